@@ -1,0 +1,159 @@
+package dataset
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/pkg/errors"
+	"gorgonia.org/tensor"
+)
+
+// Set is rows of features with their labels (classification) or targets (regression).
+// Data that is only to be predicted has neither.
+type Set struct {
+	// X is (rows, features) or (rows, channels, height, width), float32 or float64.
+	// Files give float32, with pixels in [0, 1].
+	X *tensor.Dense
+	// Labels holds each row's index into Classes.
+	Labels []int
+	// Classes names the classes. Nil means "0", "1", … up to the largest label.
+	Classes []string
+	// Targets is (rows, targets) or (rows), float32 or float64. Files give float64 (rows, targets).
+	Targets *tensor.Dense
+	// Schema says how a file became this set. It is nil for data built in memory.
+	Schema *Schema
+}
+
+// Len returns the number of rows.
+func (s *Set) Len() int {
+	if s == nil || s.X == nil || s.X.Dims() == 0 {
+		return 0
+	}
+	return s.X.Shape()[0]
+}
+
+// ClassNames returns Classes, or the default names where that is nil. It returns nil for regression.
+func (s *Set) ClassNames() []string {
+	switch {
+	case s == nil || s.Targets != nil:
+		return nil
+	case len(s.Classes) > 0:
+		return s.Classes
+	case len(s.Labels) == 0:
+		return nil
+	}
+	return numberedClasses(min(slices.Max(s.Labels), maxClasses-1) + 1)
+}
+
+func numberedClasses(count int) []string {
+	var names []string
+	for class := range count {
+		names = append(names, strconv.Itoa(class))
+	}
+	return names
+}
+
+// Select returns a contiguous copy of the given rows of a valid set, in the given order.
+// The copy names all of s's classes, even those it has no row of. With no rows, its X is nil.
+// Like a slice, Select panics on an index that is out of range.
+func (s *Set) Select(rows []int) *Set {
+	subset := &Set{Classes: slices.Clone(s.ClassNames()), Schema: s.Schema}
+	if len(rows) == 0 {
+		return subset
+	}
+	subset.X = selectRows(s.X, rows)
+	if s.Targets != nil {
+		subset.Targets = selectRows(s.Targets, rows)
+	}
+	if len(s.Labels) > 0 {
+		subset.Labels = pick(s.Labels, rows)
+	}
+	return subset
+}
+
+func pick[T any](values []T, indices []int) []T {
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
+	}
+	return picked
+}
+
+// Validate returns an error that names the cause if s is not fit for training.
+// Rows and columns in its messages count from 0, as indices do.
+func (s *Set) Validate() error {
+	return errors.WithMessage(s.validate(), "dataset")
+}
+
+func (s *Set) validate() error {
+	switch {
+	case s == nil:
+		return errors.New("the set is nil")
+	case s.X == nil:
+		return errors.New("the set has no rows: X is nil")
+	case s.X.Dims() != 2 && s.X.Dims() != 4:
+		return errors.Errorf("X has shape %v, but must be (rows, features) or (rows, channels, height, width)", s.X.Shape())
+	}
+	if err := checkFloats("X", s.X); err != nil {
+		return err
+	}
+	switch {
+	case len(s.Labels) > 0 && s.Targets != nil:
+		return errors.New("the set has both Labels and Targets: keep Labels to classify, or Targets to regress")
+	case s.Targets != nil:
+		return s.validateTargets()
+	case len(s.Labels) > 0:
+		return s.validateLabels()
+	}
+	return errors.New("the set has neither Labels nor Targets")
+}
+
+func (s *Set) validateTargets() error {
+	shape := s.Targets.Shape()
+	switch {
+	case len(s.Classes) > 0:
+		return errors.New("the set has Classes, which do not apply to Targets")
+	case len(shape) != 1 && len(shape) != 2:
+		return errors.Errorf("Targets has shape %v, but must be (rows) or (rows, targets)", shape)
+	case shape[0] != s.Len():
+		return errors.Errorf("X has %d rows but Targets has %d", s.Len(), shape[0])
+	}
+	return checkFloats("Targets", s.Targets)
+}
+
+func (s *Set) validateLabels() error {
+	if len(s.Labels) != s.Len() {
+		return errors.Errorf("X has %d rows but Labels has %d", s.Len(), len(s.Labels))
+	}
+	if err := checkNames("classes", s.Classes, maxClasses); err != nil {
+		return err
+	}
+	for row, label := range s.Labels {
+		switch {
+		case label < 0:
+			return errors.Errorf("row %d has label %d, but labels are class indices from 0", row, label)
+		case len(s.Classes) > 0 && label >= len(s.Classes):
+			return errors.Errorf("row %d has label %d, but Classes has only %d names", row, label, len(s.Classes))
+		case label >= maxClasses:
+			return errors.Errorf("row %d has label %d, but the limit is %d classes: to predict a quantity, use Targets", row, label, maxClasses)
+		}
+	}
+	if first := s.Labels[0]; slices.Min(s.Labels) == slices.Max(s.Labels) {
+		return errors.Errorf("every row has class %q, but training needs at least two classes", s.ClassNames()[first])
+	}
+	return nil
+}
+
+func checkNames(what string, names []string, limit int) error {
+	if len(names) > limit {
+		return errors.Errorf("%d %s are above the limit of %d", len(names), what, limit)
+	}
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if seen[name] {
+			return errors.Errorf("two %s are named %s", what, quote(name))
+		}
+		seen[name] = true
+	}
+	return nil
+}
