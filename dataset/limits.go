@@ -5,10 +5,11 @@ import "github.com/pkg/errors"
 // The limits, which docs/data.md states. Each is checked before the memory it guards is taken.
 const (
 	maxFileBytes  = 1<<31 - 1 // one file, unpacked
-	maxValues     = 1 << 30   // rows × features
-	maxFeatures   = 1 << 20   // in one row of X
-	maxColumns    = 100_000   // in a table, and the largest LIBSVM index
-	maxCategories = 10_000    // in one column
+	maxLineBytes  = 8 << 20
+	maxValues     = 1 << 30 // rows × features
+	maxFeatures   = 1 << 20 // in one row of X
+	maxColumns    = 100_000 // in a table, and the largest LIBSVM index
+	maxCategories = 10_000  // in one column
 	maxClasses    = 10_000
 )
 

@@ -95,9 +95,7 @@ func (sc *Schema) LabelNames() []string {
 	var names []string
 	switch {
 	case sc.Named:
-		for _, index := range columnsOfKind(sc.Columns, kindLabel) {
-			names = append(names, sc.Columns[index].Name)
-		}
+		names = pick(sc.columnNames(), columnsOfKind(sc.Columns, kindLabel))
 	case sc.Targets == 0:
 		names = []string{"label"}
 	case sc.Targets == 1:
@@ -122,6 +120,19 @@ func (sc *Schema) labelCount() int { return max(sc.Targets, 1) }
 func (sc *Schema) features() int {
 	features, _ := product(sc.RowShape, maxFeatures)
 	return features
+}
+
+func (sc *Schema) columnNames() []string {
+	names := make([]string, len(sc.Columns))
+	for i, column := range sc.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// featureColumns returns the indices of the columns that make features.
+func (sc *Schema) featureColumns() []int {
+	return columnsOfKind(sc.Columns, kindNumber, kindTime, kindCategory)
 }
 
 func columnsOfKind(columns []Column, kinds ...string) []int {
@@ -165,13 +176,11 @@ func (sc *Schema) validate() error {
 }
 
 func (sc *Schema) validateColumns() error {
-	var names []string
 	features := 0
 	for _, column := range sc.Columns {
 		if err := column.validate(); err != nil {
 			return errors.WithMessagef(err, "column %s", quote(column.Name))
 		}
-		names = append(names, column.Name)
 		features += column.features()
 	}
 	if !slices.Equal(sc.RowShape, []int{features}) {
@@ -180,7 +189,7 @@ func (sc *Schema) validateColumns() error {
 	if labels := len(columnsOfKind(sc.Columns, kindLabel)); labels != sc.labelCount() {
 		return errors.Errorf("it has %s, but needs %d", count(labels, "label column"), sc.labelCount())
 	}
-	return checkNames("columns", names, 2*maxColumns+1) // a file of labels adds its own
+	return checkNames("columns", sc.columnNames(), 2*maxColumns+1) // a file of labels adds its own
 }
 
 func (c Column) validate() error {

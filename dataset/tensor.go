@@ -25,6 +25,11 @@ func layoutOf(t *tensor.Dense) rowLayout {
 		}
 		strides = slices.Repeat([]int{step}, len(shape))
 	}
+	return rowLayout{rows: shape[0], stride: strides[0], offsets: rowOffsets(shape, strides)}
+}
+
+// rowOffsets returns where each value of a row lies, in row-major order, from the row's start.
+func rowOffsets(shape, strides []int) []int {
 	offsets := []int{0}
 	for axis := 1; axis < len(shape); axis++ {
 		outer := offsets
@@ -35,7 +40,7 @@ func layoutOf(t *tensor.Dense) rowLayout {
 			}
 		}
 	}
-	return rowLayout{rows: shape[0], stride: strides[0], offsets: offsets}
+	return offsets
 }
 
 func newTensor[T float](values []T, rows int, rowShape ...int) *tensor.Dense {

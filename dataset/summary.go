@@ -1,0 +1,56 @@
+package dataset
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Summary says what was read, so that a user can see that it is what they meant.
+type Summary struct {
+	Path   string `json:"path"`
+	Format string `json:"format"` // in words, such as "comma-separated, with a header"
+	Rows   int    `json:"rows"`
+	// Columns counts the columns that became features. It is 0 for images.
+	Columns int `json:"columns"`
+	// Shape is that of one row of X.
+	Shape []int `json:"shape"`
+	// Labels names the label or target columns. It is empty if the data has none.
+	Labels  []string `json:"labels,omitempty"`
+	Classes []string `json:"classes,omitempty"`
+	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// String says in one line what was read. It leaves out the warnings.
+func (s Summary) String() string {
+	return fmt.Sprintf("%s (%s): %s, %s, %s", s.Path, s.Format, count(s.Rows, "row"), s.describeFeatures(), s.describeLabels())
+}
+
+func (s Summary) describeFeatures() string {
+	switch {
+	case len(s.Shape) != 1:
+		return "images of " + describeShape(s.Shape)
+	case s.Columns == 0 || s.Columns == s.Shape[0]:
+		return count(s.Shape[0], "feature")
+	}
+	return count(s.Shape[0], "feature") + " from " + count(s.Columns, "column")
+}
+
+func (s Summary) describeLabels() string {
+	switch {
+	case len(s.Labels) == 0:
+		return "no labels"
+	case len(s.Classes) == 0:
+		return "regression on " + quoteList(s.Labels)
+	}
+	return fmt.Sprintf("label %s with %s: %s", quoteList(s.Labels), count(len(s.Classes), "class"), quoteList(s.Classes))
+}
+
+func describeShape(shape []int) string {
+	dims := make([]string, len(shape))
+	for i, dim := range shape {
+		dims[i] = strconv.Itoa(dim)
+	}
+	return strings.Join(dims, "×")
+}
