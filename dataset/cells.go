@@ -142,7 +142,7 @@ func (c *cells) spelling(i int) string {
 	if c.text != nil {
 		return c.text[i]
 	}
-	if value := c.values[i]; math.Abs(value) < 1e15 && value == math.Trunc(value) {
+	if value := c.values[i]; math.Abs(value) < 1e15 && isWhole(value) {
 		return strconv.FormatInt(int64(value), 10)
 	}
 	return strconv.FormatFloat(c.values[i], 'g', -1, 64)
@@ -157,8 +157,8 @@ func (c *cells) position(i int) string {
 
 // errorAt returns an error that starts with where value i is and what it holds.
 func (c *cells) errorAt(i int, format string, args ...any) error {
-	return errors.Errorf("%s: column %s holds %s, %s", c.position(i), quote(c.name), quote(c.spelling(i)), fmt.Sprintf(format, args...))
+	return errors.Errorf("%s: %s holds %s, %s", c.position(i), describeColumn(c.name), quote(c.spelling(i)), fmt.Sprintf(format, args...))
 }
 
 // subject starts a message about the whole column.
-func (c *cells) subject() string { return c.source.path + ": column " + quote(c.name) }
+func (c *cells) subject() string { return c.source.path + ": " + describeColumn(c.name) }

@@ -52,12 +52,10 @@ func isTotal(cell string) bool {
 func (b *tableBuilder) take(row record) error {
 	switch {
 	case row.filled() == 0:
-		if len(row.cells) > 1 {
-			b.blankRows = append(b.blankRows, row.line)
-		}
+		b.blankRows = append(b.blankRows, row.line)
 	case b.header != nil && slices.Equal(row.cells, b.header.cells):
 		b.warn("%s:%d: skipped a repeat of the header", b.path, row.line)
-	case row.isComment() && (!b.fits(row) || row.cell(0) == "#" && b.separator == ' '):
+	case b.isCommentLine(row):
 	case len(b.lines) > 0 && b.couldBeFooter(row):
 		b.held = append(b.held, row)
 	default:
@@ -69,6 +67,14 @@ func (b *tableBuilder) take(row record) error {
 		b.held = b.held[:0]
 	}
 	return nil
+}
+
+// isCommentLine tells a comment from data that starts with a value such as #ff0000.
+func (b *tableBuilder) isCommentLine(row record) bool {
+	if lead := row.cell(0); lead == "#" && b.separator == ' ' || strings.HasPrefix(lead, "# ") {
+		return true
+	}
+	return row.isComment() && !b.fits(row) && row.numbers() == 0
 }
 
 func (b *tableBuilder) couldBeFooter(row record) bool {
@@ -102,7 +108,7 @@ func (b *tableBuilder) add(row record) error {
 		b.packed[i].add(row.cell(i))
 	}
 	b.lines = append(b.lines, row.line)
-	return nil
+	return checkSize(b.path, len(b.lines), b.width)
 }
 
 func (b *tableBuilder) finish() (*table, error) {
@@ -114,7 +120,7 @@ func (b *tableBuilder) finish() (*table, error) {
 		b.warn("%s:%d: skipped %s below the table, starting with %s", b.path, b.held[0].line, count(len(b.held), "line"), quote(lead))
 	}
 	if inside, _ := slices.BinarySearch(b.blankRows, b.lines[len(b.lines)-1]); inside > 0 && b.fitted != nil {
-		b.warn("%s:%d: skipped %s, which get no prediction", b.path, b.blankRows[0], count(inside, "empty row"))
+		b.warn("%s:%d: skipped %s, with no prediction", b.path, b.blankRows[0], count(inside, "empty row"))
 	}
 	t := &table{format: describeSeparator(b.separator) + ", no header", rows: len(b.lines), named: b.header != nil}
 	if t.named {

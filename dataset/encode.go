@@ -36,7 +36,7 @@ func (r *reader) encodeFeatures(sc *Schema, columns []Column, sources []column, 
 			return nil, err
 		}
 		if missing > 0 {
-			incomplete, filled = append(incomplete, fmt.Sprintf("%d in %s", missing, quote(sources[i].name))), filled+missing
+			incomplete, filled = append(incomplete, fmt.Sprintf("%d in %s", missing, describeColumn(sources[i].name))), filled+missing
 		}
 		start += col.features()
 		r.summary.Columns++

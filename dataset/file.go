@@ -102,7 +102,18 @@ func checkText(path, text string) error {
 			return errors.Errorf("%s:%d: the text is not UTF-8: save it as UTF-8, or name its encoding, as in --encoding windows-1252", path, number)
 		case len(line) > maxLineBytes:
 			return errors.Errorf("%s:%d: the line is longer than the limit of %d MiB", path, number, maxLineBytes>>20)
+		case len(line) > maxColumns && hasFarTooManyCells(line):
+			return errors.Errorf("%s:%d: the line has more columns than the limit of %d", path, number, maxColumns)
 		}
 	}
 	return nil
+}
+
+// hasFarTooManyCells spares splitting a line that no separator could bring within the limit.
+func hasFarTooManyCells(line string) bool {
+	separators := 0
+	for _, separator := range []string{",", ";", "\t", "|"} {
+		separators += strings.Count(line, separator)
+	}
+	return separators > 4*maxColumns
 }

@@ -12,7 +12,7 @@ import (
 type headerEvidence struct {
 	textOverNumbers int
 	numbers         []float64 // the first row's numbers that stand over numbers
-	wholeOverReal   int       // of those, the whole ones over columns with no whole number
+	wholeOverReal   int       // of those, the ones with no decimal mark over columns that always have one
 	recurring       int       // text that comes again below
 	novel           int       // text that does not, although the column's values repeat
 	unique          int       // text in a column whose values do not repeat
@@ -51,20 +51,18 @@ func (r *reader) hasHeader(first record, below []record) (bool, error) {
 
 func isQuantity(cell string) bool { return isNumber(cell) || !math.IsNaN(parseTime(cell)) }
 
-func isWhole(value float64) bool { return value == math.Trunc(value) }
-
 func (e *headerEvidence) add(cell string, column []string) {
 	overNumbers := 2*countFunc(column, isQuantity) > len(column)
 	switch {
 	case overNumbers && isQuantity(cell):
 		value := parseNumber(cell).likeliest()
 		e.numbers = append(e.numbers, value)
-		if isWhole(value) && countFunc(column, func(below string) bool { return strings.ContainsAny(below, ".,") }) == len(column) {
+		if !strings.ContainsAny(cell, ".,") && countFunc(column, func(below string) bool { return strings.ContainsAny(below, ".,") }) == len(column) {
 			e.wholeOverReal++
 		}
 	case overNumbers:
 		e.textOverNumbers++
-	case countFunc(column, func(below string) bool { return below == cell }) > 0:
+	case slices.Contains(column, cell):
 		e.recurring++
 	case 4*len(slices.Compact(slices.Sorted(slices.Values(column)))) <= len(column):
 		e.novel++
@@ -75,16 +73,13 @@ func (e *headerEvidence) add(cell string, column []string) {
 
 func (e *headerEvidence) verdict() (isHeader, sure bool) {
 	// Numbers make names too: years, wavelengths, or pandas' 0, 1, 2.
-	series, counting := len(e.numbers) >= 2, len(e.numbers) >= 2
-	for i, value := range e.numbers {
-		series = series && (i < 2 || (value > e.numbers[i-1]) == (e.numbers[1] > e.numbers[0])) && (i == 0 || value != e.numbers[i-1])
-		counting = counting && value == float64(i)
-	}
+	series, even := progression(e.numbers)
+	counting := even && e.numbers[0] == 0 && e.numbers[1] == 1
 	switch {
 	case e.textOverNumbers > len(e.numbers):
 		return true, true
 	case e.textOverNumbers > 0:
-		return true, series && e.recurring == 0 && len(e.numbers) > 2
+		return true, e.recurring == 0 && (even && len(e.numbers) > 2 || series && len(e.numbers) > 7)
 	case len(e.numbers) == 0:
 		return e.recurring == 0, e.recurring == 0 || e.recurring > e.novel
 	case e.recurring > 0:
@@ -94,6 +89,23 @@ func (e *headerEvidence) verdict() (isHeader, sure bool) {
 	}
 	suspect := counting && len(e.numbers) > 3 || series && (e.novel > 0 || e.wholeOverReal > 3)
 	return false, !suspect
+}
+
+// progression reports whether values only rise or only fall, and whether they do so in equal steps.
+func progression(values []float64) (monotonic, even bool) {
+	if len(values) < 2 {
+		return false, false
+	}
+	first := values[1] - values[0]
+	even = true
+	for i := 1; i < len(values); i++ {
+		step := values[i] - values[i-1]
+		if sameWay := step*first > 0; !sameWay {
+			return false, false
+		}
+		even = even && step == first
+	}
+	return true, even
 }
 
 // namesFeatures reports whether a row is mostly the training file's column names.

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -39,7 +40,7 @@ func (r *reader) fitLabels(sc *Schema, t *table, labels []column) ([]int, error)
 	if task == Regress {
 		return rows, nil
 	}
-	return rows, r.fitClasses(sc, t, first)
+	return rows, r.fitClasses(sc, t, r.cellsOf(labels[0], rows))
 }
 
 func (r *reader) fitClasses(sc *Schema, t *table, c *cells) error {
@@ -99,7 +100,7 @@ func (r *reader) labelledRows(task Task, labels []column) (rows []int, firstUnla
 			lacking = make([]bool, len(c.values))
 		}
 		for i := range lacking {
-			if c.category(i) == "" || task == Regress && c.text != nil && c.marks.amongNumbers(c.text[i]) {
+			if r.lacksLabel(task, c, i) {
 				lacking[i] = true
 				if firstUnlabelled == "" {
 					firstUnlabelled = c.position(i)
@@ -113,6 +114,21 @@ func (r *reader) labelledRows(task Task, labels []column) (rows []int, firstUnla
 		}
 	}
 	return rows, firstUnlabelled
+}
+
+// lacksLabel takes "-" or "none" as missing among numbers, unless the user's own marks or the model make it a class.
+func (r *reader) lacksLabel(task Task, c *cells, i int) bool {
+	switch {
+	case c.category(i) == "":
+		return true
+	case c.text == nil || !math.IsNaN(c.values[i]) || !c.marks.amongNumbers(c.text[i]):
+		return false
+	case task == Regress:
+		return true
+	case r.fitted != nil:
+		return !slices.Contains(r.fitted.Classes, c.text[i])
+	}
+	return c.numeric > 0 && c.other == 0 && len(c.marks.text) == 0
 }
 
 // encodeLabels gives the set its Labels and Classes, or its Targets, from rows that all have them.

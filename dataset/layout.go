@@ -78,6 +78,10 @@ func (r *reader) findLayout(text string, separator rune) (layout, error) {
 	titles := sample[:start]
 	if hasHeader {
 		l.header, l.firstLine = &body[0], body[0].line+1
+		if len(body) > 2 && sample[start+1].line == body[1].line && r.isUnitsRow(body[1], body[2]) {
+			l.firstLine = body[1].line + 1
+			r.warn("%s:%d: skipped what looks like a row of units: %s", r.path, body[1].line, quoteList(body[1].cells))
+		}
 	} else if titles, err = r.startWithoutHeader(&l, titles, body[0]); err != nil {
 		return l, err
 	}
@@ -86,6 +90,22 @@ func (r *reader) findLayout(text string, separator rune) (layout, error) {
 		r.warn("%s:%d: skipped %s above the table, starting with %s", r.path, titles[0].line, count(len(titles), "line"), quote(title))
 	}
 	return l, nil
+}
+
+// isUnitsRow reports a second header row: words where the next row has numbers, or nothing but dashes.
+func (r *reader) isUnitsRow(row, next record) bool {
+	words, dashes := 0, 0
+	for i, cell := range row.cells {
+		switch {
+		case isQuantity(cell) || leadingDigits(cell) > 0:
+			return false
+		case cell != "" && strings.Trim(cell, "-") == "":
+			dashes++
+		case isNumber(next.cell(i)) && !r.marks.amongNumbers(cell):
+			words++
+		}
+	}
+	return next.numbers() > 0 && (words > 1 || dashes == row.filled())
 }
 
 // startWithoutHeader looks again at the lines above the first full row, which may be sparse data,

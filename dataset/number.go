@@ -78,6 +78,8 @@ func stripAffixes(text string) (rest string, negative bool, symbol rune) {
 	return text, negative, symbol
 }
 
+func isWhole(value float64) bool { return value == math.Trunc(value) }
+
 func isDigit(char byte) bool { return '0' <= char && char <= '9' }
 
 func leadingDigits(text string) int {

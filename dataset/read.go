@@ -130,6 +130,12 @@ func (r *reader) parse(content []byte) (*table, error) {
 func (r *reader) attachLabels(data *table, path string) error {
 	labelReader := &reader{path: path, marks: r.marks}
 	labels, err := labelReader.loadFile()
+	if err == nil && labels.named && labels.rows+1 == data.rows && !r.cellsOf(labels.columns[0], nil).mostlyNumeric() {
+		// In a list of words, only the count tells a header from a class that comes once.
+		labelReader = &reader{path: path, marks: r.marks, opts: Options{Header: "no"}}
+		labelReader.warn("%s: took the first line, %s, as a label, since the data has a row for it", path, quote(labels.columns[0].name))
+		labels, err = labelReader.loadFile()
+	}
 	switch {
 	case err != nil:
 		return err

@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/pkg/errors"
 )
@@ -50,6 +51,14 @@ func (s *source) position(row int) string {
 }
 
 func positionalName(index int) string { return "column " + strconv.Itoa(index+1) }
+
+// describeColumn returns `column "price"`, or `column 3` for one with no name.
+func describeColumn(name string) string {
+	if number, ok := strings.CutPrefix(name, "column "); ok && leadingDigits(number) == len(number) {
+		return name
+	}
+	return "column " + quote(name)
+}
 
 // makeNamesUnique renames the second "x" to "x (2)".
 func makeNamesUnique(groups ...[]column) {

@@ -1,0 +1,32 @@
+// Package dataset reads, encodes and splits the data that mercer's networks train on.
+//
+// A [Set] is a tensor X with either Labels (classification) or Targets (regression).
+// Build one from your own tensors, or read one from a file.
+//
+// # Reading
+//
+// [Read] takes a table (CSV and its kin, LIBSVM or .npy, gzipped or not) or a folder of IDX or CIFAR-10 images.
+// It finds a table's separator, header and decimal mark, and by default predicts the last column.
+// Columns of text become one feature for each category, ISO dates become seconds, and missing numbers become the mean.
+//
+// The [Summary] says in one line what was read, and its warnings list what was skipped, filled in or assumed.
+// Show both to the user: the package prints nothing. Where a file can be read in two ways, Read fails
+// and names the field of [Options] that settles it, spelled as its command-line flag.
+//
+// # The schema
+//
+// What Read learnt from the training rows is in the set's [Schema], which is plain JSON and is saved with a model.
+// [Schema.Read] encodes test or prediction data in just the same way, so nothing is ever fitted to it:
+//
+//	train, _, err := dataset.Read("train.csv", dataset.Options{Label: []string{"species"}})
+//	…
+//	test, _, err := train.Schema.Read("test.csv", dataset.Options{})
+//
+// The schema does not standardise features. A network's first layer does.
+//
+// # Splitting
+//
+// [Set.Holdout] and [Set.Folds] choose rows, seeded and stratified, and [Set.Select] copies them.
+//
+// The formats, options and limits are listed in docs/data.md.
+package dataset

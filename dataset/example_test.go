@@ -1,0 +1,54 @@
+package dataset_test
+
+import (
+	"fmt"
+	"log"
+	"os"
+
+	"gorgonia.org/tensor"
+
+	"github.com/mercer/mercer/dataset"
+)
+
+func Example() {
+	// A title line, semicolons, decimal commas, a text column and a missing value.
+	train, summary, err := dataset.Read("testdata/survey.csv", dataset.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(summary)
+	fmt.Println(train.X.Float32s(), train.Labels)
+
+	// Commas, the columns in another order, no label, and an island that training did not have.
+	fresh, summary, err := train.Schema.Read("testdata/new.csv", dataset.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fresh.X.Float32s())
+	fmt.Println(summary.Warnings[0])
+	// Output:
+	// testdata/survey.csv (semicolon-separated, with a header): 4 rows, 3 features from 2 columns, label "species" with 2 classes: "Adelie", "Gentoo"
+	// [1 0 46.5 0 1 39.5 1 0 42 0 1 40] [1 0 1 0]
+	// [1 0 45.25 0 0 38]
+	// testdata/new.csv: column "island" has values that training did not have, which count as none of its categories: "Torgersen"
+}
+
+func ExampleSet_Holdout() {
+	set := &dataset.Set{
+		X:      tensor.New(tensor.WithShape(6, 1), tensor.WithBacking([]float32{1, 2, 3, 4, 5, 6})),
+		Labels: []int{0, 0, 0, 1, 1, 1},
+	}
+	trainRows, validationRows := set.Holdout(2, 1)
+	fmt.Println(set.Select(trainRows).Labels, set.Select(validationRows).Labels)
+	// Output: [0 0 1 1] [0 1]
+}
+
+func ExampleWriteCSV() {
+	if err := dataset.WriteCSV(os.Stdout, []string{"label"}, [][]string{{"-1"}, {"=1+1"}}); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// label
+	// -1
+	// '=1+1
+}
