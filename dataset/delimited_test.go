@@ -43,6 +43,7 @@ func TestResavedTablesReadAlike(t *testing.T) {
 		"comments":          {content: swap("\n3,", "\n# checked, twice, by me, today\n3,")},
 		"numpy header":      {content: "# " + swap(",", " ")},
 		"title":             {content: "Sales, by town\n2024\n\n" + cleanTable, warning: "skipped 2 lines above"},
+		"title with a time": {content: "Saved 10:30\n" + cleanTable, warning: "skipped 1 line above"},
 		"padded title":      {content: "Sales,,,\nYear,2024,,\n" + cleanTable, warning: "skipped 2 lines above"},
 		"title, no header":  {content: "Sales,,,\n" + body, warning: "skipped 1 line above"},
 		"skipped title":     {content: "a,b,c,\"d\n" + cleanTable, opts: Options{Skip: 1}},

@@ -50,6 +50,7 @@ func TestTaskIsDecidedFromTheLabel(t *testing.T) {
 		"told":           {label: func(i int) string { return strconv.Itoa(i % 5) }, task: Regress},
 		"dash in codes":  {label: func(i int) string { return []string{"0", "1", "-"}[i%3] }, classes: 2, warning: "33 rows with no label"},
 		"two spellings":  {label: func(i int) string { return []string{"0", "1", "1.0"}[i%3] }, classes: 2, warning: `"1.0" as "1"`},
+		"lone class":     {label: func(i int) string { return []string{"a", "b", "c"}[max(i%2, 2-2*i)] }, classes: 3, warning: "only one row"},
 		"differing case": {label: func(i int) string { return []string{"no", "yes", "Yes"}[i%3] }, classes: 3, warning: "only in case"},
 	} {
 		t.Run(name, func(t *testing.T) {

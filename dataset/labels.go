@@ -52,13 +52,21 @@ func (r *reader) fitClasses(sc *Schema, t *table, c *cells) error {
 	if len(sc.Classes) == 1 {
 		return errors.Errorf("%s is the label, but every row has %s: training needs two classes, or another --label", c.subject(), quote(sc.Classes[0]))
 	}
-	if len(sc.Classes) > fewValues && 2*len(sc.Classes) > t.rows {
-		r.warn("%s is the label, and has %d classes in %d rows: check --label and --task", c.subject(), len(sc.Classes), t.rows)
+	if lone := loneClasses(c, spellings); len(lone) > 0 && t.rows > fewValues {
+		r.warn("%s has %s with only one row, which may be a slip or the wrong --label: %s", c.subject(), count(len(lone), "class"), quoteList(lone))
 	}
 	if t.codeNames != nil {
 		sc.Classes = t.codeNames
 	}
 	return nil
+}
+
+func loneClasses(c *cells, spellings []string) []string {
+	rows := map[string]int{}
+	for i := range c.values {
+		rows[c.category(i)]++
+	}
+	return slices.DeleteFunc(slices.Clone(spellings), func(name string) bool { return rows[name] > 1 })
 }
 
 // guessTask classifies text and a few whole numbers. It warns where whole numbers could be either.

@@ -80,7 +80,7 @@ func (r *reader) findLayout(text string, separator rune) (layout, error) {
 		l.header, l.firstLine = &body[0], body[0].line+1
 		if len(body) > 2 && sample[start+1].line == body[1].line && r.isUnitsRow(body[1], body[2]) {
 			l.firstLine = body[1].line + 1
-			r.warn("%s:%d: skipped what looks like a row of units: %s", r.path, body[1].line, quoteList(body[1].cells))
+			r.warn("%s:%d: skipped what looks like a row of units (%s): if it is the header, use --skip", r.path, body[1].line, quoteList(body[1].cells))
 		}
 	} else if titles, err = r.startWithoutHeader(&l, titles, body[0]); err != nil {
 		return l, err

@@ -15,21 +15,33 @@ func libsvmFields(line string) []string {
 }
 
 // isLIBSVM looks at the first line that has more than a label.
+// If that starts with a word it may be a title, such as "Saved 10:30", so the next must agree.
 func isLIBSVM(text string) bool {
+	agreed := false
 	for line := range strings.Lines(text) {
 		fields := libsvmFields(line)
 		if len(fields) == 0 || len(fields) == 1 && isNumber(fields[0]) {
 			continue
 		}
-		if len(fields) > 1 && !strings.Contains(fields[0], ":") {
-			if strings.ContainsAny(fields[0], ",;|") && strings.Trim(fields[0], "0123456789,") != "" {
-				return false
-			}
-			fields = fields[1:]
+		if !isLIBSVMRow(fields) {
+			return false
 		}
-		return countFunc(fields, isPair) == len(fields) || len(fields) > 2 && isPair(fields[0]) && isPair(fields[1])
+		if agreed || isNumber(fields[0]) || isPair(fields[0]) {
+			return true
+		}
+		agreed = true
 	}
-	return false
+	return agreed
+}
+
+func isLIBSVMRow(fields []string) bool {
+	if label := fields[0]; len(fields) > 1 && !strings.Contains(label, ":") {
+		if severalLabels := strings.Trim(label, "0123456789,") == ""; strings.ContainsAny(label, ",;|") && !severalLabels {
+			return false
+		}
+		fields = fields[1:]
+	}
+	return countFunc(fields, isPair) == len(fields) || len(fields) > 2 && isPair(fields[0]) && isPair(fields[1])
 }
 
 func isPair(field string) bool {
