@@ -1,0 +1,108 @@
+package compute
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/mercer/mercer/internal/simd"
+)
+
+// Channels is the shape (Count, Channels, Positions) of a batch. For a matrix, Positions is 1.
+type Channels struct{ Count, Channels, Positions int }
+
+// Affine sets dst = (x − shift)·scale + bias, with one of each for a channel. A nil slice is left out.
+func Affine[T Float](dst, x, shift, scale, bias []T, s Channels) {
+	or := func(values []T, c int, absent T) T {
+		if values == nil {
+			return absent
+		}
+		return values[c]
+	}
+	Spans(s.Count, s.Channels*s.Positions*elementCost/2, func(from, to int) {
+		for row := from; row < to; row++ {
+			for c := range s.Channels {
+				minus, times, plus := or(shift, c, 0), or(scale, c, 1), or(bias, c, 0)
+				at := (row*s.Channels + c) * s.Positions
+				out := dst[at:][:s.Positions]
+				for i, v := range x[at:][:s.Positions] {
+					out[i] = (v-minus)*times + plus
+				}
+			}
+		}
+	})
+}
+
+// ChannelSums sets sums[c] to the sum of a·b over channel c, or of a alone if b is nil.
+func ChannelSums[T Float](sums, a, b []T, s Channels) {
+	Spans(s.Channels, s.Count*s.Positions*elementCost/2, func(from, to int) {
+		clear(sums[from:to])
+		for row := range s.Count {
+			for c := from; c < to; c++ {
+				at := (row*s.Channels + c) * s.Positions
+				var sum T
+				for i, v := range a[at:][:s.Positions] {
+					if b != nil {
+						v *= b[at+i]
+					}
+					sum += v
+				}
+				sums[c] += sum
+			}
+		}
+	})
+}
+
+// Gate copies src to dst where x is positive or NaN, and zeroes the rest. With src = x it is the rectifier.
+func Gate[T Float](dst, src, x []T) {
+	Spans(len(x), elementCost, func(from, to int) {
+		for i := from; i < to; i++ {
+			choices, open := [2]T{0, src[i]}, 1 // an index, because a branch here cannot be predicted
+			if x[i] <= 0 {
+				open = 0
+			}
+			dst[i] = choices[open]
+		}
+	})
+}
+
+// DrawMask fills mask with zeros, at the given rate, and with 1/(1 − rate) elsewhere.
+func DrawMask[T Float](mask []T, rate float64, source rand.Source) {
+	choices, threshold := [2]T{0, T(1 / (1 - rate))}, uint32(rate*math.MaxUint32)
+	for i := range mask {
+		kept := 1
+		if uint32(source.Uint64()>>32) < threshold {
+			kept = 0
+		}
+		mask[i] = choices[kept]
+	}
+}
+
+// Multiply sets dst = a ⊙ b.
+func Multiply[T Float](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+// Accumulate adds src to dst.
+func Accumulate[T Float](dst, src []T) { simd.For[T]().Combine(dst, 1, dst, 1, src) }
+
+// Adam takes one step of the solver in place, and zeroes grad.
+func Adam[T Float](w, grad, mean, square []T, c simd.Adam[T]) {
+	Spans(len(w), elementCost/2, func(from, to int) {
+		simd.For[T]().Adam(w[from:to], grad[from:to], mean[from:to], square[from:to], c)
+	})
+}
+
+// FirstNonFinite returns the index of the first NaN or infinity in x, or −1.
+func FirstNonFinite[T Float](x []T) int {
+	if squares := simd.For[T]().Dot(x, x); squares-squares == 0 {
+		return -1
+	}
+	for i, v := range x {
+		if v-v != 0 {
+			return i
+		}
+	}
+	return -1
+}

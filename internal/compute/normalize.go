@@ -1,0 +1,126 @@
+package compute
+
+import (
+	"math"
+
+	"github.com/mercer/mercer/internal/simd"
+)
+
+// BatchNorm brings each channel to mean 0 and variance 1. It has no learnt scale or shift.
+type BatchNorm[T Float] struct {
+	Shape          Channels
+	Mean, Variance []T // running estimates: updated in training, used otherwise
+
+	trained      bool
+	shift, scale []T
+	sums, slopes []T
+}
+
+const (
+	normEpsilon  = 1e-5
+	normMomentum = 0.1
+)
+
+// Forward normalises x.
+func (b *BatchNorm[T]) Forward(dst, x []T, training bool) {
+	s := b.Shape
+	shift, scale := resize(&b.shift, s.Channels), resize(&b.scale, s.Channels)
+	copy(shift, b.Mean)
+	copy(scale, b.Variance)
+	if b.trained = training; training {
+		n := T(s.Count * s.Positions)
+		ChannelSums(shift, x, nil, s)
+		for c := range shift {
+			shift[c] /= n
+		}
+		Affine(dst, x, shift, nil, nil, s)
+		ChannelSums(scale, dst, dst, s)
+		for c, squares := range scale {
+			scale[c] = squares / n
+			b.Mean[c] += normMomentum * (shift[c] - b.Mean[c])
+			b.Variance[c] += normMomentum * (squares/max(1, n-1) - b.Variance[c])
+		}
+	}
+	for c, variance := range scale {
+		scale[c] = T(1 / math.Sqrt(float64(variance)+normEpsilon))
+	}
+	Affine(dst, x, shift, scale, nil, s)
+}
+
+// Backward writes the gradient of the last forward pass: with y the output, scale·(g − mean g − y·mean(g·y)).
+func (b *BatchNorm[T]) Backward(grad, x, upstream []T) {
+	s := b.Shape
+	if !b.trained {
+		Affine(grad, upstream, nil, b.scale, nil, s)
+		return
+	}
+	means, slopes, n := resize(&b.sums, s.Channels), resize(&b.slopes, s.Channels), T(s.Count*s.Positions)
+	Affine(grad, x, b.shift, b.scale, nil, s)
+	ChannelSums(means, upstream, nil, s)
+	ChannelSums(slopes, upstream, grad, s)
+	for c := range means {
+		means[c] /= n
+		slopes[c] /= -n
+	}
+	Affine(grad, grad, nil, slopes, nil, s)
+	Accumulate(grad, upstream)
+	Affine(grad, grad, means, b.scale, nil, s)
+}
+
+// LRN is local response normalisation: x / (Bias + Alpha·Σx²)^Beta, summed over the channels within Radius.
+type LRN[T Float] struct {
+	Shape             Channels
+	Radius            int
+	Bias, Alpha, Beta float64
+
+	bases, gains, terms []T
+}
+
+// windowSums sets each channel of one image in dst to the sum of its neighbours in src.
+func (l *LRN[T]) windowSums(dst, src []T) {
+	s := l.Shape
+	out, in := simd.Dense(dst, s.Channels, s.Positions), simd.Dense(src, s.Channels, s.Positions)
+	clear(dst)
+	for c := range s.Channels {
+		for near := max(0, c-l.Radius); near <= min(s.Channels-1, c+l.Radius); near++ {
+			Accumulate(out.Row(c), in.Row(near))
+		}
+	}
+}
+
+func (l *LRN[T]) eachImage(visit func(from, to int)) {
+	size := l.Shape.Channels * l.Shape.Positions
+	Spans(l.Shape.Count, 16*size*elementCost, func(from, to int) {
+		for image := from; image < to; image++ {
+			visit(image*size, (image+1)*size)
+		}
+	})
+}
+
+// Forward normalises x.
+func (l *LRN[T]) Forward(dst, x []T) {
+	bases, gains := resize(&l.bases, len(x)), resize(&l.gains, len(x))
+	l.eachImage(func(from, to int) {
+		Multiply(dst[from:to], x[from:to], x[from:to])
+		l.windowSums(bases[from:to], dst[from:to])
+		for i := from; i < to; i++ {
+			base := l.Bias + l.Alpha*float64(bases[i])
+			bases[i], gains[i] = T(base), T(math.Exp(-l.Beta*math.Log(base)))
+			dst[i] = x[i] * gains[i]
+		}
+	})
+}
+
+// Backward writes the gradient of the last forward pass.
+func (l *LRN[T]) Backward(grad, x, upstream []T) {
+	terms := resize(&l.terms, len(x))
+	l.eachImage(func(from, to int) {
+		for i := from; i < to; i++ {
+			terms[i] = upstream[i] * x[i] * l.gains[i] / l.bases[i]
+		}
+		l.windowSums(grad[from:to], terms[from:to])
+		for i := from; i < to; i++ {
+			grad[i] = upstream[i]*l.gains[i] - T(2*l.Alpha*l.Beta)*x[i]*grad[i]
+		}
+	})
+}

@@ -1,0 +1,179 @@
+package compute
+
+import "github.com/mercer/mercer/internal/simd"
+
+const (
+	// cacheBytes is the most that one op keeps between its forward and backward passes.
+	cacheBytes = 64 << 20
+	// cacheDims is the length of row from which reading a product back beats computing it again.
+	cacheDims = 48
+	// mapCost is what a map costs for one pair, in multiply-adds.
+	mapCost = 24
+)
+
+// Pairs evaluates a map of every pair of a centre and a row, one cache-sized piece at a time.
+// It keeps its buffers, so one Pairs serves one goroutine and allocates only on first use.
+//
+// A piece is laid out with centres down and rows across. Vectors then run along the rows, so the
+// centres, and the outputs of an expansion, may be any number without padding.
+type Pairs[T Float] struct {
+	Map     Map[T]
+	Source  Source[T]
+	Centers *Centers[T]
+
+	rows, blockRows, tileRows int
+	pieceCenters              int
+
+	cached  bool
+	cache   []T // the map's arguments, tile after tile
+	workers []*worker[T]
+
+	rowGrads, centerGrads, centerSums partials[T]
+}
+
+// A worker is one thread's view of its tile, and its buffers.
+type worker[T Float] struct {
+	simd    simd.Routines[T]
+	columns simd.Matrix[T] // the tile's rows, one to a column
+	rows    simd.Matrix[T] // the same, one to a row and padded to whole vectors
+	norms   []T
+	shard   int // which partial sum over rows it adds to
+
+	columnsBuffer, rowsBuffer, image, imageGrad []T
+	args, values, spare, upstream, columnGrads  []T
+	near, rowSums, columnSums                   []T
+	head, headRows, flipped                     []T
+}
+
+func (p *Pairs[T]) blocks() int        { return ceilDiv(p.rows, p.blockRows) }
+func (p *Pairs[T]) tilesPerBlock() int { return ceilDiv(p.blockRows, p.tileRows) }
+func (p *Pairs[T]) tiles() int         { return p.blocks() * p.tilesPerBlock() }
+func (p *Pairs[T]) pieces() int        { return ceilDiv(p.Centers.points.Rows, p.pieceCenters) }
+func (p *Pairs[T]) tileWidth() int     { return roundUp(p.tileRows, simd.For[T]().Lanes()) }
+
+func (p *Pairs[T]) work(h Head[T]) int {
+	points := p.Centers.points
+	return p.rows * (points.Rows*(points.Cols+h.cost()+mapCost) + 16*points.Cols)
+}
+
+func (p *Pairs[T]) eachTile(w *worker[T], fromBlock, toBlock int, visit func(tile)) {
+	index := fromBlock * p.tilesPerBlock()
+	for block := fromBlock; block < toBlock; block++ {
+		end := min(p.rows, (block+1)*p.blockRows)
+		for first := block * p.blockRows; first < end; first += p.tileRows {
+			count := min(p.tileRows, end-first)
+			visit(tile{index, first, count, roundUp(count, w.simd.Lanes())})
+			index++
+		}
+	}
+}
+
+func (p *Pairs[T]) eachPiece(from, to int, visit func(first int, centers simd.Matrix[T])) {
+	points := p.Centers.points
+	for first := from * p.pieceCenters; first < min(points.Rows, to*p.pieceCenters); first += p.pieceCenters {
+		visit(first, points.Band(first, min(p.pieceCenters, points.Rows-first)))
+	}
+}
+
+func (p *Pairs[T]) run(tasks, work int, task func(w *worker[T], task int)) {
+	n := threads(tasks, work)
+	for len(p.workers) < n {
+		p.workers = append(p.workers, &worker[T]{simd: simd.For[T]()})
+	}
+	parallel(n, tasks, func(thread, i int) { task(p.workers[thread], i) })
+}
+
+// Forward hands every value to h. If a backward pass is to follow, it keeps what pays to keep.
+func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
+	points := p.Centers.points
+	p.rows, p.blockRows, p.tileRows = p.Source.cut(max(64, min(128, panelBytes/simd.Size[T]()/points.Cols)) &^ 15)
+	p.pieceCenters = 96
+	size := p.tiles() * p.tileWidth() * points.Rows
+	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.apply != nil || h.readsValues())
+	if p.cached {
+		resize(&p.cache, size)
+	}
+	shards := 1
+	if h.start(p.tiles()) {
+		shards = max(1, min(p.pieces(), p.work(h)/grain, 16)/p.blocks())
+	}
+	p.run(p.blocks()*shards, p.work(h), func(w *worker[T], task int) {
+		from, to := share(p.pieces(), task%shards, shards)
+		p.eachTile(w, task/shards, task/shards+1, func(t tile) {
+			p.load(w, t, false)
+			p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
+				values, _, _ := p.apply(w, p.arguments(w, t, first, centers), false)
+				h.take(w, t, first, values)
+			})
+		})
+	})
+}
+
+// load packs a tile into w.columns, and on request into w.rows.
+func (p *Pairs[T]) load(w *worker[T], t tile, wantRows bool) {
+	c := p.Centers
+	dims := c.points.Cols
+	w.columns = matrix(&w.columnsBuffer, dims, t.width)
+	w.rows = matrix(&w.rowsBuffer, t.count, roundUp(dims, w.simd.Lanes()))
+	clear(resize(&w.norms, t.width))
+	transposed := p.Source.load(w, t, c.origin)
+	if dims > c.dims {
+		ones := w.columns.Row(c.dims) // they meet the phases
+		for i := range ones {
+			ones[i] = 1
+		}
+	}
+	clearFrom(w.columns, t.count)
+	if wantRows {
+		if !transposed {
+			w.simd.Transpose(left(w.rows, dims), left(w.columns, t.count))
+		}
+		clearFrom(w.rows, dims)
+	}
+}
+
+// place returns where a piece's arguments go: the cache, or the worker's buffer.
+func (p *Pairs[T]) place(w *worker[T], t tile, first, count int) simd.Matrix[T] {
+	if !p.cached {
+		return matrix(&w.args, count, t.width)
+	}
+	return simd.Dense(p.cache[t.index*p.tileWidth()*p.Centers.points.Rows+first*t.width:], count, t.width)
+}
+
+// arguments computes a piece's inner products or squared distances.
+func (p *Pairs[T]) arguments(w *worker[T], t tile, first int, centers simd.Matrix[T]) simd.Matrix[T] {
+	args := p.place(w, t, first, centers.Rows)
+	w.simd.Product(args, centers.N(), w.columns, false)
+	if !p.Map.radial {
+		return args
+	}
+	// A distance this small beside the norms has lost too many digits, and is measured directly.
+	const tolerance = 1.0 / 1024
+	near := resize(&w.near, centers.Rows)
+	w.simd.Distances(args, p.Centers.norms[first:], w.norms, near, tolerance)
+	for i, count := range near {
+		if count == 0 {
+			continue
+		}
+		difference, row := resize(&w.spare, centers.Cols), args.Row(i)[:t.count]
+		for j, r2 := range row {
+			if r2 == 0 {
+				w.simd.Combine(difference, 1, centers.Row(i), -1, w.rows.Row(j))
+				row[j] = w.simd.Dot(difference, difference)
+			}
+		}
+	}
+	return args
+}
+
+func (p *Pairs[T]) apply(w *worker[T], args simd.Matrix[T], sloped bool) (values simd.Matrix[T], slope []T, factor T) {
+	if p.Map.apply == nil {
+		return args, nil, 1
+	}
+	values = args
+	if p.cached {
+		values = matrix(&w.values, args.Rows, args.Cols)
+	}
+	slope, factor = p.Map.apply(values.Data, resize(&w.spare, len(args.Data)), args.Data, sloped)
+	return values, slope, factor
+}

@@ -1,0 +1,151 @@
+package compute
+
+import (
+	"math/rand/v2"
+
+	"github.com/mercer/mercer/internal/simd"
+)
+
+// A Window slides over an image. Each pair is vertical, then horizontal.
+type Window struct{ Size, Pad, Stride, Dilation [2]int }
+
+// Reach returns how many pixels the window spans along an axis.
+func (w Window) Reach(axis int) int { return (w.Size[axis]-1)*w.Dilation[axis] + 1 }
+
+// Positions returns how many places the window takes along an axis of this many pixels.
+func (w Window) Positions(axis, pixels int) int {
+	return (pixels+2*w.Pad[axis]-w.Reach(axis))/w.Stride[axis] + 1
+}
+
+// Images is the shape of an NCHW tensor.
+type Images struct{ Count, Channels, Height, Width int }
+
+// Patches is a source whose rows are the zero-padded patches of images, each flattened as C, H, W.
+// A block is an image, and a tile is some whole lines of its positions.
+type Patches[T Float] struct {
+	Data []T
+	Images
+	Window
+}
+
+func (s *Patches[T]) lines() int  { return s.Positions(0, s.Height) }
+func (s *Patches[T]) across() int { return s.Positions(1, s.Width) }
+
+func (s *Patches[T]) cut(want int) (rows, block, tile int) {
+	lines, across := s.lines(), s.across()
+	// A tile is padded to whole vectors, and has a fixed cost of about half a vector.
+	cost := func(step int) int {
+		return lines/step*roundUp(step*across, 8) + roundUp(lines%step*across, 8) + 4*ceilDiv(lines, step)
+	}
+	best := 1
+	for step := 2; step <= lines && step*across <= want; step++ {
+		if cost(step) < cost(best) {
+			best = step
+		}
+	}
+	return s.Count * lines * across, lines * across, best * across
+}
+
+// padded views a buffer as the padded channels of one image, one above the other.
+func (s *Patches[T]) padded(buffer *[]T) simd.Matrix[T] {
+	return matrix(buffer, s.Channels*(s.Height+2*s.Pad[0]), s.Width+2*s.Pad[1])
+}
+
+// eachChannel pairs the channels of the tile's image in data with their places in padded.
+func (s *Patches[T]) eachChannel(t tile, data []T, padded simd.Matrix[T], visit func(channel, inside simd.Matrix[T])) {
+	image := t.first / (s.lines() * s.across())
+	for c := range s.Channels {
+		channel := simd.Dense(data[(image*s.Channels+c)*s.Height*s.Width:], s.Height, s.Width)
+		visit(channel, padded.Sub(c*(s.Height+2*s.Pad[0])+s.Pad[0], s.Pad[1], s.Height, s.Width))
+	}
+}
+
+// eachTap pairs each row of columns, viewed as lines of positions, with the pixels that it holds.
+// Along a line, those pixels lie Stride[1] apart.
+func (s *Patches[T]) eachTap(t tile, columns, padded simd.Matrix[T], visit func(values, pixels simd.Matrix[T])) {
+	across := s.across()
+	lines, top := t.count/across, t.first/across%s.lines()*s.Stride[0]
+	values := simd.Matrix[T]{Rows: lines, Cols: across, Stride: across}
+	pixels := simd.Matrix[T]{Rows: lines, Cols: across, Stride: padded.Stride * s.Stride[0]}
+	tap := 0
+	for c := range s.Channels {
+		for y := range s.Size[0] {
+			line := (c*(s.Height+2*s.Pad[0]) + top + y*s.Dilation[0]) * padded.Stride
+			for x := range s.Size[1] {
+				values.Data, pixels.Data = columns.Data[tap*columns.Stride:], padded.Data[line+x*s.Dilation[1]:]
+				visit(values, pixels)
+				tap++
+			}
+		}
+	}
+}
+
+func (s *Patches[T]) opens(t tile) bool  { return t.first%(s.lines()*s.across()) == 0 }
+func (s *Patches[T]) closes(t tile) bool { return (t.first+t.count)%(s.lines()*s.across()) == 0 }
+
+func (s *Patches[T]) load(w *worker[T], t tile, origin []T) bool {
+	padded := s.padded(&w.image)
+	if s.opens(t) {
+		clear(padded.Data)
+		s.eachChannel(t, s.Data, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(inside, channel) })
+	}
+	s.eachTap(t, w.columns, padded, func(values, pixels simd.Matrix[T]) {
+		if s.Stride[1] == 1 {
+			w.simd.Copy(values, pixels)
+			return
+		}
+		for i := range values.Rows {
+			for j := range values.Cols {
+				values.Data[i*values.Stride+j] = pixels.Data[i*pixels.Stride+j*s.Stride[1]]
+			}
+		}
+	})
+	if origin == nil {
+		return false
+	}
+	columns, rows := w.columns.Sub(0, 0, len(origin), t.count), left(w.rows, len(origin))
+	w.simd.Transpose(rows, columns)
+	centre(w.simd, rows, rows, origin, w.norms)
+	w.simd.Transpose(columns, rows)
+	return true
+}
+
+func (s *Patches[T]) unload(w *worker[T], t tile, columns simd.Matrix[T], grad []T) {
+	padded := s.padded(&w.imageGrad)
+	if s.opens(t) {
+		clear(padded.Data)
+	}
+	s.eachTap(t, columns, padded, func(values, pixels simd.Matrix[T]) {
+		if s.Stride[1] == 1 {
+			w.simd.Add(pixels, values)
+			return
+		}
+		for i := range values.Rows {
+			for j, v := range values.Row(i) {
+				pixels.Data[i*pixels.Stride+j*s.Stride[1]] += v
+			}
+		}
+	})
+	if s.closes(t) {
+		s.eachChannel(t, grad, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(channel, inside) })
+	}
+}
+
+// Sample returns count patches from random places, one after another.
+func (s *Patches[T]) Sample(count int, rng *rand.Rand) []T {
+	patches := make([]T, 0, count*s.Channels*s.Size[0]*s.Size[1])
+	for range count {
+		image := rng.IntN(s.Count)
+		top, left := rng.IntN(s.lines())*s.Stride[0]-s.Pad[0], rng.IntN(s.across())*s.Stride[1]-s.Pad[1]
+		for tap := range s.Channels * s.Size[0] * s.Size[1] {
+			channel := image*s.Channels + tap/(s.Size[0]*s.Size[1])
+			y, x := top+tap/s.Size[1]%s.Size[0]*s.Dilation[0], left+tap%s.Size[1]*s.Dilation[1]
+			var pixel T
+			if y >= 0 && y < s.Height && x >= 0 && x < s.Width {
+				pixel = s.Data[(channel*s.Height+y)*s.Width+x]
+			}
+			patches = append(patches, pixel)
+		}
+	}
+	return patches
+}

@@ -1,0 +1,101 @@
+package ops
+
+import (
+	"github.com/mercer/mercer/internal/compute"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/simd"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// channels reads a shape as rows, channels and whatever follows.
+func channels(shape tensor.Shape) compute.Channels {
+	return compute.Channels{Count: shape[0], Channels: shape[1], Positions: dense.Size(shape[2:])}
+}
+
+type linearSettings struct{ rows, inputs, outputs int }
+
+// Linear returns x·weights + bias, with each row of x flattened.
+func Linear(x, weights, bias *gorgonia.Node) (*gorgonia.Node, error) {
+	s := linearSettings{x.Shape()[0], weights.Shape()[0], weights.Shape()[1]}
+	return definition[linearSettings]{name: "Linear", settings: s, single: newLinear[float32], double: newLinear[float64]}.apply(tensor.Shape{s.rows, s.outputs}, x, weights, bias)
+}
+
+type linear[T compute.Float] struct {
+	linearSettings
+	gemm compute.Gemm[T]
+}
+
+func newLinear[T compute.Float](s linearSettings) function[T] { return &linear[T]{linearSettings: s} }
+
+func (l *linear[T]) x(data []T) simd.Matrix[T]       { return simd.Dense(data, l.rows, l.inputs) }
+func (l *linear[T]) weights(data []T) simd.Matrix[T] { return simd.Dense(data, l.inputs, l.outputs) }
+func (l *linear[T]) out(data []T) simd.Matrix[T]     { return simd.Dense(data, l.rows, l.outputs) }
+
+func (l *linear[T]) forward(_ *Op, in [][]T, out []T) {
+	for i := range l.rows {
+		copy(out[i*l.outputs:], in[2])
+	}
+	l.gemm.Multiply(l.out(out), 1, l.x(in[0]).N(), l.weights(in[1]).N(), 1)
+}
+
+func (l *linear[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	if grads[0] != nil {
+		l.gemm.Multiply(l.x(grads[0]), 1, l.out(upstream).N(), l.weights(in[1]).T(), 0)
+	}
+	if grads[1] != nil {
+		l.gemm.Multiply(l.weights(grads[1]), 1, l.x(in[0]).T(), l.out(upstream).N(), 0)
+	}
+	if grads[2] != nil {
+		compute.ChannelSums(grads[2], upstream, nil, compute.Channels{Count: l.rows, Channels: l.outputs, Positions: 1})
+	}
+}
+
+// Affine is (x − Shift)·Scale + Bias, with one of each for a channel. Any of the three may be nil. Shift has no gradient.
+type Affine struct{ Shift, Scale, Bias *gorgonia.Node }
+
+type affineSettings struct {
+	shape              compute.Channels
+	shift, scale, bias int // their places among the inputs, or 0
+}
+
+// Apply adds the op to the graph.
+func (a Affine) Apply(x *gorgonia.Node) (*gorgonia.Node, error) {
+	inputs := gorgonia.Nodes{x}
+	place := func(n *gorgonia.Node) int {
+		if n == nil {
+			return 0
+		}
+		inputs = append(inputs, n)
+		return len(inputs) - 1
+	}
+	s := affineSettings{shape: channels(x.Shape()), scale: place(a.Scale), bias: place(a.Bias), shift: place(a.Shift)}
+	return definition[affineSettings]{name: "Affine", settings: s, single: newAffine[float32], double: newAffine[float64], targets: min(1, s.shift)}.apply(x.Shape(), inputs...)
+}
+
+type affine[T compute.Float] struct {
+	affineSettings
+	shifted []T
+}
+
+func newAffine[T compute.Float](s affineSettings) function[T] { return &affine[T]{affineSettings: s} }
+
+func (a *affine[T]) forward(_ *Op, in [][]T, out []T) {
+	compute.Affine(out, in[0], optional(in, a.shift), optional(in, a.scale), optional(in, a.bias), a.shape)
+}
+
+func (a *affine[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	if grads[0] != nil {
+		compute.Affine(grads[0], upstream, nil, optional(in, a.scale), nil, a.shape)
+	}
+	if grad := optional(grads, a.scale); grad != nil {
+		if a.shifted == nil {
+			a.shifted = make([]T, len(in[0]))
+		}
+		compute.Affine(a.shifted, in[0], optional(in, a.shift), nil, nil, a.shape)
+		compute.ChannelSums(grad, upstream, a.shifted, a.shape)
+	}
+	if grad := optional(grads, a.bias); grad != nil {
+		compute.ChannelSums(grad, upstream, nil, a.shape)
+	}
+}

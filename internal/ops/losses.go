@@ -1,0 +1,148 @@
+package ops
+
+import (
+	"github.com/mercer/mercer/internal/compute"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/gorgonia"
+)
+
+type pairLossSettings struct {
+	kernel      keyedKernel
+	discrepancy compute.Discrepancy
+	rows, dims  int
+}
+
+// PairLoss compares K(hidden, hidden) with ideal.
+func PairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	s := pairLossSettings{keyed(k), d, hidden.Shape()[0], hidden.Shape()[1]}
+	return definition[pairLossSettings]{name: name, settings: s, single: newPairLoss[float32], double: newPairLoss[float64], targets: 1}.apply(nil, hidden, ideal)
+}
+
+type pairLoss[T compute.Float] struct {
+	pairLossSettings
+	driver    compute.Pairs[T]
+	head      compute.PairLoss[T]
+	asCenters []T
+}
+
+func newPairLoss[T compute.Float](s pairLossSettings) function[T] {
+	return &pairLoss[T]{
+		pairLossSettings: s,
+		driver:           compute.Pairs[T]{Map: compute.KernelMap[T](s.kernel.Kernel), Centers: &compute.Centers[T]{}},
+		head:             compute.PairLoss[T]{Discrepancy: s.discrepancy},
+		asCenters:        make([]T, s.rows*s.dims),
+	}
+}
+
+func (l *pairLoss[T]) forward(op *Op, in [][]T, out []T) {
+	hidden := simd.Dense(in[0], l.rows, l.dims)
+	l.driver.Source, l.head.Ideal = &compute.Rows[T]{Matrix: hidden}, simd.Dense(in[1], l.rows, l.rows)
+	l.driver.Centers.Set(l.driver.Map, hidden.N(), nil)
+	l.driver.Forward(&l.head, op.differentiated)
+	out[0] = l.head.Value()
+}
+
+func (l *pairLoss[T]) backward(_ [][]T, upstream []T, grads [][]T) {
+	if grads[0] == nil {
+		return
+	}
+	l.head.Upstream = upstream[0]
+	l.driver.Backward(&l.head, compute.Grads[T]{Rows: grads[0], Centers: simd.Dense(l.asCenters, l.rows, l.dims).N()})
+	compute.Accumulate(grads[0], l.asCenters)
+}
+
+// A RowLoss is the mean, over rows, of a loss of scores against targets.
+type RowLoss string
+
+// The losses of an output layer.
+const (
+	CrossEntropy RowLoss = "CrossEntropy"
+	Hinge        RowLoss = "Hinge"
+	SquaredError RowLoss = "SquaredError"
+)
+
+type rowLossSettings struct {
+	kind RowLoss
+	cols int
+}
+
+// Apply adds the loss to the graph.
+func (kind RowLoss) Apply(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	s := rowLossSettings{kind, scores.Shape()[1]}
+	return definition[rowLossSettings]{name: string(kind), settings: s, single: newRowLoss[float32], double: newRowLoss[float64], targets: 1}.apply(nil, scores, targets)
+}
+
+type rowLoss[T compute.Float] struct {
+	loss compute.RowLoss[T]
+	cols int
+}
+
+func newRowLoss[T compute.Float](s rowLossSettings) function[T] {
+	losses := map[RowLoss]compute.RowLoss[T]{CrossEntropy: compute.CrossEntropy[T], Hinge: compute.Hinge[T], SquaredError: compute.SquaredError[T]}
+	return rowLoss[T]{losses[s.kind], s.cols}
+}
+
+func (l rowLoss[T]) forward(_ *Op, in [][]T, out []T) {
+	out[0] = l.loss.Mean(in[0], in[1], nil, l.cols, 0)
+}
+
+func (l rowLoss[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	l.loss.Mean(in[0], in[1], grads[0], l.cols, upstream[0])
+}
+
+type normsSettings struct {
+	cols int
+	root bool
+}
+
+// Norms sums aⱼ·bⱼ, or with root its square root, over the columns j.
+func Norms(a, b *gorgonia.Node, root bool) (*gorgonia.Node, error) {
+	s := normsSettings{dense.Size(a.Shape()[1:]), root}
+	d := definition[normsSettings]{name: "Norms", settings: s, single: newNorms[float32], double: newNorms[float64]}
+	if a == b {
+		return d.apply(nil, a)
+	}
+	return d.apply(nil, a, b)
+}
+
+type norms[T compute.Float] struct{ compute.Norms[T] }
+
+func newNorms[T compute.Float](s normsSettings) function[T] {
+	return &norms[T]{compute.Norms[T]{Cols: s.cols, Root: s.root}}
+}
+
+func (n *norms[T]) forward(_ *Op, in [][]T, out []T) { out[0] = n.Forward(in[0], in[len(in)-1]) }
+
+func (n *norms[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	for i, grad := range grads {
+		if grad != nil {
+			n.Backward(grad, in[len(in)-1-i], upstream[0]*2/T(len(in))) // a lone input is both factors
+		}
+	}
+}
+
+// WeightedSum returns Σ weights[i]·terms[i], for scalar terms.
+func WeightedSum(weights []float64, terms ...*gorgonia.Node) (*gorgonia.Node, error) {
+	return definition[[]float64]{name: "WeightedSum", settings: weights, single: newWeightedSum[float32], double: newWeightedSum[float64]}.apply(nil, terms...)
+}
+
+type weightedSum[T compute.Float] []float64
+
+func newWeightedSum[T compute.Float](weights []float64) function[T] { return weightedSum[T](weights) }
+
+func (w weightedSum[T]) forward(_ *Op, in [][]T, out []T) {
+	out[0] = 0
+	for i, term := range in {
+		out[0] += T(w[i]) * term[0]
+	}
+}
+
+func (w weightedSum[T]) backward(_ [][]T, upstream []T, grads [][]T) {
+	for i, grad := range grads {
+		if grad != nil {
+			grad[0] = T(w[i]) * upstream[0]
+		}
+	}
+}

@@ -1,0 +1,211 @@
+//go:build (amd64 || arm64) && !purego
+
+package simd
+
+// assembly wraps one table of generated routines. It checks every bound before the
+// assembly runs, and hands whatever does not fill a vector to narrower routines.
+type assembly[T Float] struct {
+	name     string
+	lanes    int
+	narrower Routines[T]
+
+	strip     func(rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep int)
+	transpose func(rows, cols int, dst *T, dstRow int, src *T, srcRow int)
+	copyRows  func(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)
+	addRows   func(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)
+	distances func(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)
+	weigh     func(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)
+	dot       func(n int, x, y *T) T
+	combine   func(n int, dst, x, y *T, a, b T)
+	adam      func(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink T)
+	gaussian  func(n int, value, src *T, scale, floor T)
+	matern    func(n int, value, slope, src *T, scale, floor, v1, v2, s0, s1, inverse T)
+	power     func(n int, value, slope, src *T, steps int, scale, offset T)
+	cos       func(n int, value, src *T, amplitude T)
+	sincos    func(n int, value, slope, src *T, amplitude T)
+	spin      func(n int)
+}
+
+// under puts a pair of tables at the head of the list.
+func (p paths) under(single assembly[float32], double assembly[float64]) paths {
+	single.narrower, double.narrower = p.single[0], p.double[0]
+	return paths{append([]Routines[float32]{&single}, p.single...), append([]Routines[float64]{&double}, p.double...)}
+}
+
+// first returns a pointer to s, which must hold n > 0 elements.
+func first[T Float](s []T, n int) *T {
+	_ = s[n-1]
+	return &s[0]
+}
+
+// corner returns a pointer to m, which must hold rows × cols elements, and its stride in bytes.
+func corner[T Float](m Matrix[T], rows, cols int) (*T, int) {
+	return first(m.Data, (rows-1)*m.Stride+cols), m.Stride * Size[T]()
+}
+
+func (r *assembly[T]) Name() string { return r.name }
+func (r *assembly[T]) Lanes() int   { return r.lanes }
+
+// whole rounds n down to whole vectors.
+func (r *assembly[T]) whole(n int) int { return n &^ (r.lanes - 1) }
+
+func (r *assembly[T]) Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool) {
+	const stripRows = 6
+	cols, depth, size := r.whole(c.Cols), b.Rows, Size[T]()
+	if c.Rows == 0 || depth == 0 || cols == 0 {
+		r.narrower.Product(c, a, b, keep)
+		return
+	}
+	rowStep, colStep := a.steps()
+	first(a.Data, (c.Rows-1)*rowStep+(depth-1)*colStep+1)
+	_, cRow := corner(c, c.Rows, cols)
+	bFirst, bRow := corner(b, depth, cols)
+	flag := 0
+	if keep {
+		flag = 1
+	}
+	for i := 0; i < c.Rows; i += stripRows {
+		r.strip(c.Rows-i, cols, depth, &a.Data[i*rowStep], rowStep*size, colStep*size, bFirst, bRow, &c.Data[i*c.Stride], cRow, flag)
+	}
+	if rest := c.Cols - cols; rest > 0 {
+		r.narrower.Product(c.Sub(0, cols, c.Rows, rest), a, b.Sub(0, cols, depth, rest), keep)
+	}
+}
+
+func (r *assembly[T]) Transpose(dst, src Matrix[T]) {
+	rows, cols := r.whole(src.Rows), src.Cols&^(16/Size[T]()-1)
+	if rows == 0 || cols == 0 {
+		r.narrower.Transpose(dst, src)
+		return
+	}
+	to, toRow := corner(dst, cols, rows)
+	from, fromRow := corner(src, rows, cols)
+	r.transpose(rows, cols, to, toRow, from, fromRow)
+	if rest := src.Cols - cols; rest > 0 {
+		r.narrower.Transpose(dst.Sub(cols, 0, rest, rows), src.Sub(0, cols, rows, rest))
+	}
+	if rest := src.Rows - rows; rest > 0 {
+		r.narrower.Transpose(dst.Sub(0, rows, src.Cols, rest), src.Band(rows, rest))
+	}
+}
+
+func (r *assembly[T]) Copy(dst, src Matrix[T]) {
+	if !r.move(r.copyRows, dst, src) {
+		r.narrower.Copy(dst, src)
+	}
+}
+
+func (r *assembly[T]) Add(dst, src Matrix[T]) {
+	if !r.move(r.addRows, dst, src) {
+		r.narrower.Add(dst, src)
+	}
+}
+
+// move reports whether the rows were long enough for routine.
+func (r *assembly[T]) move(routine func(int, int, *T, int, *T, int, int), dst, src Matrix[T]) bool {
+	if src.Rows == 0 || src.Cols < r.lanes {
+		return false
+	}
+	to, toRow := corner(dst, src.Rows, src.Cols)
+	from, fromRow := corner(src, src.Rows, src.Cols)
+	routine(src.Rows, src.Cols, to, toRow, from, fromRow, (src.Cols-r.lanes)*Size[T]())
+	return true
+}
+
+// ragged reports whether m is empty or its rows are not whole vectors.
+func (r *assembly[T]) ragged(m Matrix[T]) bool {
+	return m.Rows == 0 || m.Cols == 0 || m.Cols != r.whole(m.Cols)
+}
+
+func (r *assembly[T]) Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T) {
+	if r.ragged(s) {
+		r.narrower.Distances(s, rowNorms, colNorms, near, tolerance)
+		return
+	}
+	data, stride := corner(s, s.Rows, s.Cols)
+	r.distances(s.Rows, s.Cols, data, stride, first(rowNorms, s.Rows), first(colNorms, s.Cols), first(near, s.Rows), tolerance)
+}
+
+func (r *assembly[T]) Weigh(w Matrix[T], slope, rowSums, colSums []T, factor T) {
+	if r.ragged(w) {
+		r.narrower.Weigh(w, slope, rowSums, colSums, factor)
+		return
+	}
+	data, stride := corner(w, w.Rows, w.Cols)
+	slopes := first(slope, (w.Rows-1)*w.Stride+w.Cols)
+	r.weigh(w.Rows, w.Cols, data, slopes, stride, first(rowSums, w.Rows), first(colSums, w.Cols), factor)
+}
+
+func (r *assembly[T]) Dot(x, y []T) (sum T) {
+	n := r.whole(len(x))
+	if n > 0 {
+		sum = r.dot(n, &x[0], first(y, n))
+	}
+	if n < len(x) {
+		sum += r.narrower.Dot(x[n:], y[n:])
+	}
+	return sum
+}
+
+func (r *assembly[T]) Combine(dst []T, a T, x []T, b T, y []T) {
+	n := r.whole(len(dst))
+	if n > 0 {
+		r.combine(n, &dst[0], first(x, n), first(y, n), a, b)
+	}
+	if n < len(dst) {
+		r.narrower.Combine(dst[n:], a, x[n:], b, y[n:])
+	}
+}
+
+func (r *assembly[T]) Adam(w, grad, mean, square []T, c Adam[T]) {
+	n := r.whole(len(grad))
+	if n > 0 {
+		r.adam(n, first(w, n), &grad[0], first(mean, n), first(square, n), c.Beta1, 1-c.Beta1, c.Beta2, 1-c.Beta2, c.Step, c.Epsilon, c.Shrink)
+	}
+	r.narrower.Adam(w[n:], grad[n:], mean[n:], square[n:], c)
+}
+
+func (r *assembly[T]) Gaussian(value, src []T, scale T) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.gaussian(n, first(value, n), &src[0], scale, floor[T]())
+	}
+	r.narrower.Gaussian(value[n:], src[n:], scale)
+}
+
+func (r *assembly[T]) Matern(value, slope, src []T, m Matern[T]) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.matern(n, first(value, n), first(slope, n), &src[0], m.Scale, floor[T](), m.V1, m.V2, m.S0, m.S1, m.Inverse)
+	}
+	r.narrower.Matern(value[n:], slope[n:], src[n:], m)
+}
+
+func (r *assembly[T]) Power(value, slope, src []T, scale, offset T, degree int) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.power(n, first(value, n), first(slope, n), &src[0], degree-1, scale, offset)
+	}
+	r.narrower.Power(value[n:], slope[n:], src[n:], scale, offset, degree)
+}
+
+func (r *assembly[T]) Cos(value, src []T, amplitude T) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.cos(n, first(value, n), &src[0], amplitude)
+	}
+	r.narrower.Cos(value[n:], src[n:], amplitude)
+}
+
+func (r *assembly[T]) SinCos(value, slope, src []T, amplitude T) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.sincos(n, first(value, n), first(slope, n), &src[0], amplitude)
+	}
+	r.narrower.SinCos(value[n:], slope[n:], src[n:], amplitude)
+}
+
+func (r *assembly[T]) Spin(rounds int) int {
+	r.spin(rounds)
+	return 12 * r.lanes * rounds
+}

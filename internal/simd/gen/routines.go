@@ -1,0 +1,252 @@
+package main
+
+// routines lists what is generated. Counts are in elements and strides in bytes.
+// The Go twin in package simd says what each computes.
+var routines = []struct {
+	name, signature string
+	body            func(*program)
+}{
+	{"strip", "(rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep int)", strip},
+	{"transpose", "(rows, cols int, dst *T, dstRow int, src *T, srcRow int)", transpose},
+	{"copyRows", "(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)", moveRows(false)},
+	{"addRows", "(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)", moveRows(true)},
+	{"distances", "(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)", distances},
+	{"weigh", "(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)", weigh},
+	{"dot", "(n int, x, y *T) T", dot},
+	{"combine", "(n int, dst, x, y *T, a, b T)", combine},
+	{"adam", "(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink T)", adam},
+	{"gaussian", "(n int, value, src *T, scale, floor T)", gaussian},
+	{"matern", "(n int, value, slope, src *T, scale, floor, v1, v2, s0, s1, inverse T)", matern},
+	{"power", "(n int, value, slope, src *T, steps int, scale, offset T)", power},
+	{"cos", "(n int, value, src *T, amplitude T)", waves(false)},
+	{"sincos", "(n int, value, slope, src *T, amplitude T)", waves(true)},
+	{"spin", "(n int)", spin},
+}
+
+// tileRows is the height of the product's register tile: two pointers reach six rows by indexed addressing.
+const tileRows = 6
+
+// strip multiplies up to tileRows rows of a by b. It reads a by broadcasts, so a may have any strides and is never packed.
+func strip(p *program) {
+	exit := p.newLabel("exit")
+	for rows := tileRows; rows > 0; rows-- {
+		p.scope(func() {
+			p.unlessBelow(p.arg("rows"), rows, func() {
+				cols, b, c := p.arg("cols"), p.arg("b"), p.arg("c")
+				aRow, aCol, bRow := p.arg("aRow"), p.arg("aCol"), p.arg("bRow")
+				p.sweep(cols, p.tileVectors, []integer{b, c}, func(width int) {
+					sums := make([]group, rows)
+					for i := range sums {
+						sums[i] = p.zeros(width)
+					}
+					p.scope(func() { accumulate(p, sums, aRow, aCol, p.clone(b), bRow) })
+					flush(p, sums, c)
+				})
+				p.jump(exit)
+			})
+		})
+	}
+	p.label(exit)
+}
+
+func accumulate(p *program, sums []group, aRow, aCol, b, bRow integer) {
+	a := []integer{p.arg("a")}
+	if len(sums) > 3 {
+		a = append(a, p.clone(a[0]))
+		for range 3 {
+			p.addInt(a[1], aRow)
+		}
+	}
+	step := func() {
+		row, splats := p.read(at(b), len(sums[0])), p.group(2)
+		for i, sum := range sums {
+			p.splat(splats[i%2], address{base: a[i/3], index: aRow, scale: i % 3})
+			p.do(mulAdd, sum, splats[i%2:][:1], row)
+		}
+		for _, ptr := range a {
+			p.addInt(ptr, aCol)
+		}
+		p.addInt(b, bRow)
+	}
+	depth := p.arg("depth")
+	for _, unroll := range []int{4, 1} {
+		p.loop(depth, unroll, func() {
+			for range unroll {
+				p.scope(step)
+			}
+		})
+	}
+}
+
+func flush(p *program, sums []group, c integer) {
+	cRow := p.arg("cRow")
+	eachRow := func(body func(at address, sum group)) {
+		row := p.clone(c)
+		for _, sum := range sums {
+			p.scope(func() { body(at(row), sum) })
+			p.addInt(row, cRow)
+		}
+	}
+	p.unlessBelow(p.arg("keep"), 1, func() {
+		eachRow(func(a address, sum group) { p.do(add, sum, sum, p.read(a, len(sum))) })
+	})
+	eachRow(p.write)
+}
+
+// transpose works on blocks that are one vector high and 128 bits wide.
+func transpose(p *program) {
+	width := 16 / p.size
+	rows, dst, src := p.arg("rows"), p.arg("dst"), p.arg("src")
+	dstRow, srcRow := p.arg("dstRow"), p.arg("srcRow")
+	p.loop(rows, p.lanes(), func() {
+		to, corner := p.clone(dst), p.clone(src)
+		p.loop(p.arg("cols"), width, func() {
+			block, spare, from := p.group(width), p.group(width), p.clone(corner)
+			for i := range p.lanes() {
+				p.loadSegment(block[i%width], i/width, at(from))
+				p.addInt(from, srcRow)
+			}
+			for round := 1; round < width; round *= 2 {
+				for i := range width / 2 {
+					p.apply(zipLow, spare[2*i], block[i], block[i+width/2])
+					p.apply(zipHigh, spare[2*i+1], block[i], block[i+width/2])
+				}
+				block, spare = spare, block
+			}
+			for _, v := range block {
+				p.store(at(to), v)
+				p.addInt(to, dstRow)
+			}
+			p.addConst(corner, 16)
+		})
+		for range p.lanes() {
+			p.addInt(src, srcRow)
+		}
+		p.addConst(dst, p.bytes)
+	})
+}
+
+// moveRows covers a row's ragged end with a vector, at byte offset last, that overlaps the one before it.
+// That vector is computed first and stored last, so that no element is added twice.
+func moveRows(accumulate bool) func(*program) {
+	return func(p *program) {
+		rows, dst, src := p.arg("rows"), p.arg("dst"), p.arg("src")
+		dstRow, srcRow, last := p.arg("dstRow"), p.arg("srcRow"), p.arg("last")
+		fetch := func(to, from address) group {
+			v := p.read(from, 1)
+			if accumulate {
+				p.do(add, v, v, p.read(to, 1))
+			}
+			return v
+		}
+		p.loop(rows, 1, func() {
+			end := address{base: dst, index: last, scale: 1}
+			tail := fetch(end, address{base: src, index: last, scale: 1})
+			cols, to, from := p.arg("cols"), p.clone(dst), p.clone(src)
+			p.addConst(cols, -1)
+			p.sweep(cols, 1, []integer{to, from}, func(int) { p.write(at(to), fetch(at(to), at(from))) })
+			p.write(end, tail)
+			p.addInt(dst, dstRow)
+			p.addInt(src, srcRow)
+		})
+	}
+}
+
+func distances(p *program) {
+	p.useConstants()
+	rows, s, rowNorms, near := p.arg("rows"), p.arg("s"), p.arg("rowNorms"), p.arg("near")
+	tolerance, one, minusTwo := p.floatArg("tolerance"), p.constant(1), p.constant(-2)
+	p.loop(rows, 1, func() {
+		norm, count := p.group(1), p.zeros(2)
+		p.splat(norm[0], at(rowNorms))
+		entry, colNorms := p.clone(s), p.arg("colNorms")
+		p.sweep(p.arg("cols"), 2, []integer{entry, colNorms}, func(n int) {
+			r2, trusted := p.read(at(colNorms), n), p.group(n)
+			p.do(add, r2, r2, norm)
+			p.do(mul, trusted, r2, tolerance)
+			p.do(mulAdd, r2, p.read(at(entry), n), minusTwo)
+			p.do(greater, trusted, r2, trusted)
+			p.do(and, r2, r2, trusted)
+			p.write(at(entry), r2)
+			p.do(andNot, trusted, one, trusted)
+			p.do(add, count[:n], count, trusted)
+		})
+		p.storeLane(at(near), p.total(count))
+		p.advance("sRow", s)
+		p.addConst(rowNorms, p.size)
+		p.addConst(near, p.size)
+	})
+}
+
+func weigh(p *program) {
+	rows, w, slope, rowSums := p.arg("rows"), p.arg("w"), p.arg("slope"), p.arg("rowSums")
+	factor := p.floatArg("factor")
+	p.loop(rows, 1, func() {
+		sum := p.zeros(2)
+		entry, weight, colSums := p.clone(w), p.clone(slope), p.arg("colSums")
+		p.sweep(p.arg("cols"), 2, []integer{entry, weight, colSums}, func(n int) {
+			v := p.read(at(weight), n)
+			p.do(mul, v, v, factor)
+			p.do(mul, v, v, p.read(at(entry), n))
+			p.write(at(entry), v)
+			p.do(add, sum[:n], sum, v)
+			p.do(add, v, v, p.read(at(colSums), n))
+			p.write(at(colSums), v)
+		})
+		p.storeLane(at(rowSums), p.total(sum))
+		p.advance("wRow", w, slope)
+		p.addConst(rowSums, p.size)
+	})
+}
+
+func dot(p *program) {
+	x, y, sum := p.arg("x"), p.arg("y"), p.zeros(4)
+	p.sweep(p.arg("n"), len(sum), []integer{x, y}, func(n int) {
+		p.do(mulAdd, sum[:n], p.read(at(x), n), p.read(at(y), n))
+	})
+	p.storeResult(p.total(sum))
+}
+
+func combine(p *program) {
+	dst, x, y := p.arg("dst"), p.arg("x"), p.arg("y")
+	a, b := p.floatArg("a"), p.floatArg("b")
+	p.sweep(p.arg("n"), 4, []integer{dst, x, y}, func(n int) {
+		v := p.read(at(x), n)
+		p.do(mul, v, v, a)
+		p.do(mulAdd, v, p.read(at(y), n), b)
+		p.write(at(dst), v)
+	})
+}
+
+func adam(p *program) {
+	w, grad, mean, square := p.arg("w"), p.arg("grad"), p.arg("mean"), p.arg("square")
+	p.sweep(p.arg("n"), 2, []integer{w, grad, mean, square}, func(n int) {
+		g := p.read(at(grad), n)
+		average := func(state integer, beta, gain string) group {
+			v := p.read(at(state), n)
+			p.doArg(mul, v, beta, v)
+			p.doArg(mulAdd, v, gain, g)
+			p.write(at(state), v)
+			return v
+		}
+		m := average(mean, "beta1", "gain1")
+		p.do(mul, g, g, g)
+		v := average(square, "beta2", "gain2")
+		for _, r := range v {
+			p.sqrt(r, r)
+		}
+		p.doArg(add, v, "epsilon", v)
+		p.do(div, m, m, v)
+		weight := p.read(at(w), n)
+		p.doArg(mul, weight, "shrink", weight)
+		p.doArg(mulAdd, weight, "step", m)
+		p.write(at(w), weight)
+		p.write(at(grad), p.zeros(n))
+	})
+}
+
+// spin does twelve independent multiply-adds n times over, with no memory traffic.
+func spin(p *program) {
+	sums, zero := p.zeros(12), p.zeros(1)
+	p.loop(p.arg("n"), 1, func() { p.do(mulAdd, sums, zero, zero) })
+}

@@ -1,0 +1,45 @@
+package testkit
+
+import (
+	"math"
+	"strings"
+)
+
+// T is what testing.T and rapid.T have in common.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// Must stops the test on an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// Fails checks that err mentions each of the phrases.
+func Fails(t T, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("got error %v, want one that says %q", err, phrase)
+		}
+	}
+}
+
+// Near checks that got is within tolerance·max(1, |want|) of want, element by element. NaN matches only NaN.
+func Near[G, W float32 | float64](t T, what string, got []G, want []W, tolerance float64) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("%s has %d elements, want %d", what, len(got), len(want))
+	}
+	for i := range got {
+		g, w := float64(got[i]), float64(want[i])
+		if g == w || math.IsNaN(g) && math.IsNaN(w) || math.Abs(g-w) <= tolerance*max(1, math.Abs(w)) {
+			continue
+		}
+		t.Fatalf("%s[%d] = %v, want %v ± %v", what, i, g, w, tolerance)
+	}
+}

@@ -1,0 +1,12 @@
+// Package nodes adds kernel computations to a Gorgonia graph.
+//
+// It has two levels. Functions such as [Gram], [Expand] and [Conv2d] take nodes and
+// return a node, as Gorgonia's own do. A [Layer] also owns its weights, and starts them from
+// sample data; [Attach] puts one on top of a graph that you already have.
+//
+// All of them work in float32 and float64, on the tape machine and the Lisp machine, and
+// give the same bits whatever GOMAXPROCS is.
+//
+// A node's value lives in a buffer that the next run of the graph overwrites. To keep it,
+// clone it, or use gorgonia.Read.
+package nodes

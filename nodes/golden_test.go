@@ -1,0 +1,98 @@
+package nodes_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/nodes"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+type goldenTensor struct {
+	Shape []int
+	Data  []float64
+}
+
+// A goldenCase holds values and gradients from PyTorch's autograd in float64.
+type goldenCase struct {
+	Op     string
+	Params struct {
+		Kernel                                  string
+		Sigma, Scale, Offset, Bias, Alpha, Beta float64
+		Degree, Radius                          int
+		Pad, Stride, Dilation, Size, Labels     []int
+	}
+	Inputs, Grads    map[string]goldenTensor
+	Output, Upstream goldenTensor
+}
+
+// idealOf returns the ideal Gram matrix for some labels.
+func idealOf(like *gorgonia.Node, labels []int) *gorgonia.Node {
+	var ideal []float64
+	for _, a := range labels {
+		for _, b := range labels {
+			ideal = append(ideal, map[bool]float64{true: 1}[a == b])
+		}
+	}
+	return replay.Variable(like.Graph(), "ideal", dense.From(like.Dtype(), ideal, len(labels), len(labels)))
+}
+
+var hiddenLosses = map[string]nodes.HiddenLoss{"srs1": nodes.SRS1, "srs2": nodes.SRS2, "alignment": nodes.Alignment}
+
+func (c goldenCase) build(in gorgonia.Nodes) (*gorgonia.Node, error) {
+	p := c.Params
+	k := map[string]kernel.Kernel{
+		"gaussian": kernel.Gaussian{Sigma: p.Sigma}, "laplacian": kernel.Laplacian{Sigma: p.Sigma},
+		"matern32": kernel.Matern32{Sigma: p.Sigma}, "matern52": kernel.Matern52{Sigma: p.Sigma},
+		"polynomial": kernel.Polynomial{Scale: p.Scale, Offset: p.Offset, Degree: p.Degree}, "linear": kernel.Linear{},
+	}[p.Kernel]
+	switch c.Op {
+	case "gram", "selfgram":
+		return nodes.Gram(k, in[0], in[len(in)-1])
+	case "expand":
+		return nodes.Expand(k, in[0], in[1], in[2])
+	case "conv":
+		return nodes.Conv2d(k, in[0], in[1], in[1].Shape()[2:], p.Pad, p.Stride, p.Dilation)
+	case "rff":
+		return nodes.RFF(in[0], in[1], in[2])
+	case "rffconv":
+		return nodes.RFFConv2d(in[0], in[1], in[2], in[3], p.Size, p.Pad, p.Stride, p.Dilation)
+	case "lrn":
+		return nodes.Inference(in[0].Graph()).Apply(in[0], &nodes.LRN{Radius: p.Radius, Bias: p.Bias, Alpha: p.Alpha, Beta: p.Beta})
+	}
+	return hiddenLosses[c.Op](k, in[0], idealOf(in[0], p.Labels))
+}
+
+func TestGolden(t *testing.T) {
+	text, err := os.ReadFile("testdata/golden.json")
+	testkit.Must(t, err)
+	var cases []goldenCase
+	testkit.Must(t, json.Unmarshal(text, &cases))
+	if len(cases) != 42 {
+		t.Fatalf("read %d cases", len(cases))
+	}
+	for _, c := range cases {
+		var inputs []*tensor.Dense
+		var grads [][]float64
+		for _, name := range []string{"x", "image", "y", "centers", "filters", "omega", "phase", "alpha", "weights"} {
+			if input, ok := c.Inputs[name]; ok {
+				inputs, grads = append(inputs, dense.Of(input.Data, input.Shape...)), append(grads, c.Grads[name].Data)
+			}
+		}
+		t.Run(c.Op+"/"+c.Params.Kernel, func(t *testing.T) {
+			eachSetup(t, func(t *testing.T, s setup) {
+				testkit.Near(t, "output", s.value(t, c.build, inputs...), c.Output.Data, s.tolerance())
+				for i, got := range s.gradients(t, c.build, c.Upstream.Data, inputs...) {
+					testkit.Near(t, fmt.Sprint("gradient ", i), got, grads[i], s.tolerance())
+				}
+			})
+		})
+	}
+}

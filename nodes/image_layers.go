@@ -1,0 +1,156 @@
+package nodes
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/compute"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// A Window slides over an image. Each pair is vertical, then horizontal. A Stride or Dilation of 0 is 1.
+type Window struct{ Size, Pad, Stride, Dilation [2]int }
+
+// Same returns a square window of odd size that keeps the image's size.
+func Same(size int) Window {
+	return Window{Size: [2]int{size, size}, Pad: [2]int{size / 2, size / 2}}
+}
+
+func (w Window) arguments() (size, pad, stride, dilation []int) {
+	for axis := range 2 {
+		if w.Stride[axis] == 0 {
+			w.Stride[axis] = 1
+		}
+		if w.Dilation[axis] == 0 {
+			w.Dilation[axis] = 1
+		}
+	}
+	return w.Size[:], w.Pad[:], w.Stride[:], w.Dilation[:]
+}
+
+// patches returns a starter whose sample is random patches of this one's images.
+func (s *starter) patches(window Window) *starter {
+	const count = 2000
+	if s.err == nil && s.sample.Dims() != 4 {
+		s.err = errors.Errorf("its input has shape %v, but must be images: (rows, channels, height, width)", s.sample.Shape())
+	}
+	if s.err != nil {
+		return s
+	}
+	var c checker
+	shape := s.sample.Shape()
+	size, pad, stride, dilation := window.arguments()
+	w := c.window(shape, size, pad, stride, dilation)
+	if s.err = c.err; s.err != nil {
+		return s
+	}
+	images := compute.Patches[float64]{
+		Data: dense.Float64s(s.sample), Window: w,
+		Images: compute.Images{Count: shape[0], Channels: shape[1], Height: shape[2], Width: shape[3]},
+	}
+	rows := images.Sample(count, s.rng)
+	return &starter{sample: dense.From(s.sample.Dtype(), rows, count, len(rows)/count), rng: s.rng}
+}
+
+// Conv is a kernel convolution: k(patch, filter) at every position. Under a radial kernel the filters start from k-means
+// on patches, and otherwise at random. Under kernel.Linear it is the ordinary convolution.
+type Conv struct {
+	Kernel   kernel.Kernel // nil is (x·f + 1)²
+	Channels int           // outputs
+	Window   Window
+
+	Filters *tensor.Dense // (Channels, input channels, height, width)
+	Bias    *tensor.Dense // (Channels), added to the inner product, so a polynomial learns its offset; nil for a radial kernel
+}
+
+// Start implements [Layer].
+func (l *Conv) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	if l.Kernel == nil {
+		l.Kernel = kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}
+	}
+	s := start(sample, rng).patches(l.Window)
+	s.positive("Channels", l.Channels)
+	if s.resolve(&l.Kernel, nil); s.err != nil {
+		return s.err
+	}
+	shape := []int{l.Channels, sample.Shape()[1], l.Window.Size[0], l.Window.Size[1]}
+	if l.Kernel.Radial() {
+		s.clusters(&l.Filters, shape...)
+		return s.err
+	}
+	spread := 1.0
+	if polynomial, ok := l.Kernel.(kernel.Polynomial); ok {
+		spread = 0.5 / polynomial.Scale
+	}
+	s.normal(&l.Filters, spread/math.Sqrt(float64(dense.RowSize(s.sample))), shape...)
+	s.constant(&l.Bias, 0, l.Channels)
+	return s.err
+}
+
+// Apply implements [Layer].
+func (l *Conv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	var bias *gorgonia.Node
+	if l.Bias != nil {
+		if l.Kernel != nil && l.Kernel.Radial() {
+			return nil, errors.New("a radial kernel has no inner product to add Bias to")
+		}
+		bias = s.Learn("bias", l.Bias)
+	}
+	size, pad, stride, dilation := l.Window.arguments()
+	return convolve(l.Kernel, x, s.learnPenalized("filters", l.Filters), bias, size, pad, stride, dilation)
+}
+
+// FourierConv is a convolution on random features: RFF(patch, Omega, Phase)·Weights + Bias at every position.
+type FourierConv struct {
+	Kernel   kernel.Kernel // a kernel.Spectral; nil is Gaussian, with σ the median distance between patches
+	Channels int           // outputs
+	Features int
+	Window   Window
+
+	Omega   *tensor.Dense // (patch size, Features)
+	Phase   *tensor.Dense // (Features)
+	Weights *tensor.Dense // (Features, Channels)
+	Bias    *tensor.Dense // (Channels)
+}
+
+// Start implements [Layer].
+func (l *FourierConv) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	s := start(sample, rng).patches(l.Window)
+	s.positive("Channels", l.Channels)
+	s.frequencies(&l.Kernel, &l.Omega, &l.Phase, l.Features)
+	s.normal(&l.Weights, 0.05, l.Features, l.Channels)
+	s.constant(&l.Bias, 0, l.Channels)
+	return s.err
+}
+
+// Apply implements [Layer].
+func (l *FourierConv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	size, pad, stride, dilation := l.Window.arguments()
+	out, err := RFFConv2d(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.learnPenalized("weights", l.Weights), size, pad, stride, dilation)
+	if err != nil {
+		return nil, err
+	}
+	return affine(out, ops.Affine{Bias: s.Learn("bias", l.Bias)})
+}
+
+// MaxPool takes the largest value of each Size × Size square. The squares do
+// not overlap, and pixels that do not fill one are left out.
+type MaxPool struct {
+	weightless
+	Size int
+}
+
+// Apply implements [Layer].
+func (l *MaxPool) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check("MaxPool")
+	shape := c.node("x", x, 4)
+	c.require(l.Size >= 1 && l.Size <= min(shape[2], shape[3]), func() error {
+		return errors.Errorf("Size is %d, but must be from 1 to the image's size, %d×%d", l.Size, shape[2], shape[3])
+	})
+	return c.then(func() (*gorgonia.Node, error) { return ops.MaxPool(x, l.Size) })
+}

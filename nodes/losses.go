@@ -1,0 +1,78 @@
+package nodes
+
+import (
+	"github.com/mercer/mercer/internal/compute"
+	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/gorgonia"
+)
+
+// A HiddenLoss scores a hidden layer by how near G = K(hidden, hidden) is to an ideal matrix G*.
+// For classes, G* is the [Gram] matrix of one-hot labels under kernel.Linear. It is a target, and gets no gradient.
+//
+//	hidden (n, d), ideal (n, n) → scalar
+//
+// [Alignment], [SRS1] and [SRS2] are hidden losses that never store G. Build your own from [Gram] and any other nodes.
+type HiddenLoss func(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error)
+
+// Alignment is the [HiddenLoss] 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖).
+func Alignment(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	return pairLoss("Alignment", compute.Misalignment, k, hidden, ideal)
+}
+
+// SRS1 is the [HiddenLoss] mean |G − G*|.
+func SRS1(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	return pairLoss("SRS1", compute.Absolute, k, hidden, ideal)
+}
+
+// SRS2 is the [HiddenLoss] mean (G − G*)².
+func SRS2(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	return pairLoss("SRS2", compute.Squared, k, hidden, ideal)
+}
+
+func pairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check(name)
+	c.kernel(k)
+	rows, pairs := c.node("hidden", hidden, 2)[0], c.node("ideal", ideal, 2)
+	c.same("hidden has %d rows", rows, "ideal has %d", pairs[0])
+	c.same("hidden has %d rows", rows, "ideal has %d columns", pairs[1])
+	return c.then(func() (*gorgonia.Node, error) { return ops.PairLoss(name, d, k, hidden, ideal) })
+}
+
+// CrossEntropy returns the mean over rows of −Σ targets·log softmax(scores). A row of targets is
+// one-hot, or any distribution, times the row's weight. Targets get no gradient.
+//
+//	scores (n, classes), targets (n, classes) → scalar
+func CrossEntropy(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return rowLoss(ops.CrossEntropy, scores, targets)
+}
+
+// Hinge returns the mean over rows of Σ max(0, 1 − y·score), one class against all: y is 1 where the
+// target is positive and −1 elsewhere. A row of targets is one-hot times the row's weight. Targets get no gradient.
+//
+//	scores (n, classes), targets (n, classes) → scalar
+func Hinge(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return rowLoss(ops.Hinge, scores, targets)
+}
+
+// SquaredError returns the mean of (scores − targets)². Targets get no gradient.
+//
+//	scores (n, p), targets (n, p) → scalar
+func SquaredError(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return rowLoss(ops.SquaredError, scores, targets)
+}
+
+func rowLoss(loss ops.RowLoss, scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check(string(loss))
+	got, want := c.node("scores", scores, 2), c.node("targets", targets, 2)
+	c.same("scores has %d rows", got[0], "targets has %d", want[0])
+	c.same("scores has %d columns", got[1], "targets has %d", want[1])
+	return c.then(func() (*gorgonia.Node, error) { return loss.Apply(scores, targets) })
+}
+
+// SumSquares returns Σ x², as for a weight penalty.
+func SumSquares(x *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check("SumSquares")
+	c.node("x", x, 0)
+	return c.then(func() (*gorgonia.Node, error) { return ops.Norms(x, x, false) })
+}

@@ -1,0 +1,135 @@
+package nodes
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/ops"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// affine applies a to x. Each of a's nodes must have one element for each channel.
+func affine(x *gorgonia.Node, a ops.Affine) (*gorgonia.Node, error) {
+	c := check("Layer")
+	channels := c.batch("x", x)[1]
+	for _, n := range []*gorgonia.Node{a.Shift, a.Scale, a.Bias} {
+		if n != nil {
+			c.same("x has %d columns or channels", channels, "the layer has %d", c.node("the layer's weights", n, 1)[0])
+		}
+	}
+	return c.then(func() (*gorgonia.Node, error) { return a.Apply(x) })
+}
+
+// Standardize is (x − Mean)·Gain for each feature, or each channel of an image. Both are fixed at the start.
+//
+// A feature that sits at its minimum in most rows, such as a rare category or a pixel at an image's edge, is scaled to a
+// range of at most 4, not to variance 1. Otherwise one such feature would outweigh all others wherever it occurs.
+type Standardize struct {
+	Mean, Gain *tensor.Dense // (features)
+}
+
+// Start implements [Layer].
+func (l *Standardize) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	s := start(sample, rng)
+	if s.err != nil || l.Mean != nil && l.Gain != nil {
+		return s.err
+	}
+	means, gains := make([]float64, s.sample.Shape()[1]), make([]float64, s.sample.Shape()[1])
+	eachChannel(s.sample, func(c int, values []float64) {
+		var deviation float64
+		means[c], deviation = stat.PopMeanStdDev(values, nil)
+		low, high := slices.Min(values), slices.Max(values)
+		if low == high {
+			return // the feature says nothing, and gets a gain of 0
+		}
+		if above := len(slices.DeleteFunc(values, func(v float64) bool { return v == low })); 2*above < len(values) {
+			deviation = max(deviation, (high-low)/4)
+		}
+		gains[c] = 1 / deviation
+	})
+	s.fill(&l.Mean, func() []float64 { return means }, len(means))
+	s.fill(&l.Gain, func() []float64 { return gains }, len(gains))
+	return nil
+}
+
+// Apply implements [Layer].
+func (l *Standardize) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	return affine(x, ops.Affine{Shift: s.Fixed("mean", l.Mean), Scale: s.Fixed("gain", l.Gain)})
+}
+
+// Scale multiplies each feature by a learnt gain. Below a radial kernel, that learns a bandwidth for each feature.
+type Scale struct {
+	Gain *tensor.Dense // (features); starts at 1
+}
+
+// Start implements [Layer].
+func (l *Scale) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	s := start(sample, rng)
+	if s.err == nil {
+		s.constant(&l.Gain, 1, s.sample.Shape()[1])
+	}
+	return s.err
+}
+
+// Apply implements [Layer].
+func (l *Scale) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	return affine(x, ops.Affine{Scale: s.Learn("gain", l.Gain)})
+}
+
+// BatchNorm brings each feature or channel to mean 0 and variance 1: over the batch in
+// training, and otherwise by its running estimates. It has no learnt scale or shift.
+type BatchNorm struct {
+	Mean, Variance *tensor.Dense // (features)
+}
+
+// Start implements [Layer].
+func (l *BatchNorm) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	s := start(sample, rng)
+	if s.err == nil {
+		means, variances := channelMoments(s.sample)
+		s.fill(&l.Mean, func() []float64 { return means }, len(means))
+		s.fill(&l.Variance, func() []float64 { return variances }, len(variances))
+	}
+	return s.err
+}
+
+// Apply implements [Layer].
+func (l *BatchNorm) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check("BatchNorm")
+	channels := c.batch("x", x)[1]
+	for _, t := range []*tensor.Dense{l.Mean, l.Variance} {
+		c.require(t != nil, func() error { return errors.New("it has no statistics: call Start first") })
+		c.require(c.err != nil || t.Dtype() == x.Dtype() && len(t.Raw) == channels*int(t.Dtype().Size()), func() error {
+			return errors.Errorf("x has %d channels of %v but the statistics have %d of %v", channels, x.Dtype(), dense.Size(t.Shape()), t.Dtype())
+		})
+	}
+	return c.then(func() (*gorgonia.Node, error) {
+		if !s.training {
+			return ops.BatchNorm(x, l.Mean, l.Variance, ops.Inference)
+		}
+		return ops.BatchNorm(x, l.Mean, l.Variance, ops.FollowMachine)
+	})
+}
+
+// LRN is local response normalisation: x / (Bias + Alpha·Σx²)^Beta, summed over the channels within Radius.
+// Alpha multiplies the sum, as in TensorFlow, and not the mean, as in PyTorch.
+type LRN struct {
+	weightless
+	Radius            int
+	Bias, Alpha, Beta float64
+}
+
+// Apply implements [Layer].
+func (l *LRN) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	c := check("LRN")
+	channels := c.batch("x", x)[1]
+	c.require(l.Radius >= 0 && l.Bias > 0 && l.Alpha >= 0 && l.Beta > 0 && !math.IsInf(l.Bias+l.Alpha+l.Beta, 0), func() error {
+		return errors.Errorf("Bias (%v) and Beta (%v) must be positive, and Radius (%d) and Alpha (%v) not negative", l.Bias, l.Beta, l.Radius, l.Alpha)
+	})
+	return c.then(func() (*gorgonia.Node, error) { return ops.LRN(x, min(l.Radius, channels), l.Bias, l.Alpha, l.Beta) })
+}

@@ -1,0 +1,99 @@
+package train
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/pkg/errors"
+	"gorgonia.org/gorgonia"
+)
+
+// Config says how to train. Its zero fields take the defaults of the package that it is given to; those stated here are [Run]'s.
+type Config struct {
+	Epochs    int // passes over the rows; 0 is 10
+	BatchSize int // 0 is 128; never more than the rows
+
+	// Solver makes a solver for each stage of training. Nil is [Adam].
+	Solver func() gorgonia.Solver
+	// Rate is the learning rate that Schedule scales. With no Solver, 0 is 0.001.
+	// With one, 0 leaves the solver's own rate alone.
+	Rate float64
+	// Schedule varies the rate. Nil is Cosine(0).
+	Schedule Schedule
+
+	// Patience is how many epochs in a row may be worse than the best, on validation data,
+	// before training stops. 0 is half the epochs and at least 5; a negative number never stops.
+	Patience int
+}
+
+// Or fills c's zero fields from defaults. A solver of the caller's own keeps its own rate.
+func (c Config) Or(defaults Config) Config {
+	c.Epochs, c.BatchSize = cmp.Or(c.Epochs, defaults.Epochs), cmp.Or(c.BatchSize, defaults.BatchSize)
+	c.Patience = cmp.Or(c.Patience, defaults.Patience)
+	if c.Solver == nil {
+		c.Solver, c.Rate = defaults.Solver, cmp.Or(c.Rate, defaults.Rate)
+	}
+	if c.Schedule == nil && c.Rate != 0 {
+		c.Schedule = defaults.Schedule
+	}
+	return c
+}
+
+// Check returns an error if a setting is out of range.
+func (c Config) Check() error {
+	switch {
+	case c.Epochs < 0:
+		return errors.Errorf("Epochs is %d, but must be positive", c.Epochs)
+	case c.BatchSize < 0:
+		return errors.Errorf("BatchSize is %d, but must be positive", c.BatchSize)
+	case !(c.Rate >= 0) || math.IsInf(c.Rate, 0):
+		return errors.Errorf("Rate is %v, but must be positive and finite", c.Rate)
+	case c.Solver != nil && c.Rate == 0 && c.Schedule != nil:
+		return errors.New("a Schedule for a Solver of your own needs a Rate to scale")
+	}
+	return nil
+}
+
+// newSolver returns a solver, and the function that sets its rate for a step.
+func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
+	solver := c.Solver()
+	var set func(float64)
+	switch s := solver.(type) {
+	case nil:
+		return nil, nil, errors.New("Solver returned nil")
+	case interface{ SetRate(float64) }:
+		set = s.SetRate
+	case *gorgonia.VanillaSolver, *gorgonia.Momentum, *gorgonia.AdamSolver, *gorgonia.RMSPropSolver,
+		*gorgonia.BarzilaiBorweinSolver, *gorgonia.AdamW:
+		set = func(rate float64) { gorgonia.WithLearnRate(rate)(solver) }
+	}
+	switch {
+	case c.Rate == 0:
+		return solver, func(int, int) {}, nil
+	case set == nil:
+		return nil, nil, errors.Errorf("the rate of a %T cannot be set: leave Rate at 0, or give the solver a method SetRate(float64)", solver)
+	}
+	return solver, func(step, steps int) { set(c.Rate * c.Schedule(step, steps)) }, nil
+}
+
+// A Schedule returns the factor on the learning rate at a step, counted from 0, of a run of this many steps.
+type Schedule func(step, steps int) float64
+
+// Constant keeps the rate as it is.
+func Constant(_, _ int) float64 { return 1 }
+
+// Cosine raises the rate in a line over the first fraction warmUp of the steps, then lowers it to zero along half a cosine.
+func Cosine(warmUp float64) Schedule {
+	return func(step, steps int) float64 {
+		rising := int(warmUp * float64(steps))
+		if step < rising {
+			return float64(step+1) / float64(rising)
+		}
+		return (1 + math.Cos(math.Pi*float64(step-rising)/float64(steps-rising))) / 2
+	}
+}
+
+// Staircase multiplies the rate by factor after every so many steps. Zhang et al. use Staircase(0.9, 1000).
+func Staircase(factor float64, every int) Schedule {
+	return func(step, _ int) float64 { return math.Pow(factor, float64(step/max(1, every))) }
+}

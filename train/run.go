@@ -1,0 +1,195 @@
+package train
+
+import (
+	"context"
+	"encoding"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/dense"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// ErrDiverged is the cause of an error when the loss or the weights stop being finite.
+var ErrDiverged = errors.New("training diverged")
+
+// A Problem is a graph to train and the means to feed it.
+type Problem struct {
+	Cost    *gorgonia.Node // a scalar; Run takes its gradient
+	Weights gorgonia.Nodes
+
+	Rows int
+	// Feed binds the inputs to these rows. It always gets a whole batch: the last of an epoch is filled up from the first.
+	Feed func(step int, rows []int) error
+	Seed uint64
+
+	// Validate, if set, scores the weights after each epoch. Lower is better, and scores within noise count
+	// as equal. It must not run the training graph. Run ends with the weights of the last epoch as good as the best.
+	Validate func() (score, noise float64, err error)
+	// Trained makes the starting weights a candidate too.
+	Trained bool
+
+	Progress func(Progress)
+	// Stop, once closed, ends the run as if it had finished. Cancelling the context ends it with an error.
+	Stop <-chan struct{}
+
+	// Checkpoint is offered the run's state after each epoch. Given as Resume, that state continues the run.
+	// It includes the solver's only if that is an encoding.BinaryMarshaler, as [Adam] is.
+	Checkpoint func(state encoding.BinaryMarshaler, last bool) error
+	Resume     []byte
+}
+
+// Progress is reported after each step.
+type Progress struct {
+	Step, Steps   int // done, and planned
+	Epoch, Epochs int // from 1
+	Loss          float64
+}
+
+// An Epoch is one point of a learning curve.
+type Epoch struct {
+	Loss       float64 // the mean cost of its batches
+	Validation float64 // what Validate returned, or 0
+}
+
+// Run minimises p's cost, and returns the learning curve. Even after an error, the weights are the best that were seen.
+func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	if p.Cost == nil || len(p.Weights) == 0 || p.Feed == nil || p.Rows < 1 {
+		return nil, errors.New("train.Run: a problem needs a Cost, Weights, a Feed and at least one row")
+	}
+	c = c.Or(Config{Epochs: 10, BatchSize: 128, Rate: 1e-3, Schedule: Cosine(0), Solver: func() gorgonia.Solver { return &Adam{} }})
+	c.BatchSize = min(c.BatchSize, p.Rows)
+	if c.Patience == 0 {
+		c.Patience = max(5, c.Epochs/2)
+	}
+	r := &run{Problem: p, Config: c, stepsPerEpoch: (p.Rows + c.BatchSize - 1) / c.BatchSize}
+	var err error
+	if r.solver, r.setRate, err = c.newSolver(); err != nil {
+		return nil, err
+	}
+	if r.machine, err = newMachine(p); err != nil {
+		return nil, err
+	}
+	defer r.machine.close()
+	if err = r.begin(); err != nil {
+		return nil, err
+	}
+	err = r.loop(ctx)
+	r.restore(r.state.Kept)
+	return r.state.Curve, err
+}
+
+type run struct {
+	Problem
+	Config
+	machine       *machine
+	solver        gorgonia.Solver
+	setRate       func(step, steps int)
+	stepsPerEpoch int
+	state         state
+}
+
+func (r *run) begin() error {
+	if r.Resume != nil {
+		return r.resume()
+	}
+	r.state.Best, r.state.Kept = math.Inf(1), r.snapshot(nil)
+	if r.Trained && r.Validate != nil {
+		_, err := r.judge()
+		return err
+	}
+	return nil
+}
+
+func (r *run) finished() bool {
+	return len(r.state.Curve) >= r.Epochs || r.Patience > 0 && r.state.Worse >= r.Patience
+}
+
+func (r *run) stopped() bool {
+	select {
+	case <-r.Stop:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *run) loop(ctx context.Context) error {
+	for !r.finished() {
+		loss, steps, err := r.epoch(ctx, len(r.state.Curve))
+		if err != nil || steps == 0 {
+			return err
+		}
+		if len(r.state.Curve) == 0 && r.machine.pulled && r.unmoved() {
+			return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: choose another (Gorgonia's AdamW never updates its weights)", r.solver)
+		}
+		score, err := r.judge()
+		if err != nil {
+			return err
+		}
+		r.state.Curve = append(r.state.Curve, Epoch{Loss: loss, Validation: score})
+		if steps < r.stepsPerEpoch {
+			break // stopped: an unfinished epoch is no place to resume from
+		}
+		if r.Checkpoint != nil {
+			if err := r.Checkpoint(r, r.finished()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// epoch returns the mean cost, and how many steps it took.
+func (r *run) epoch(ctx context.Context, epoch int) (loss float64, steps int, err error) {
+	order := rand.New(rand.NewPCG(r.Seed, uint64(epoch))).Perm(r.Rows)
+	order = append(order, order[:r.stepsPerEpoch*r.BatchSize-r.Rows]...)
+	for rows := range slices.Chunk(order, r.BatchSize) {
+		if err := ctx.Err(); err != nil || r.stopped() {
+			return loss, steps, errors.WithStack(err)
+		}
+		step, planned := epoch*r.stepsPerEpoch+steps, r.Epochs*r.stepsPerEpoch
+		if err := r.Feed(step, rows); err != nil {
+			return 0, 0, err
+		}
+		r.setRate(step, planned)
+		cost, err := r.machine.step(r.solver)
+		if errors.Is(err, ErrDiverged) {
+			return 0, 0, errors.Wrapf(err, "the loss is %v in epoch %d (lower the learning rate, or the kernel's degree or scale)", cost, epoch+1)
+		}
+		if err != nil {
+			return 0, 0, err
+		}
+		steps++
+		loss += (cost - loss) / float64(steps)
+		if r.Progress != nil {
+			r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: loss})
+		}
+	}
+	if slices.ContainsFunc(r.machine.tensors, func(t *tensor.Dense) bool { return dense.FirstNonFinite(t) >= 0 }) {
+		return 0, 0, errors.Wrapf(ErrDiverged, "the weights are not finite after epoch %d (lower the learning rate)", epoch+1)
+	}
+	return loss, steps, nil
+}
+
+// judge scores the weights, and keeps them if they are as good as the best.
+func (r *run) judge() (score float64, err error) {
+	var noise float64
+	if r.Validate != nil {
+		if score, noise, err = r.Validate(); err != nil {
+			return 0, err
+		}
+	}
+	if !(score <= r.state.Best+noise) {
+		r.state.Worse++
+		return score, nil
+	}
+	r.state.Best, r.state.Worse, r.state.Kept = min(score, r.state.Best), 0, r.snapshot(r.state.Kept)
+	return score, nil
+}
