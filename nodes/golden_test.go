@@ -33,15 +33,13 @@ type goldenCase struct {
 	Output, Upstream goldenTensor
 }
 
-// idealOf returns the ideal Gram matrix for some labels.
-func idealOf(like *gorgonia.Node, labels []int) *gorgonia.Node {
-	var ideal []float64
-	for _, a := range labels {
-		for _, b := range labels {
-			ideal = append(ideal, map[bool]float64{true: 1}[a == b])
-		}
+// idealOf returns the ideal for labels below 3.
+func idealOf(like *gorgonia.Node, labels []int) nodes.Ideal {
+	oneHot := make([]float64, 3*len(labels))
+	for i, label := range labels {
+		oneHot[3*i+label] = 1
 	}
-	return replay.Variable(like.Graph(), "ideal", dense.From(like.Dtype(), ideal, len(labels), len(labels)))
+	return nodes.Ideal{Targets: replay.Variable(like.Graph(), "labels", dense.From(like.Dtype(), oneHot, len(labels), 3))}
 }
 
 var hiddenLosses = map[string]nodes.HiddenLoss{"srs1": nodes.SRS1, "srs2": nodes.SRS2, "alignment": nodes.Alignment}

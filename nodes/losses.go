@@ -7,36 +7,49 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-// A HiddenLoss scores a hidden layer by how near G = K(hidden, hidden) is to an ideal matrix G*.
-// For classes, G* is the [Gram] matrix of one-hot labels under kernel.Linear. It is a target, and gets no gradient.
+// Ideal is the matrix G* = Kernel(Targets, Targets) that a hidden layer's Gram matrix should match.
+// For classes, Targets is one-hot and Kernel is nil, which means kernel.Linear: pairs of one class get 1, and others 0.
+type Ideal struct {
+	Targets *gorgonia.Node // (n, p); they get no gradient
+	Kernel  kernel.Kernel
+}
+
+// Matrix returns G* as a node, (n, n).
+func (i Ideal) Matrix() (*gorgonia.Node, error) { return Gram(i.kernel(), i.Targets, i.Targets) }
+
+func (i Ideal) kernel() kernel.Kernel {
+	if i.Kernel == nil {
+		return kernel.Linear{}
+	}
+	return i.Kernel
+}
+
+// A HiddenLoss scores hidden (n, d) by how near G = k(hidden, hidden) is to the ideal G*. It returns a scalar.
 //
-//	hidden (n, d), ideal (n, n) → scalar
-//
-// [Alignment], [SRS1] and [SRS2] are hidden losses that never store G. Build your own from [Gram] and any other nodes.
-type HiddenLoss func(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error)
+// [Alignment], [SRS1] and [SRS2] store neither matrix. Build your own from [Gram], [Ideal.Matrix] and any other nodes.
+type HiddenLoss func(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error)
 
 // Alignment is the [HiddenLoss] 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖).
-func Alignment(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+func Alignment(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
 	return pairLoss("Alignment", compute.Misalignment, k, hidden, ideal)
 }
 
 // SRS1 is the [HiddenLoss] mean |G − G*|.
-func SRS1(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+func SRS1(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
 	return pairLoss("SRS1", compute.Absolute, k, hidden, ideal)
 }
 
 // SRS2 is the [HiddenLoss] mean (G − G*)².
-func SRS2(k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+func SRS2(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
 	return pairLoss("SRS2", compute.Squared, k, hidden, ideal)
 }
 
-func pairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+func pairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
 	c := check(name)
 	c.kernel(k)
-	rows, pairs := c.node("hidden", hidden, 2)[0], c.node("ideal", ideal, 2)
-	c.same("hidden has %d rows", rows, "ideal has %d", pairs[0])
-	c.same("hidden has %d rows", rows, "ideal has %d columns", pairs[1])
-	return c.then(func() (*gorgonia.Node, error) { return ops.PairLoss(name, d, k, hidden, ideal) })
+	c.kernel(ideal.kernel())
+	c.same("hidden has %d rows", c.node("hidden", hidden, 2)[0], "the targets have %d", c.node("the targets", ideal.Targets, 2)[0])
+	return c.then(func() (*gorgonia.Node, error) { return ops.PairLoss(name, d, k, ideal.kernel(), hidden, ideal.Targets) })
 }
 
 // CrossEntropy returns the mean over rows of −Σ targets·log softmax(scores). A row of targets is

@@ -85,9 +85,8 @@ var peerCases = []peerCase{
 		omega, phase := w.frequencies(64, 5000, 3)
 		return squared(nodes.RFFExpand(w.leaf(512, 64), omega, phase, w.leaf(5000, 64)))
 	}},
-	{"alignment", 3 * 1024 * 1024 * 32, func(w *workload) (*gorgonia.Node, error) {
-		labels := w.oneHot(1024)
-		return nodes.Alignment(kernel.Gaussian{Sigma: 2}, w.leaf(1024, 32), gorgonia.Must(nodes.Gram(kernel.Linear{}, labels, labels)))
+	{"alignment", 2 * 1024 * 1024 * 32, func(w *workload) (*gorgonia.Node, error) {
+		return nodes.Alignment(kernel.Gaussian{Sigma: 2}, w.leaf(1024, 32), nodes.Ideal{Targets: w.oneHot(1024)})
 	}},
 	{"poly-conv", 3 * 64 * 196 * 400 * 32, func(w *workload) (*gorgonia.Node, error) {
 		k := kernel.Polynomial{Scale: 1.0 / 400, Offset: 1, Degree: 2}

@@ -118,7 +118,7 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 			r.Weigh(weights, slope, rowSums, w.columnSums, factor)
 		}
 		if rowGrad != nil {
-			r.Product(columnGrads, left(centers, dims).T(), weights, first > from*p.pieceCenters)
+			r.Product(columnGrads, left(centers, dims).T(), weights, first > from*pieceCenters)
 		}
 		if forCenters {
 			r.Product(p.centerGrads.shard(w.shard).Band(first, centers.Rows), left(weights, t.count).N(), w.rows, keep)

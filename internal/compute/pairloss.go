@@ -16,12 +16,12 @@ const (
 	Misalignment                    // 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖)
 )
 
-// PairLoss is the head that compares the values with Ideal, and stores none of them.
+// PairLoss is the head that compares the values with those of Ideal, and stores neither.
 type PairLoss[T Float] struct {
 	unweighted[T]
 	Discrepancy Discrepancy
-	Ideal       simd.Matrix[T]
-	Upstream    T // the loss's own gradient, for the backward pass
+	Ideal       Pairs[T] // of as many rows and centres; it is never run on its own
+	Upstream    T        // the loss's own gradient, for the backward pass
 
 	tiles []pairSums
 	total pairSums
@@ -36,15 +36,28 @@ func (l *PairLoss[T]) start(tiles int) bool {
 	return false
 }
 
-func (l *PairLoss[T]) loadIdeal(w *worker[T], t tile, first int, dst simd.Matrix[T]) {
-	w.simd.Copy(left(dst, t.count), l.Ideal.Sub(first, t.first, dst.Rows, t.count))
-	clearFrom(dst, t.count)
+func (l *PairLoss[T]) pairs() float64 { return math.Pow(float64(l.Ideal.Centers.points.Rows), 2) }
+
+func (l *PairLoss[T]) open(w *worker[T], t tile) {
+	if w.inner == nil {
+		w.inner = &worker[T]{simd: w.simd}
+	}
+	l.Ideal.load(w.inner, t, false)
+}
+
+// ideal returns a piece of the ideal matrix.
+func (l *PairLoss[T]) ideal(w *worker[T], t tile, first, count int) simd.Matrix[T] {
+	args := l.Ideal.arguments(w.inner, t, first, l.Ideal.Centers.points.Band(first, count))
+	ideal, _, _ := l.Ideal.apply(w.inner, args, false)
+	clearFrom(ideal, t.count)
+	return ideal
 }
 
 func (l *PairLoss[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
-	r, sums := w.simd, &l.tiles[t.index]
-	ideal := matrix(&w.head, values.Rows, values.Cols)
-	l.loadIdeal(w, t, first, ideal)
+	if first == 0 {
+		l.open(w, t)
+	}
+	r, sums, ideal := w.simd, &l.tiles[t.index], l.ideal(w, t, first, values.Rows)
 	clearFrom(values, t.count)
 	switch l.Discrepancy {
 	case Absolute:
@@ -70,7 +83,7 @@ func (l *PairLoss[T]) Value() T {
 	if l.Discrepancy == Misalignment {
 		return T(1 - l.total.inner*l.inverseNorms())
 	}
-	return T(l.total.errors / float64(l.Ideal.Rows*l.Ideal.Cols))
+	return T(l.total.errors / l.pairs())
 }
 
 // inverseNorms is 1 / (‖G‖ ‖G*‖), or 0 where a matrix of zeros has no direction to align.
@@ -82,26 +95,26 @@ func (l *PairLoss[T]) inverseNorms() float64 {
 }
 
 func (l *PairLoss[T]) upstream(w *worker[T], t tile, first int, values, dst simd.Matrix[T]) {
-	l.loadIdeal(w, t, first, dst)
-	perPair := l.Upstream / T(l.Ideal.Rows*l.Ideal.Cols)
+	ideal := l.ideal(w, t, first, dst.Rows).Data
+	perPair := l.Upstream / T(l.pairs())
 	switch l.Discrepancy {
 	case Absolute:
 		for i, v := range values.Data {
-			switch ideal := dst.Data[i]; {
-			case v > ideal:
+			switch {
+			case v > ideal[i]:
 				dst.Data[i] = perPair
-			case v < ideal:
+			case v < ideal[i]:
 				dst.Data[i] = -perPair
 			default:
 				dst.Data[i] = 0
 			}
 		}
 	case Squared:
-		w.simd.Combine(dst.Data, 2*perPair, values.Data, -2*perPair, dst.Data)
+		w.simd.Combine(dst.Data, 2*perPair, values.Data, -2*perPair, ideal)
 	case Misalignment:
 		toIdeal := float64(l.Upstream) * l.inverseNorms()
 		toValues := toIdeal * l.total.inner / max(l.total.values, math.SmallestNonzeroFloat64)
-		w.simd.Combine(dst.Data, T(toValues), values.Data, T(-toIdeal), dst.Data)
+		w.simd.Combine(dst.Data, T(toValues), values.Data, T(-toIdeal), ideal)
 	}
 	clearFrom(dst, t.count)
 }

@@ -7,6 +7,8 @@ const (
 	cacheBytes = 64 << 20
 	// cacheDims is the length of row from which reading a product back beats computing it again.
 	cacheDims = 48
+	// pieceCenters is the height of a piece: whole strips of the product, and whole vectors when transposed.
+	pieceCenters = 96
 	// mapCost is what a map costs for one pair, in multiply-adds.
 	mapCost = 24
 )
@@ -22,7 +24,6 @@ type Pairs[T Float] struct {
 	Centers *Centers[T]
 
 	rows, blockRows, tileRows int
-	pieceCenters              int
 
 	cached  bool
 	cache   []T // the map's arguments, tile after tile
@@ -37,7 +38,9 @@ type worker[T Float] struct {
 	columns simd.Matrix[T] // the tile's rows, one to a column
 	rows    simd.Matrix[T] // the same, one to a row and padded to whole vectors
 	norms   []T
-	shard   int // which partial sum over rows it adds to
+	shard   int        // which partial sum over rows it adds to
+	offsets []int      // of a patch's pixels
+	inner   *worker[T] // for a head that has pairs of its own
 
 	columnsBuffer, rowsBuffer, image, imageGrad []T
 	args, values, spare, upstream, columnGrads  []T
@@ -48,7 +51,7 @@ type worker[T Float] struct {
 func (p *Pairs[T]) blocks() int        { return ceilDiv(p.rows, p.blockRows) }
 func (p *Pairs[T]) tilesPerBlock() int { return ceilDiv(p.blockRows, p.tileRows) }
 func (p *Pairs[T]) tiles() int         { return p.blocks() * p.tilesPerBlock() }
-func (p *Pairs[T]) pieces() int        { return ceilDiv(p.Centers.points.Rows, p.pieceCenters) }
+func (p *Pairs[T]) pieces() int        { return ceilDiv(p.Centers.points.Rows, pieceCenters) }
 func (p *Pairs[T]) tileWidth() int     { return roundUp(p.tileRows, simd.For[T]().Lanes()) }
 
 func (p *Pairs[T]) work(h Head[T]) int {
@@ -70,8 +73,8 @@ func (p *Pairs[T]) eachTile(w *worker[T], fromBlock, toBlock int, visit func(til
 
 func (p *Pairs[T]) eachPiece(from, to int, visit func(first int, centers simd.Matrix[T])) {
 	points := p.Centers.points
-	for first := from * p.pieceCenters; first < min(points.Rows, to*p.pieceCenters); first += p.pieceCenters {
-		visit(first, points.Band(first, min(p.pieceCenters, points.Rows-first)))
+	for first := from * pieceCenters; first < min(points.Rows, to*pieceCenters); first += pieceCenters {
+		visit(first, points.Band(first, min(pieceCenters, points.Rows-first)))
 	}
 }
 
@@ -86,8 +89,8 @@ func (p *Pairs[T]) run(tasks, work int, task func(w *worker[T], task int)) {
 // Forward hands every value to h. If a backward pass is to follow, it keeps what pays to keep.
 func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 	points := p.Centers.points
-	p.rows, p.blockRows, p.tileRows = p.Source.cut(max(64, min(128, panelBytes/simd.Size[T]()/points.Cols)) &^ 15)
-	p.pieceCenters = 96
+	want := max(64, min(128, panelBytes/simd.Size[T]()/points.Cols)) &^ 15
+	p.rows, p.blockRows, p.tileRows = p.Source.cut(want)
 	size := p.tiles() * p.tileWidth() * points.Rows
 	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.apply != nil || h.readsValues())
 	if p.cached {

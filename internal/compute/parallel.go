@@ -2,8 +2,8 @@ package compute
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mercer/mercer/internal/simd"
 )
@@ -25,7 +25,26 @@ func threads(tasks, work int) int {
 	return min(tasks, work/grain, runtime.GOMAXPROCS(0))
 }
 
-// parallel runs each task once, on this many threads. A panic resurfaces on the calling goroutine.
+// A job is a set of tasks that several goroutines draw from.
+type job struct {
+	run                func(thread, task int)
+	tasks, threads     int64
+	joined, next, done atomic.Int64
+	failure            atomic.Pointer[func()]
+	finished           chan struct{}
+}
+
+// linger is how long a goroutine polls before it sleeps. Waking a sleeping thread takes about as
+// long as a small op, and ops come in quick succession, so a helper waits this long for the next job.
+const linger = 200 * time.Microsecond
+
+// latest is the job that idle helpers look at, and idle counts them. Neither outlives the work by more than linger.
+var (
+	latest atomic.Pointer[job]
+	idle   atomic.Int64
+)
+
+// parallel runs each task once, on up to this many threads. A panic resurfaces on the calling goroutine.
 func parallel(threads, tasks int, run func(thread, task int)) {
 	if threads == 1 {
 		for task := range tasks {
@@ -33,36 +52,69 @@ func parallel(threads, tasks int, run func(thread, task int)) {
 		}
 		return
 	}
-	var (
-		next    atomic.Int64
-		group   sync.WaitGroup
-		failure atomic.Pointer[func()]
-	)
-	work := func(thread int) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				again := func() { panic(cause) }
-				failure.Store(&again)
-			}
-		}()
-		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
-			run(thread, task)
-		}
+	j := &job{run: run, tasks: int64(tasks), threads: int64(threads), finished: make(chan struct{})}
+	latest.Store(j)
+	for range int64(threads-1) - idle.Load() {
+		go help(j)
 	}
-	for thread := 1; thread < threads; thread++ {
-		group.Go(func() { work(thread) })
-	}
-	work(0)
-	group.Wait()
-	if again := failure.Load(); again != nil {
+	j.work(0)
+	latest.CompareAndSwap(j, nil)
+	poll(func() bool { return j.done.Load() == j.tasks })
+	<-j.finished
+	if again := j.failure.Load(); again != nil {
 		(*again)()
 	}
+}
+
+// poll reports whether ready came true within linger.
+func poll(ready func() bool) bool {
+	for start := time.Now(); !ready(); runtime.Gosched() {
+		if time.Since(start) > linger {
+			return false
+		}
+	}
+	return true
+}
+
+func help(j *job) {
+	for j != nil {
+		if thread := j.joined.Add(1); thread < j.threads {
+			j.work(int(thread))
+		}
+		last := j
+		fresh := func() bool { j = latest.Load(); return j != nil && j != last }
+		idle.Add(1)
+		poll(fresh)
+		idle.Add(-1)
+		if !fresh() { // looked at again, because a job may have counted on this helper until now
+			return
+		}
+	}
+}
+
+func (j *job) work(thread int) {
+	for task := j.next.Add(1) - 1; task < j.tasks; task = j.next.Add(1) - 1 {
+		j.attempt(thread, int(task))
+		if j.done.Add(1) == j.tasks {
+			close(j.finished)
+		}
+	}
+}
+
+func (j *job) attempt(thread, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			again := func() { panic(cause) }
+			j.failure.Store(&again)
+		}
+	}()
+	j.run(thread, task)
 }
 
 // Spans cuts n items, each costing cost multiply-adds, into ranges, and runs them on all cores.
 // The ranges depend on n and cost alone.
 func Spans(n, cost int, run func(from, to int)) {
-	step := roundUp(max(1, grain/4/max(1, cost)), min(64, max(1, n/64)))
+	step := roundUp(max(1, grain/4/max(1, cost)), min(48, max(1, n/8)))
 	tasks := ceilDiv(n, step)
 	parallel(threads(tasks, n*cost), tasks, func(_, task int) { run(task*step, min(n, (task+1)*step)) })
 }

@@ -60,24 +60,20 @@ func (s *Patches[T]) eachChannel(t tile, data []T, padded simd.Matrix[T], visit 
 	}
 }
 
-// eachTap pairs each row of columns, viewed as lines of positions, with the pixels that it holds.
-// Along a line, those pixels lie Stride[1] apart.
-func (s *Patches[T]) eachTap(t tile, columns, padded simd.Matrix[T], visit func(values, pixels simd.Matrix[T])) {
-	across := s.across()
-	lines, top := t.count/across, t.first/across%s.lines()*s.Stride[0]
-	values := simd.Matrix[T]{Rows: lines, Cols: across, Stride: across}
-	pixels := simd.Matrix[T]{Rows: lines, Cols: across, Stride: padded.Stride * s.Stride[0]}
-	tap := 0
-	for c := range s.Channels {
-		for y := range s.Size[0] {
-			line := (c*(s.Height+2*s.Pad[0]) + top + y*s.Dilation[0]) * padded.Stride
-			for x := range s.Size[1] {
-				values.Data, pixels.Data = columns.Data[tap*columns.Stride:], padded.Data[line+x*s.Dilation[1]:]
-				visit(values, pixels)
-				tap++
+// taps says where a tile's patches lie in padded, and returns padded from the tile's first line on.
+func (s *Patches[T]) taps(w *worker[T], t tile, padded simd.Matrix[T]) ([]T, simd.Taps) {
+	if w.offsets == nil {
+		for c := range s.Channels {
+			for y := range s.Size[0] {
+				for x := range s.Size[1] {
+					w.offsets = append(w.offsets, (c*(s.Height+2*s.Pad[0])+y*s.Dilation[0])*padded.Stride+x*s.Dilation[1])
+				}
 			}
 		}
 	}
+	across, lineStep := s.across(), padded.Stride*s.Stride[0]
+	return padded.Data[t.first/across%s.lines()*lineStep:],
+		simd.Taps{Offsets: w.offsets, Lines: t.count / across, Across: across, LineStep: lineStep, PixelStep: s.Stride[1]}
 }
 
 func (s *Patches[T]) opens(t tile) bool  { return t.first%(s.lines()*s.across()) == 0 }
@@ -89,17 +85,8 @@ func (s *Patches[T]) load(w *worker[T], t tile, origin []T) bool {
 		clear(padded.Data)
 		s.eachChannel(t, s.Data, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(inside, channel) })
 	}
-	s.eachTap(t, w.columns, padded, func(values, pixels simd.Matrix[T]) {
-		if s.Stride[1] == 1 {
-			w.simd.Copy(values, pixels)
-			return
-		}
-		for i := range values.Rows {
-			for j := range values.Cols {
-				values.Data[i*values.Stride+j] = pixels.Data[i*pixels.Stride+j*s.Stride[1]]
-			}
-		}
-	})
+	pixels, taps := s.taps(w, t, padded)
+	w.simd.Gather(w.columns, pixels, taps)
 	if origin == nil {
 		return false
 	}
@@ -115,17 +102,8 @@ func (s *Patches[T]) unload(w *worker[T], t tile, columns simd.Matrix[T], grad [
 	if s.opens(t) {
 		clear(padded.Data)
 	}
-	s.eachTap(t, columns, padded, func(values, pixels simd.Matrix[T]) {
-		if s.Stride[1] == 1 {
-			w.simd.Add(pixels, values)
-			return
-		}
-		for i := range values.Rows {
-			for j, v := range values.Row(i) {
-				pixels.Data[i*pixels.Stride+j*s.Stride[1]] += v
-			}
-		}
-	})
+	pixels, taps := s.taps(w, t, padded)
+	w.simd.Scatter(columns, pixels, taps)
 	if s.closes(t) {
 		s.eachChannel(t, grad, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(channel, inside) })
 	}

@@ -24,6 +24,7 @@ const (
 // Either way L is invertible: the model is the same, and only its conditioning changes.
 type Whitener[T Float] struct {
 	inverses []simd.Matrix[T] // the transposed inverses of L's diagonal blocks, the head's first
+	starts   []int            // of those blocks
 	links    simd.Matrix[T]   // the transpose of L's block below the head
 	gemm     Gemm[T]
 }
@@ -47,6 +48,7 @@ func NewWhitener[T Float](k kernel.Kernel, centers simd.Matrix[T], ridge float64
 	var headInverse simd.Matrix[float64]
 	at := 0
 	for i, group := range groups {
+		w.starts, at = append(w.starts, at), at+len(group)
 		points := gather64(centers, group)
 		block := gram64(k, points, points)
 		addRidge(block, ridge)
@@ -54,8 +56,7 @@ func NewWhitener[T Float](k kernel.Kernel, centers simd.Matrix[T], ridge float64
 			link := simd.Dense(make([]float64, head.Rows*points.Rows), head.Rows, points.Rows)
 			gemm.Multiply(link, 1, headInverse.N(), gram64(k, head, points).N(), 0)
 			gemm.Multiply(block, -1, link.T(), link.N(), 1)
-			convert(w.links.Sub(0, at, link.Rows, link.Cols), link)
-			at += points.Rows
+			convert(w.links.Sub(0, w.starts[i]-head.Rows, link.Rows, link.Cols), link)
 		}
 		if FirstNonFinite(block.Data) >= 0 || !inverseCholesky(&gemm, block) {
 			return nil, nil, errors.Errorf("the centres' matrix under %T is not positive definite: check that it is a kernel and does not overflow, or raise the ridge", k)
@@ -134,42 +135,44 @@ func neighbours[T Float](points simd.Matrix[T], rows []int) [][]int {
 	return append(neighbours(points, rows[:half]), neighbours(points, rows[half:])...)
 }
 
-// Apply writes the features of values, which it overwrites, to dst.
-func (w *Whitener[T]) Apply(dst, values simd.Matrix[T]) {
+// Apply writes the features of values, which it overwrites, plus shift to dst.
+func (w *Whitener[T]) Apply(dst, values simd.Matrix[T], shift []T) {
 	rows, head := values.Rows, w.inverses[0].Rows
-	timesUpper(left(dst, head), left(values, head), w.inverses[0])
-	if w.links.Cols == 0 {
-		return
-	}
+	Spans(rows, head*head/2, func(from, to int) {
+		timesUpper(dst.Sub(from, 0, to-from, head), values.Sub(from, 0, to-from, head), w.inverses[0])
+	})
 	w.gemm.Multiply(values.Sub(0, head, rows, w.links.Cols), -1, left(dst, head).N(), w.links.N(), 1)
-	at := head
-	for _, inverse := range w.inverses[1:] {
-		timesUpper(dst.Sub(0, at, rows, inverse.Rows), values.Sub(0, at, rows, inverse.Rows), inverse)
-		at += inverse.Rows
-	}
+	const height = 96
+	bands := ceilDiv(rows, height)
+	tasks := bands * len(w.inverses)
+	parallel(threads(tasks, rows*w.links.Cols*groupCenters/2), tasks, func(_, task int) {
+		group, first := task/bands, task%bands*height
+		at, inverse := w.starts[group], w.inverses[group]
+		out := dst.Sub(first, at, min(height, rows-first), inverse.Rows)
+		if group > 0 {
+			timesUpper(out, values.Sub(first, at, out.Rows, out.Cols), inverse)
+		}
+		simd.For[T]().Add(out, simd.Matrix[T]{Data: shift[at:], Rows: out.Rows, Cols: out.Cols})
+	})
 }
 
 // timesUpper sets dst = a·upper, skipping the zeros below the diagonal.
 func timesUpper[T Float](dst, a, upper simd.Matrix[T]) {
-	const width = 48
-	r := simd.For[T]()
-	Spans(a.Rows, upper.Rows*upper.Rows/2, func(from, to int) {
-		for j := 0; j < upper.Cols; j += width {
-			cols := min(width, upper.Cols-j)
-			r.Product(dst.Sub(from, j, to-from, cols), a.Sub(from, 0, to-from, j+cols).N(), upper.Sub(0, j, j+cols, cols), false)
-		}
-	})
+	const width = 32
+	for j := 0; j < upper.Cols; j += width {
+		cols := min(width, upper.Cols-j)
+		simd.For[T]().Product(dst.Sub(0, j, dst.Rows, cols), left(a, j+cols).N(), upper.Sub(0, j, j+cols, cols), false)
+	}
 }
 
 // Fold sets alpha = L⁻ᵀ·weights, so that K(x, C)·alpha equals the features times weights.
 func (w *Whitener[T]) Fold(alpha, weights simd.Matrix[T]) {
 	head := w.inverses[0].Rows
-	at := head
-	for _, inverse := range w.inverses[1:] {
+	for i, inverse := range w.inverses[1:] {
+		at := w.starts[i+1]
 		w.gemm.Multiply(alpha.Band(at, inverse.Rows), 1, inverse.N(), weights.Band(at, inverse.Rows).N(), 0)
-		at += inverse.Rows
 	}
 	own := simd.Dense(slices.Clone(weights.Band(0, head).Data), head, weights.Cols)
-	w.gemm.Multiply(own, -1, w.links.N(), alpha.Band(head, at-head).N(), 1)
+	w.gemm.Multiply(own, -1, w.links.N(), alpha.Band(head, w.links.Cols).N(), 1)
 	w.gemm.Multiply(alpha.Band(0, head), 1, w.inverses[0].N(), own.N(), 0)
 }

@@ -9,48 +9,43 @@ import (
 )
 
 type pairLossSettings struct {
-	kernel      keyedKernel
-	discrepancy compute.Discrepancy
-	rows, dims  int
+	kernel, idealKernel keyedKernel
+	discrepancy         compute.Discrepancy
+	rows                int
 }
 
-// PairLoss compares K(hidden, hidden) with ideal.
-func PairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden, ideal *gorgonia.Node) (*gorgonia.Node, error) {
-	s := pairLossSettings{keyed(k), d, hidden.Shape()[0], hidden.Shape()[1]}
-	return definition[pairLossSettings]{name: name, settings: s, single: newPairLoss[float32], double: newPairLoss[float64], targets: 1}.apply(nil, hidden, ideal)
+// PairLoss compares k(hidden, hidden) with idealKernel(targets, targets).
+func PairLoss(name string, d compute.Discrepancy, k, idealKernel kernel.Kernel, hidden, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	s := pairLossSettings{keyed(k), keyed(idealKernel), d, hidden.Shape()[0]}
+	return definition[pairLossSettings]{name: name, settings: s, single: newPairLoss[float32], double: newPairLoss[float64], targets: 1}.apply(nil, hidden, targets)
 }
 
 type pairLoss[T compute.Float] struct {
-	pairLossSettings
-	driver    compute.Pairs[T]
-	head      compute.PairLoss[T]
-	asCenters []T
+	rows   int
+	driver compute.Pairs[T]
+	head   compute.PairLoss[T]
 }
 
 func newPairLoss[T compute.Float](s pairLossSettings) function[T] {
-	return &pairLoss[T]{
-		pairLossSettings: s,
-		driver:           compute.Pairs[T]{Map: compute.KernelMap[T](s.kernel.Kernel), Centers: &compute.Centers[T]{}},
-		head:             compute.PairLoss[T]{Discrepancy: s.discrepancy},
-		asCenters:        make([]T, s.rows*s.dims),
+	under := func(k keyedKernel) compute.Pairs[T] {
+		return compute.Pairs[T]{Map: compute.KernelMap[T](k.Kernel), Centers: &compute.Centers[T]{}}
 	}
+	return &pairLoss[T]{s.rows, under(s.kernel), compute.PairLoss[T]{Discrepancy: s.discrepancy, Ideal: under(s.idealKernel)}}
 }
 
 func (l *pairLoss[T]) forward(op *Op, in [][]T, out []T) {
-	hidden := simd.Dense(in[0], l.rows, l.dims)
-	l.driver.Source, l.head.Ideal = &compute.Rows[T]{Matrix: hidden}, simd.Dense(in[1], l.rows, l.rows)
-	l.driver.Centers.Set(l.driver.Map, hidden.N(), nil)
+	for i, p := range []*compute.Pairs[T]{&l.driver, &l.head.Ideal} {
+		points := simd.Dense(in[i], l.rows, len(in[i])/l.rows)
+		p.Source = &compute.Rows[T]{Matrix: points}
+		p.Centers.Set(p.Map, points.N(), nil)
+	}
 	l.driver.Forward(&l.head, op.differentiated)
 	out[0] = l.head.Value()
 }
 
 func (l *pairLoss[T]) backward(_ [][]T, upstream []T, grads [][]T) {
-	if grads[0] == nil {
-		return
-	}
-	l.head.Upstream = upstream[0]
-	l.driver.Backward(&l.head, compute.Grads[T]{Rows: grads[0], Centers: simd.Dense(l.asCenters, l.rows, l.dims).N()})
-	compute.Accumulate(grads[0], l.asCenters)
+	l.head.Upstream = 2 * upstream[0] // by symmetry, a point's gradient as a centre equals its gradient as a row
+	l.driver.Backward(&l.head, compute.Grads[T]{Rows: grads[0]})
 }
 
 // A RowLoss is the mean, over rows, of a loss of scores against targets.
@@ -99,7 +94,7 @@ type normsSettings struct {
 
 // Norms sums aⱼ·bⱼ, or with root its square root, over the columns j.
 func Norms(a, b *gorgonia.Node, root bool) (*gorgonia.Node, error) {
-	s := normsSettings{dense.Size(a.Shape()[1:]), root}
+	s := normsSettings{dense.Size(a.Shape()[min(1, a.Dims()):]), root}
 	d := definition[normsSettings]{name: "Norms", settings: s, single: newNorms[float32], double: newNorms[float64]}
 	if a == b {
 		return d.apply(nil, a)

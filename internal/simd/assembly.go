@@ -11,8 +11,10 @@ type assembly[T Float] struct {
 
 	strip     func(rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep int)
 	transpose func(rows, cols int, dst *T, dstRow int, src *T, srcRow int)
-	copyRows  func(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)
-	addRows   func(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)
+	copyRows  func(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)
+	addRows   func(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)
+	gather    tapRoutine[T]
+	scatter   tapRoutine[T]
 	distances func(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)
 	weigh     func(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)
 	dot       func(n int, x, y *T) T
@@ -25,6 +27,8 @@ type assembly[T Float] struct {
 	sincos    func(n int, value, slope, src *T, amplitude T)
 	spin      func(n int)
 }
+
+type tapRoutine[T Float] func(taps, rows, body, last int, packed, image *T, offsets *int, tapRow, packedRow, imageRow int)
 
 // under puts a pair of tables at the head of the list.
 func (p paths) under(single assembly[float32], double assembly[float64]) paths {
@@ -102,13 +106,37 @@ func (r *assembly[T]) Add(dst, src Matrix[T]) {
 }
 
 // move reports whether the rows were long enough for routine.
-func (r *assembly[T]) move(routine func(int, int, *T, int, *T, int, int), dst, src Matrix[T]) bool {
+func (r *assembly[T]) move(routine func(int, int, int, *T, int, *T, int), dst, src Matrix[T]) bool {
 	if src.Rows == 0 || src.Cols < r.lanes {
 		return false
 	}
 	to, toRow := corner(dst, src.Rows, src.Cols)
 	from, fromRow := corner(src, src.Rows, src.Cols)
-	routine(src.Rows, src.Cols, to, toRow, from, fromRow, (src.Cols-r.lanes)*Size[T]())
+	routine(src.Rows, src.Cols-1, (src.Cols-r.lanes)*Size[T](), to, toRow, from, fromRow)
+	return true
+}
+
+func (r *assembly[T]) Gather(packed Matrix[T], image []T, taps Taps) {
+	if !r.moveTaps(r.gather, packed, image, taps) {
+		r.narrower.Gather(packed, image, taps)
+	}
+}
+
+func (r *assembly[T]) Scatter(packed Matrix[T], image []T, taps Taps) {
+	if !r.moveTaps(r.scatter, packed, image, taps) {
+		r.narrower.Scatter(packed, image, taps)
+	}
+}
+
+// moveTaps reports whether the lines suited routine.
+func (r *assembly[T]) moveTaps(routine tapRoutine[T], packed Matrix[T], image []T, t Taps) bool {
+	if t.Across < r.lanes || t.PixelStep != 1 {
+		return false
+	}
+	size := Size[T]()
+	data, tapRow := corner(packed, len(t.Offsets), t.Lines*t.Across)
+	pixels := first(image, t.Offsets[len(t.Offsets)-1]+(t.Lines-1)*t.LineStep+t.Across)
+	routine(len(t.Offsets), t.Lines, t.Across-1, (t.Across-r.lanes)*size, data, pixels, &t.Offsets[0], tapRow, t.Across*size, t.LineStep*size)
 	return true
 }
 

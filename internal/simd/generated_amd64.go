@@ -11,10 +11,16 @@ func avx2F32Strip(rows, cols, depth int, a *float32, aRow, aCol int, b *float32,
 func avx2F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func avx2F32CopyRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func avx2F32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func avx2F32AddRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func avx2F32AddRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
+
+//go:noescape
+func avx2F32Gather(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func avx2F32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func avx2F32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -56,6 +62,8 @@ var avx2F32 = assembly[float32]{
 	transpose: avx2F32Transpose,
 	copyRows:  avx2F32CopyRows,
 	addRows:   avx2F32AddRows,
+	gather:    avx2F32Gather,
+	scatter:   avx2F32Scatter,
 	distances: avx2F32Distances,
 	weigh:     avx2F32Weigh,
 	dot:       avx2F32Dot,
@@ -76,10 +84,16 @@ func avx2F64Strip(rows, cols, depth int, a *float64, aRow, aCol int, b *float64,
 func avx2F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func avx2F64CopyRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func avx2F64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func avx2F64AddRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func avx2F64AddRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
+
+//go:noescape
+func avx2F64Gather(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func avx2F64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func avx2F64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -121,6 +135,8 @@ var avx2F64 = assembly[float64]{
 	transpose: avx2F64Transpose,
 	copyRows:  avx2F64CopyRows,
 	addRows:   avx2F64AddRows,
+	gather:    avx2F64Gather,
+	scatter:   avx2F64Scatter,
 	distances: avx2F64Distances,
 	weigh:     avx2F64Weigh,
 	dot:       avx2F64Dot,
@@ -141,10 +157,16 @@ func avx512F32Strip(rows, cols, depth int, a *float32, aRow, aCol int, b *float3
 func avx512F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func avx512F32CopyRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func avx512F32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func avx512F32AddRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func avx512F32AddRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
+
+//go:noescape
+func avx512F32Gather(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func avx512F32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func avx512F32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -186,6 +208,8 @@ var avx512F32 = assembly[float32]{
 	transpose: avx512F32Transpose,
 	copyRows:  avx512F32CopyRows,
 	addRows:   avx512F32AddRows,
+	gather:    avx512F32Gather,
+	scatter:   avx512F32Scatter,
 	distances: avx512F32Distances,
 	weigh:     avx512F32Weigh,
 	dot:       avx512F32Dot,
@@ -206,10 +230,16 @@ func avx512F64Strip(rows, cols, depth int, a *float64, aRow, aCol int, b *float6
 func avx512F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func avx512F64CopyRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func avx512F64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func avx512F64AddRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func avx512F64AddRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
+
+//go:noescape
+func avx512F64Gather(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func avx512F64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func avx512F64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -251,6 +281,8 @@ var avx512F64 = assembly[float64]{
 	transpose: avx512F64Transpose,
 	copyRows:  avx512F64CopyRows,
 	addRows:   avx512F64AddRows,
+	gather:    avx512F64Gather,
+	scatter:   avx512F64Scatter,
 	distances: avx512F64Distances,
 	weigh:     avx512F64Weigh,
 	dot:       avx512F64Dot,

@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func avx2F32Strip(rows int, cols int, depth int, a *float32, aRow int, aCol int, b *float32, bRow int, c *float32, cRow int, keep int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F32Strip(SB), NOSPLIT, $0-88
 	MOVQ rows+0(FP), AX
 	CMPQ AX, $+6
@@ -16,33 +16,47 @@ TEXT ·avx2F32Strip(SB), NOSPLIT, $0-88
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done4
 
 loop3:
-	CMPQ   BX, $+16
-	JL     done4
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done6
 
 loop5:
-	CMPQ         R12, $+4
-	JL           done6
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (R10), Y14
@@ -136,12 +150,14 @@ loop5:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop5
+	CMPQ         R12, $+4
+	JGE          loop5
 
 done6:
+	CMPQ R12, $+1
+	JL   done8
+
 loop7:
-	CMPQ         R12, $+1
-	JL           done8
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSS (R10), Y14
@@ -166,7 +182,8 @@ loop7:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop7
+	CMPQ         R12, $+1
+	JGE          loop7
 
 done8:
 	MOVQ    cRow+72(FP), R9
@@ -228,29 +245,45 @@ skip9:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop3
+	CMPQ    BX, $+16
+	JGE     loop3
 
 done4:
+	CMPQ BX, $+8
+	JL   done11
+
 loop10:
-	CMPQ   BX, $+8
-	JL     done11
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done13
 
 loop12:
-	CMPQ         R12, $+4
-	JL           done13
 	VMOVUPS      (R9), Y6
 	VBROADCASTSS (R10), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -316,12 +349,14 @@ loop12:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop12
+	CMPQ         R12, $+4
+	JGE          loop12
 
 done13:
+	CMPQ R12, $+1
+	JL   done15
+
 loop14:
-	CMPQ         R12, $+1
-	JL           done15
 	VMOVUPS      (R9), Y6
 	VBROADCASTSS (R10), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -339,7 +374,8 @@ loop14:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop14
+	CMPQ         R12, $+1
+	JGE          loop14
 
 done15:
 	MOVQ    cRow+72(FP), R9
@@ -383,7 +419,8 @@ skip16:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop10
+	CMPQ    BX, $+8
+	JGE     loop10
 
 done11:
 	JMP exit1
@@ -398,31 +435,43 @@ skip2:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done19
 
 loop18:
-	CMPQ   BX, $+16
-	JL     done19
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done21
 
 loop20:
-	CMPQ         R12, $+4
-	JL           done21
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (R10), Y12
@@ -504,12 +553,14 @@ loop20:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop20
+	CMPQ         R12, $+4
+	JGE          loop20
 
 done21:
+	CMPQ R12, $+1
+	JL   done23
+
 loop22:
-	CMPQ         R12, $+1
-	JL           done23
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSS (R10), Y12
@@ -531,7 +582,8 @@ loop22:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop22
+	CMPQ         R12, $+1
+	JGE          loop22
 
 done23:
 	MOVQ    cRow+72(FP), R9
@@ -585,28 +637,42 @@ skip24:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop18
+	CMPQ    BX, $+16
+	JGE     loop18
 
 done19:
+	CMPQ BX, $+8
+	JL   done26
+
 loop25:
-	CMPQ   BX, $+8
-	JL     done26
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done28
 
 loop27:
-	CMPQ         R12, $+4
-	JL           done28
 	VMOVUPS      (R9), Y5
 	VBROADCASTSS (R10), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -664,12 +730,14 @@ loop27:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop27
+	CMPQ         R12, $+4
+	JGE          loop27
 
 done28:
+	CMPQ R12, $+1
+	JL   done30
+
 loop29:
-	CMPQ         R12, $+1
-	JL           done30
 	VMOVUPS      (R9), Y5
 	VBROADCASTSS (R10), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -685,7 +753,8 @@ loop29:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop29
+	CMPQ         R12, $+1
+	JGE          loop29
 
 done30:
 	MOVQ    cRow+72(FP), R9
@@ -724,7 +793,8 @@ skip31:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop25
+	CMPQ    BX, $+8
+	JGE     loop25
 
 done26:
 	JMP exit1
@@ -739,29 +809,39 @@ skip17:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done34
 
 loop33:
-	CMPQ   BX, $+16
-	JL     done34
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done36
 
 loop35:
-	CMPQ         R12, $+4
-	JL           done36
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (R10), Y10
@@ -831,12 +911,14 @@ loop35:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop35
+	CMPQ         R12, $+4
+	JGE          loop35
 
 done36:
+	CMPQ R12, $+1
+	JL   done38
+
 loop37:
-	CMPQ         R12, $+1
-	JL           done38
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSS (R10), Y10
@@ -855,7 +937,8 @@ loop37:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop37
+	CMPQ         R12, $+1
+	JGE          loop37
 
 done38:
 	MOVQ    cRow+72(FP), R9
@@ -901,27 +984,39 @@ skip39:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop33
+	CMPQ    BX, $+16
+	JGE     loop33
 
 done34:
+	CMPQ BX, $+8
+	JL   done41
+
 loop40:
-	CMPQ   BX, $+8
-	JL     done41
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done43
 
 loop42:
-	CMPQ         R12, $+4
-	JL           done43
 	VMOVUPS      (R9), Y4
 	VBROADCASTSS (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -971,12 +1066,14 @@ loop42:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop42
+	CMPQ         R12, $+4
+	JGE          loop42
 
 done43:
+	CMPQ R12, $+1
+	JL   done45
+
 loop44:
-	CMPQ         R12, $+1
-	JL           done45
 	VMOVUPS      (R9), Y4
 	VBROADCASTSS (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -990,7 +1087,8 @@ loop44:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop44
+	CMPQ         R12, $+1
+	JGE          loop44
 
 done45:
 	MOVQ    cRow+72(FP), R9
@@ -1024,7 +1122,8 @@ skip46:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop40
+	CMPQ    BX, $+8
+	JGE     loop40
 
 done41:
 	JMP exit1
@@ -1039,23 +1138,31 @@ skip32:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done49
 
 loop48:
-	CMPQ   BX, $+16
-	JL     done49
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done51
 
 loop50:
-	CMPQ         R11, $+4
-	JL           done51
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSS (R10), Y8
@@ -1109,12 +1216,14 @@ loop50:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop50
+	CMPQ         R11, $+4
+	JGE          loop50
 
 done51:
+	CMPQ R11, $+1
+	JL   done53
+
 loop52:
-	CMPQ         R11, $+1
-	JL           done53
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSS (R10), Y8
@@ -1129,7 +1238,8 @@ loop52:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop52
+	CMPQ         R11, $+1
+	JGE          loop52
 
 done53:
 	MOVQ    cRow+72(FP), R9
@@ -1167,22 +1277,32 @@ skip54:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop48
+	CMPQ    BX, $+16
+	JGE     loop48
 
 done49:
+	CMPQ BX, $+8
+	JL   done56
+
 loop55:
-	CMPQ   BX, $+8
-	JL     done56
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done58
 
 loop57:
-	CMPQ         R11, $+4
-	JL           done58
 	VMOVUPS      (R9), Y3
 	VBROADCASTSS (R10), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -1220,12 +1340,14 @@ loop57:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop57
+	CMPQ         R11, $+4
+	JGE          loop57
 
 done58:
+	CMPQ R11, $+1
+	JL   done60
+
 loop59:
-	CMPQ         R11, $+1
-	JL           done60
 	VMOVUPS      (R9), Y3
 	VBROADCASTSS (R10), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -1236,7 +1358,8 @@ loop59:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop59
+	CMPQ         R11, $+1
+	JGE          loop59
 
 done60:
 	MOVQ    cRow+72(FP), R9
@@ -1265,7 +1388,8 @@ skip61:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop55
+	CMPQ    BX, $+8
+	JGE     loop55
 
 done56:
 	JMP exit1
@@ -1280,21 +1404,27 @@ skip47:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done64
 
 loop63:
-	CMPQ   BX, $+16
-	JL     done64
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done66
 
 loop65:
-	CMPQ         R11, $+4
-	JL           done66
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSS (R10), Y6
@@ -1336,12 +1466,14 @@ loop65:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop65
+	CMPQ         R11, $+4
+	JGE          loop65
 
 done66:
+	CMPQ R11, $+1
+	JL   done68
+
 loop67:
-	CMPQ         R11, $+1
-	JL           done68
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSS (R10), Y6
@@ -1353,7 +1485,8 @@ loop67:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop67
+	CMPQ         R11, $+1
+	JGE          loop67
 
 done68:
 	MOVQ    cRow+72(FP), R9
@@ -1383,21 +1516,29 @@ skip69:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop63
+	CMPQ    BX, $+16
+	JGE     loop63
 
 done64:
+	CMPQ BX, $+8
+	JL   done71
+
 loop70:
-	CMPQ   BX, $+8
-	JL     done71
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done73
 
 loop72:
-	CMPQ         R11, $+4
-	JL           done73
 	VMOVUPS      (R9), Y2
 	VBROADCASTSS (R10), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -1427,12 +1568,14 @@ loop72:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop72
+	CMPQ         R11, $+4
+	JGE          loop72
 
 done73:
+	CMPQ R11, $+1
+	JL   done75
+
 loop74:
-	CMPQ         R11, $+1
-	JL           done75
 	VMOVUPS      (R9), Y2
 	VBROADCASTSS (R10), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -1441,7 +1584,8 @@ loop74:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop74
+	CMPQ         R11, $+1
+	JGE          loop74
 
 done75:
 	MOVQ    cRow+72(FP), R9
@@ -1465,7 +1609,8 @@ skip76:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop70
+	CMPQ    BX, $+8
+	JGE     loop70
 
 done71:
 	JMP exit1
@@ -1480,19 +1625,23 @@ skip62:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+16
+	JL   done79
 
 loop78:
-	CMPQ   BX, $+16
-	JL     done79
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done81
 
 loop80:
-	CMPQ         R11, $+4
-	JL           done81
 	VMOVUPS      (R9), Y2
 	VMOVUPS      32(R9), Y3
 	VBROADCASTSS (R10), Y4
@@ -1522,12 +1671,14 @@ loop80:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop80
+	CMPQ         R11, $+4
+	JGE          loop80
 
 done81:
+	CMPQ R11, $+1
+	JL   done83
+
 loop82:
-	CMPQ         R11, $+1
-	JL           done83
 	VMOVUPS      (R9), Y2
 	VMOVUPS      32(R9), Y3
 	VBROADCASTSS (R10), Y4
@@ -1536,7 +1687,8 @@ loop82:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop82
+	CMPQ         R11, $+1
+	JGE          loop82
 
 done83:
 	MOVQ    cRow+72(FP), R9
@@ -1558,20 +1710,26 @@ skip84:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop78
+	CMPQ    BX, $+16
+	JGE     loop78
 
 done79:
+	CMPQ BX, $+8
+	JL   done86
+
 loop85:
-	CMPQ   BX, $+8
-	JL     done86
-	VXORPS Y0, Y0, Y0
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Y0, Y0, Y0
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done88
 
 loop87:
-	CMPQ         R11, $+4
-	JL           done88
 	VMOVUPS      (R9), Y1
 	VBROADCASTSS (R10), Y2
 	VFMADD231PS  Y1, Y2, Y0
@@ -1593,19 +1751,22 @@ loop87:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop87
+	CMPQ         R11, $+4
+	JGE          loop87
 
 done88:
+	CMPQ R11, $+1
+	JL   done90
+
 loop89:
-	CMPQ         R11, $+1
-	JL           done90
 	VMOVUPS      (R9), Y1
 	VBROADCASTSS (R10), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop89
+	CMPQ         R11, $+1
+	JGE          loop89
 
 done90:
 	MOVQ    cRow+72(FP), R9
@@ -1624,7 +1785,8 @@ skip91:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, BX
-	JMP     loop85
+	CMPQ    BX, $+8
+	JGE     loop85
 
 done86:
 	JMP exit1
@@ -1642,17 +1804,17 @@ TEXT ·avx2F32Transpose(SB), NOSPLIT, $0-48
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
-
-loop1:
 	CMPQ AX, $+8
 	JL   done2
+
+loop1:
 	MOVQ BX, DI
 	MOVQ CX, R8
 	MOVQ cols+8(FP), R9
+	CMPQ R9, $+4
+	JL   done4
 
 loop3:
-	CMPQ        R9, $+4
-	JL          done4
 	MOVQ        R8, R10
 	VMOVUPS     (R10), X0
 	ADDQ        SI, R10
@@ -1688,7 +1850,8 @@ loop3:
 	ADDQ        DX, DI
 	ADDQ        $+16, R8
 	ADDQ        $-4, R9
-	JMP         loop3
+	CMPQ        R9, $+4
+	JGE         loop3
 
 done4:
 	ADDQ SI, CX
@@ -1701,91 +1864,218 @@ done4:
 	ADDQ SI, CX
 	ADDQ $+32, BX
 	ADDQ $-8, AX
-	JMP  loop1
+	CMPQ AX, $+8
+	JGE  loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx2F32CopyRows(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, last int)
+// func avx2F32CopyRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
 // Requires: AVX
 TEXT ·avx2F32CopyRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Y0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	VMOVUPS (SI)(CX*1), Y0
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+8
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+8
-	JL      done4
-	VMOVUPS (R10), Y1
-	VMOVUPS Y1, (R9)
+	VMOVUPS (R9), Y1
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	ADDQ    $-8, R8
-	JMP     loop3
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     loop3
 
 done4:
-	VMOVUPS Y0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Y0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx2F32AddRows(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, last int)
+// func avx2F32AddRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
 // Requires: AVX
 TEXT ·avx2F32AddRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(CX*1), Y0
+	VMOVUPS (DX)(CX*1), Y1
 	VADDPS  Y1, Y0, Y0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+8
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+8
-	JL      done4
-	VMOVUPS (R10), Y2
-	VMOVUPS (R9), Y3
+	VMOVUPS (R9), Y2
+	VMOVUPS (R8), Y3
 	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	ADDQ    $-8, R8
-	JMP     loop3
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     loop3
 
 done4:
-	VMOVUPS Y0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Y0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F32Gather(taps int, rows int, body int, last int, packed *float32, image *float32, offsets *int, tapRow int, dstRow int, srcRow int)
+// Requires: AVX
+TEXT ·avx2F32Gather(SB), NOSPLIT, $0-80
+	MOVQ dstRow+64(FP), AX
+	MOVQ srcRow+72(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R9)(CX*1), Y0
+	MOVQ    R8, R11
+	MOVQ    R9, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+8
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Y1
+	VMOVUPS Y1, (R11)
+	ADDQ    $+32, R11
+	ADDQ    $+32, R12
+	ADDQ    $-8, R13
+	CMPQ    R13, $+8
+	JGE     loop5
+
+done6:
+	VMOVUPS Y0, (R8)(CX*1)
+	ADDQ    AX, R8
+	ADDQ    BX, R9
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F32Scatter(taps int, rows int, body int, last int, packed *float32, image *float32, offsets *int, tapRow int, srcRow int, dstRow int)
+// Requires: AVX
+TEXT ·avx2F32Scatter(SB), NOSPLIT, $0-80
+	MOVQ dstRow+72(FP), AX
+	MOVQ srcRow+64(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R8)(CX*1), Y0
+	VMOVUPS (R9)(CX*1), Y1
+	VADDPS  Y1, Y0, Y0
+	MOVQ    R9, R11
+	MOVQ    R8, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+8
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Y2
+	VMOVUPS (R11), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R11)
+	ADDQ    $+32, R11
+	ADDQ    $+32, R12
+	ADDQ    $-8, R13
+	CMPQ    R13, $+8
+	JGE     loop5
+
+done6:
+	VMOVUPS Y0, (R9)(CX*1)
+	ADDQ    AX, R9
+	ADDQ    BX, R8
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
 
 done2:
 	VZEROUPPER
@@ -1802,20 +2092,20 @@ TEXT ·avx2F32Distances(SB), NOSPLIT, $0-60
 	VBROADCASTSS tolerance+56(FP), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
-
-loop1:
 	CMPQ         BX, $+1
 	JL           done2
+
+loop1:
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VBROADCASTSS (DX), Y3
 	MOVQ         CX, DI
 	MOVQ         colNorms+40(FP), R8
 	MOVQ         cols+8(FP), R9
+	CMPQ         R9, $+16
+	JL           done4
 
 loop3:
-	CMPQ        R9, $+16
-	JL          done4
 	VMOVUPS     (R8), Y6
 	VMOVUPS     32(R8), Y7
 	VADDPS      Y3, Y6, Y6
@@ -1839,12 +2129,14 @@ loop3:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 	ADDQ        $-16, R9
-	JMP         loop3
+	CMPQ        R9, $+16
+	JGE         loop3
 
 done4:
+	CMPQ R9, $+8
+	JL   done6
+
 loop5:
-	CMPQ        R9, $+8
-	JL          done6
 	VMOVUPS     (R8), Y6
 	VADDPS      Y3, Y6, Y6
 	VMULPS      Y0, Y6, Y7
@@ -1858,7 +2150,8 @@ loop5:
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 	ADDQ        $-8, R9
-	JMP         loop5
+	CMPQ        R9, $+8
+	JGE         loop5
 
 done6:
 	VADDPS       Y5, Y4, Y4
@@ -1874,7 +2167,8 @@ done6:
 	ADDQ         $+4, DX
 	ADDQ         $+4, SI
 	ADDQ         $-1, BX
-	JMP          loop1
+	CMPQ         BX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -1892,20 +2186,20 @@ TEXT ·avx2F32Weigh(SB), NOSPLIT, $0-60
 	MOVQ         slope+24(FP), CX
 	MOVQ         rowSums+40(FP), DX
 	VBROADCASTSS factor+56(FP), Y0
+	CMPQ         AX, $+1
+	JL           done2
 
 loop1:
-	CMPQ   AX, $+1
-	JL     done2
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, SI
 	MOVQ   CX, DI
 	MOVQ   colSums+48(FP), R8
 	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+16
+	JL     done4
 
 loop3:
-	CMPQ    R9, $+16
-	JL      done4
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMULPS  Y0, Y3, Y3
@@ -1928,12 +2222,14 @@ loop3:
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 	ADDQ    $-16, R9
-	JMP     loop3
+	CMPQ    R9, $+16
+	JGE     loop3
 
 done4:
+	CMPQ R9, $+8
+	JL   done6
+
 loop5:
-	CMPQ    R9, $+8
-	JL      done6
 	VMOVUPS (DI), Y3
 	VMULPS  Y0, Y3, Y3
 	VMOVUPS (SI), Y4
@@ -1947,7 +2243,8 @@ loop5:
 	ADDQ    $+32, DI
 	ADDQ    $+32, R8
 	ADDQ    $-8, R9
-	JMP     loop5
+	CMPQ    R9, $+8
+	JGE     loop5
 
 done6:
 	VADDPS       Y2, Y1, Y1
@@ -1963,7 +2260,8 @@ done6:
 	ADDQ         R10, CX
 	ADDQ         $+4, DX
 	ADDQ         $-1, AX
-	JMP          loop1
+	CMPQ         AX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -1979,10 +2277,10 @@ TEXT ·avx2F32Dot(SB), NOSPLIT, $0-28
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   n+0(FP), CX
+	CMPQ   CX, $+32
+	JL     done2
 
 loop1:
-	CMPQ        CX, $+32
-	JL          done2
 	VMOVUPS     (AX), Y4
 	VMOVUPS     32(AX), Y5
 	VMOVUPS     64(AX), Y6
@@ -1998,19 +2296,22 @@ loop1:
 	ADDQ        $+128, AX
 	ADDQ        $+128, BX
 	ADDQ        $-32, CX
-	JMP         loop1
+	CMPQ        CX, $+32
+	JGE         loop1
 
 done2:
+	CMPQ CX, $+8
+	JL   done4
+
 loop3:
-	CMPQ        CX, $+8
-	JL          done4
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (BX), Y5
 	VFMADD231PS Y5, Y4, Y0
 	ADDQ        $+32, AX
 	ADDQ        $+32, BX
 	ADDQ        $-8, CX
-	JMP         loop3
+	CMPQ        CX, $+8
+	JGE         loop3
 
 done4:
 	VADDPS       Y1, Y0, Y0
@@ -2035,10 +2336,10 @@ TEXT ·avx2F32Combine(SB), NOSPLIT, $0-40
 	VBROADCASTSS a+32(FP), Y0
 	VBROADCASTSS b+36(FP), Y1
 	MOVQ         n+0(FP), DX
+	CMPQ         DX, $+32
+	JL           done2
 
 loop1:
-	CMPQ        DX, $+32
-	JL          done2
 	VMOVUPS     (BX), Y2
 	VMOVUPS     32(BX), Y3
 	VMOVUPS     64(BX), Y4
@@ -2063,12 +2364,14 @@ loop1:
 	ADDQ        $+128, BX
 	ADDQ        $+128, CX
 	ADDQ        $-32, DX
-	JMP         loop1
+	CMPQ        DX, $+32
+	JGE         loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ        DX, $+8
-	JL          done4
 	VMOVUPS     (BX), Y2
 	VMULPS      Y0, Y2, Y2
 	VMOVUPS     (CX), Y3
@@ -2078,7 +2381,8 @@ loop3:
 	ADDQ        $+32, BX
 	ADDQ        $+32, CX
 	ADDQ        $-8, DX
-	JMP         loop3
+	CMPQ        DX, $+8
+	JGE         loop3
 
 done4:
 	VZEROUPPER
@@ -2092,10 +2396,10 @@ TEXT ·avx2F32Adam(SB), NOSPLIT, $0-68
 	MOVQ mean+24(FP), CX
 	MOVQ square+32(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+16
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+16
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      (CX), Y2
@@ -2146,12 +2450,14 @@ loop1:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, SI
-	JMP          loop1
+	CMPQ         SI, $+16
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS beta1+40(FP), Y2
@@ -2183,7 +2489,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -2196,10 +2503,10 @@ TEXT ·avx2F32Gaussian(SB), NOSPLIT, $0-32
 	MOVQ value+8(FP), BX
 	MOVQ src+16(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+24
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+24
-	JL           done2
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -2284,12 +2591,14 @@ loop1:
 	ADDQ         $+96, BX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          loop1
+	CMPQ         DX, $+24
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+8
-	JL           done4
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS scale+24(FP), Y1
 	VMULPS       Y0, Y1, Y0
@@ -2324,7 +2633,8 @@ loop3:
 	ADDQ         $+32, BX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          loop3
+	CMPQ         DX, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -2350,10 +2660,10 @@ TEXT ·avx2F32Matern(SB), NOSPLIT, $0-60
 	MOVQ slope+16(FP), CX
 	MOVQ src+24(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+16
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+16
-	JL           done2
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VSQRTPS      Y0, Y0
@@ -2451,12 +2761,14 @@ loop1:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, SI
-	JMP          loop1
+	CMPQ         SI, $+16
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (DX), Y0
 	VSQRTPS      Y0, Y0
 	VBROADCASTSS scale+32(FP), Y2
@@ -2514,7 +2826,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -2543,10 +2856,10 @@ TEXT ·avx2F32Power(SB), NOSPLIT, $0-48
 	VBROADCASTSS scale+40(FP), Y0
 	VBROADCASTSS offset+44(FP), Y1
 	MOVQ         n+0(FP), SI
-
-loop1:
 	CMPQ         SI, $+32
 	JL           done2
+
+loop1:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VMOVUPS      64(DX), Y4
@@ -2564,16 +2877,17 @@ loop1:
 	VBROADCASTSS (AX), Y8
 	VBROADCASTSS (AX), Y9
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done4
 
 loop3:
-	CMPQ   DI, $+1
-	JL     done4
 	VMULPS Y2, Y6, Y6
 	VMULPS Y3, Y7, Y7
 	VMULPS Y4, Y8, Y8
 	VMULPS Y5, Y9, Y9
 	ADDQ   $-1, DI
-	JMP    loop3
+	CMPQ   DI, $+1
+	JGE    loop3
 
 done4:
 	VMOVUPS Y6, (CX)
@@ -2592,24 +2906,27 @@ done4:
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $-32, SI
-	JMP     loop1
+	CMPQ    SI, $+32
+	JGE     loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done6
+
 loop5:
-	CMPQ         SI, $+8
-	JL           done6
 	VMOVUPS      (DX), Y2
 	VMULPS       Y0, Y2, Y2
 	VADDPS       Y1, Y2, Y2
 	VBROADCASTSS (AX), Y3
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done8
 
 loop7:
-	CMPQ   DI, $+1
-	JL     done8
 	VMULPS Y2, Y3, Y3
 	ADDQ   $-1, DI
-	JMP    loop7
+	CMPQ   DI, $+1
+	JGE    loop7
 
 done8:
 	VMOVUPS Y3, (CX)
@@ -2619,7 +2936,8 @@ done8:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-8, SI
-	JMP     loop5
+	CMPQ    SI, $+8
+	JGE     loop5
 
 done6:
 	VZEROUPPER
@@ -2635,10 +2953,10 @@ TEXT ·avx2F32Cos(SB), NOSPLIT, $0-28
 	MOVQ src+16(FP), BX
 	MOVQ value+8(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+24
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+24
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      64(BX), Y2
@@ -2730,12 +3048,14 @@ loop1:
 	ADDQ         $+96, BX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          loop1
+	CMPQ         DX, $+24
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+8
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -2773,7 +3093,8 @@ loop3:
 	ADDQ         $+32, BX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          loop3
+	CMPQ         DX, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -2802,10 +3123,10 @@ TEXT ·avx2F32Sincos(SB), NOSPLIT, $0-36
 	MOVQ value+8(FP), CX
 	MOVQ slope+16(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+24
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+24
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      64(BX), Y2
@@ -2937,12 +3258,14 @@ loop1:
 	ADDQ         $+96, CX
 	ADDQ         $+96, DX
 	ADDQ         $-24, SI
-	JMP          loop1
+	CMPQ         SI, $+24
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -2994,7 +3317,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -3037,10 +3361,10 @@ TEXT ·avx2F32Spin(SB), NOSPLIT, $0-8
 	VXORPS Y11, Y11, Y11
 	VXORPS Y12, Y12, Y12
 	MOVQ   n+0(FP), AX
+	CMPQ   AX, $+1
+	JL     done2
 
 loop1:
-	CMPQ        AX, $+1
-	JL          done2
 	VFMADD231PS Y12, Y12, Y0
 	VFMADD231PS Y12, Y12, Y1
 	VFMADD231PS Y12, Y12, Y2
@@ -3054,14 +3378,15 @@ loop1:
 	VFMADD231PS Y12, Y12, Y10
 	VFMADD231PS Y12, Y12, Y11
 	ADDQ        $-1, AX
-	JMP         loop1
+	CMPQ        AX, $+1
+	JGE         loop1
 
 done2:
 	VZEROUPPER
 	RET
 
 // func avx2F64Strip(rows int, cols int, depth int, a *float64, aRow int, aCol int, b *float64, bRow int, c *float64, cRow int, keep int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·avx2F64Strip(SB), NOSPLIT, $0-88
 	MOVQ rows+0(FP), AX
 	CMPQ AX, $+6
@@ -3072,33 +3397,47 @@ TEXT ·avx2F64Strip(SB), NOSPLIT, $0-88
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done4
 
 loop3:
-	CMPQ   BX, $+8
-	JL     done4
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	VXORPD Y9, Y9, Y9
-	VXORPD Y10, Y10, Y10
-	VXORPD Y11, Y11, Y11
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VXORPD     Y8, Y8, Y8
+	VXORPD     Y9, Y9, Y9
+	VXORPD     Y10, Y10, Y10
+	VXORPD     Y11, Y11, Y11
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done6
 
 loop5:
-	CMPQ         R12, $+4
-	JL           done6
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (R10), Y14
@@ -3192,12 +3531,14 @@ loop5:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop5
+	CMPQ         R12, $+4
+	JGE          loop5
 
 done6:
+	CMPQ R12, $+1
+	JL   done8
+
 loop7:
-	CMPQ         R12, $+1
-	JL           done8
 	VMOVUPS      (R9), Y12
 	VMOVUPS      32(R9), Y13
 	VBROADCASTSD (R10), Y14
@@ -3222,7 +3563,8 @@ loop7:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop7
+	CMPQ         R12, $+1
+	JGE          loop7
 
 done8:
 	MOVQ    cRow+72(FP), R9
@@ -3284,29 +3626,45 @@ skip9:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop3
+	CMPQ    BX, $+8
+	JGE     loop3
 
 done4:
+	CMPQ BX, $+4
+	JL   done11
+
 loop10:
-	CMPQ   BX, $+4
-	JL     done11
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done13
 
 loop12:
-	CMPQ         R12, $+4
-	JL           done13
 	VMOVUPS      (R9), Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -3372,12 +3730,14 @@ loop12:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop12
+	CMPQ         R12, $+4
+	JGE          loop12
 
 done13:
+	CMPQ R12, $+1
+	JL   done15
+
 loop14:
-	CMPQ         R12, $+1
-	JL           done15
 	VMOVUPS      (R9), Y6
 	VBROADCASTSD (R10), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -3395,7 +3755,8 @@ loop14:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop14
+	CMPQ         R12, $+1
+	JGE          loop14
 
 done15:
 	MOVQ    cRow+72(FP), R9
@@ -3439,7 +3800,8 @@ skip16:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop10
+	CMPQ    BX, $+4
+	JGE     loop10
 
 done11:
 	JMP exit1
@@ -3454,31 +3816,43 @@ skip2:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done19
 
 loop18:
-	CMPQ   BX, $+8
-	JL     done19
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	VXORPD Y9, Y9, Y9
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	VXORPD     Y8, Y8, Y8
+	VXORPD     Y9, Y9, Y9
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done21
 
 loop20:
-	CMPQ         R12, $+4
-	JL           done21
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (R10), Y12
@@ -3560,12 +3934,14 @@ loop20:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop20
+	CMPQ         R12, $+4
+	JGE          loop20
 
 done21:
+	CMPQ R12, $+1
+	JL   done23
+
 loop22:
-	CMPQ         R12, $+1
-	JL           done23
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
 	VBROADCASTSD (R10), Y12
@@ -3587,7 +3963,8 @@ loop22:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop22
+	CMPQ         R12, $+1
+	JGE          loop22
 
 done23:
 	MOVQ    cRow+72(FP), R9
@@ -3641,28 +4018,42 @@ skip24:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop18
+	CMPQ    BX, $+8
+	JGE     loop18
 
 done19:
+	CMPQ BX, $+4
+	JL   done26
+
 loop25:
-	CMPQ   BX, $+4
-	JL     done26
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done28
 
 loop27:
-	CMPQ         R12, $+4
-	JL           done28
 	VMOVUPS      (R9), Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -3720,12 +4111,14 @@ loop27:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop27
+	CMPQ         R12, $+4
+	JGE          loop27
 
 done28:
+	CMPQ R12, $+1
+	JL   done30
+
 loop29:
-	CMPQ         R12, $+1
-	JL           done30
 	VMOVUPS      (R9), Y5
 	VBROADCASTSD (R10), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -3741,7 +4134,8 @@ loop29:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop29
+	CMPQ         R12, $+1
+	JGE          loop29
 
 done30:
 	MOVQ    cRow+72(FP), R9
@@ -3780,7 +4174,8 @@ skip31:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop25
+	CMPQ    BX, $+4
+	JGE     loop25
 
 done26:
 	JMP exit1
@@ -3795,29 +4190,39 @@ skip17:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done34
 
 loop33:
-	CMPQ   BX, $+8
-	JL     done34
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	VXORPD     Y6, Y6, Y6
+	VXORPD     Y7, Y7, Y7
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done36
 
 loop35:
-	CMPQ         R12, $+4
-	JL           done36
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSD (R10), Y10
@@ -3887,12 +4292,14 @@ loop35:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop35
+	CMPQ         R12, $+4
+	JGE          loop35
 
 done36:
+	CMPQ R12, $+1
+	JL   done38
+
 loop37:
-	CMPQ         R12, $+1
-	JL           done38
 	VMOVUPS      (R9), Y8
 	VMOVUPS      32(R9), Y9
 	VBROADCASTSD (R10), Y10
@@ -3911,7 +4318,8 @@ loop37:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop37
+	CMPQ         R12, $+1
+	JGE          loop37
 
 done38:
 	MOVQ    cRow+72(FP), R9
@@ -3957,27 +4365,39 @@ skip39:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop33
+	CMPQ    BX, $+8
+	JGE     loop33
 
 done34:
+	CMPQ BX, $+4
+	JL   done41
+
 loop40:
-	CMPQ   BX, $+4
-	JL     done41
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done43
 
 loop42:
-	CMPQ         R12, $+4
-	JL           done43
 	VMOVUPS      (R9), Y4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -4027,12 +4447,14 @@ loop42:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop42
+	CMPQ         R12, $+4
+	JGE          loop42
 
 done43:
+	CMPQ R12, $+1
+	JL   done45
+
 loop44:
-	CMPQ         R12, $+1
-	JL           done45
 	VMOVUPS      (R9), Y4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -4046,7 +4468,8 @@ loop44:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop44
+	CMPQ         R12, $+1
+	JGE          loop44
 
 done45:
 	MOVQ    cRow+72(FP), R9
@@ -4080,7 +4503,8 @@ skip46:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop40
+	CMPQ    BX, $+4
+	JGE     loop40
 
 done41:
 	JMP exit1
@@ -4095,23 +4519,31 @@ skip32:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done49
 
 loop48:
-	CMPQ   BX, $+8
-	JL     done49
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	VXORPD     Y4, Y4, Y4
+	VXORPD     Y5, Y5, Y5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done51
 
 loop50:
-	CMPQ         R11, $+4
-	JL           done51
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSD (R10), Y8
@@ -4165,12 +4597,14 @@ loop50:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop50
+	CMPQ         R11, $+4
+	JGE          loop50
 
 done51:
+	CMPQ R11, $+1
+	JL   done53
+
 loop52:
-	CMPQ         R11, $+1
-	JL           done53
 	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y7
 	VBROADCASTSD (R10), Y8
@@ -4185,7 +4619,8 @@ loop52:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop52
+	CMPQ         R11, $+1
+	JGE          loop52
 
 done53:
 	MOVQ    cRow+72(FP), R9
@@ -4223,22 +4658,32 @@ skip54:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop48
+	CMPQ    BX, $+8
+	JGE     loop48
 
 done49:
+	CMPQ BX, $+4
+	JL   done56
+
 loop55:
-	CMPQ   BX, $+4
-	JL     done56
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done58
 
 loop57:
-	CMPQ         R11, $+4
-	JL           done58
 	VMOVUPS      (R9), Y3
 	VBROADCASTSD (R10), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -4276,12 +4721,14 @@ loop57:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop57
+	CMPQ         R11, $+4
+	JGE          loop57
 
 done58:
+	CMPQ R11, $+1
+	JL   done60
+
 loop59:
-	CMPQ         R11, $+1
-	JL           done60
 	VMOVUPS      (R9), Y3
 	VBROADCASTSD (R10), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -4292,7 +4739,8 @@ loop59:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop59
+	CMPQ         R11, $+1
+	JGE          loop59
 
 done60:
 	MOVQ    cRow+72(FP), R9
@@ -4321,7 +4769,8 @@ skip61:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop55
+	CMPQ    BX, $+4
+	JGE     loop55
 
 done56:
 	JMP exit1
@@ -4336,21 +4785,27 @@ skip47:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done64
 
 loop63:
-	CMPQ   BX, $+8
-	JL     done64
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	VXORPD     Y2, Y2, Y2
+	VXORPD     Y3, Y3, Y3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done66
 
 loop65:
-	CMPQ         R11, $+4
-	JL           done66
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSD (R10), Y6
@@ -4392,12 +4847,14 @@ loop65:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop65
+	CMPQ         R11, $+4
+	JGE          loop65
 
 done66:
+	CMPQ R11, $+1
+	JL   done68
+
 loop67:
-	CMPQ         R11, $+1
-	JL           done68
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VBROADCASTSD (R10), Y6
@@ -4409,7 +4866,8 @@ loop67:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop67
+	CMPQ         R11, $+1
+	JGE          loop67
 
 done68:
 	MOVQ    cRow+72(FP), R9
@@ -4439,21 +4897,29 @@ skip69:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop63
+	CMPQ    BX, $+8
+	JGE     loop63
 
 done64:
+	CMPQ BX, $+4
+	JL   done71
+
 loop70:
-	CMPQ   BX, $+4
-	JL     done71
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done73
 
 loop72:
-	CMPQ         R11, $+4
-	JL           done73
 	VMOVUPS      (R9), Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -4483,12 +4949,14 @@ loop72:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop72
+	CMPQ         R11, $+4
+	JGE          loop72
 
 done73:
+	CMPQ R11, $+1
+	JL   done75
+
 loop74:
-	CMPQ         R11, $+1
-	JL           done75
 	VMOVUPS      (R9), Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -4497,7 +4965,8 @@ loop74:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop74
+	CMPQ         R11, $+1
+	JGE          loop74
 
 done75:
 	MOVQ    cRow+72(FP), R9
@@ -4521,7 +4990,8 @@ skip76:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop70
+	CMPQ    BX, $+4
+	JGE     loop70
 
 done71:
 	JMP exit1
@@ -4536,19 +5006,23 @@ skip62:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+8
+	JL   done79
 
 loop78:
-	CMPQ   BX, $+8
-	JL     done79
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	VXORPD     Y1, Y1, Y1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done81
 
 loop80:
-	CMPQ         R11, $+4
-	JL           done81
 	VMOVUPS      (R9), Y2
 	VMOVUPS      32(R9), Y3
 	VBROADCASTSD (R10), Y4
@@ -4578,12 +5052,14 @@ loop80:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop80
+	CMPQ         R11, $+4
+	JGE          loop80
 
 done81:
+	CMPQ R11, $+1
+	JL   done83
+
 loop82:
-	CMPQ         R11, $+1
-	JL           done83
 	VMOVUPS      (R9), Y2
 	VMOVUPS      32(R9), Y3
 	VBROADCASTSD (R10), Y4
@@ -4592,7 +5068,8 @@ loop82:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop82
+	CMPQ         R11, $+1
+	JGE          loop82
 
 done83:
 	MOVQ    cRow+72(FP), R9
@@ -4614,20 +5091,26 @@ skip84:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop78
+	CMPQ    BX, $+8
+	JGE     loop78
 
 done79:
+	CMPQ BX, $+4
+	JL   done86
+
 loop85:
-	CMPQ   BX, $+4
-	JL     done86
-	VXORPD Y0, Y0, Y0
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Y0, Y0, Y0
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done88
 
 loop87:
-	CMPQ         R11, $+4
-	JL           done88
 	VMOVUPS      (R9), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -4649,19 +5132,22 @@ loop87:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop87
+	CMPQ         R11, $+4
+	JGE          loop87
 
 done88:
+	CMPQ R11, $+1
+	JL   done90
+
 loop89:
-	CMPQ         R11, $+1
-	JL           done90
 	VMOVUPS      (R9), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop89
+	CMPQ         R11, $+1
+	JGE          loop89
 
 done90:
 	MOVQ    cRow+72(FP), R9
@@ -4680,7 +5166,8 @@ skip91:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, BX
-	JMP     loop85
+	CMPQ    BX, $+4
+	JGE     loop85
 
 done86:
 	JMP exit1
@@ -4698,17 +5185,17 @@ TEXT ·avx2F64Transpose(SB), NOSPLIT, $0-48
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
-
-loop1:
 	CMPQ AX, $+4
 	JL   done2
+
+loop1:
 	MOVQ BX, DI
 	MOVQ CX, R8
 	MOVQ cols+8(FP), R9
+	CMPQ R9, $+2
+	JL   done4
 
 loop3:
-	CMPQ        R9, $+2
-	JL          done4
 	MOVQ        R8, R10
 	VMOVUPS     (R10), X0
 	ADDQ        SI, R10
@@ -4726,7 +5213,8 @@ loop3:
 	ADDQ        DX, DI
 	ADDQ        $+16, R8
 	ADDQ        $-2, R9
-	JMP         loop3
+	CMPQ        R9, $+2
+	JGE         loop3
 
 done4:
 	ADDQ SI, CX
@@ -4735,91 +5223,220 @@ done4:
 	ADDQ SI, CX
 	ADDQ $+32, BX
 	ADDQ $-4, AX
-	JMP  loop1
+	CMPQ AX, $+4
+	JGE  loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx2F64CopyRows(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, last int)
+// func avx2F64CopyRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
 // Requires: AVX
 TEXT ·avx2F64CopyRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Y0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	VMOVUPS (SI)(CX*1), Y0
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+4
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+4
-	JL      done4
-	VMOVUPS (R10), Y1
-	VMOVUPS Y1, (R9)
+	VMOVUPS (R9), Y1
+	VMOVUPS Y1, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	ADDQ    $-4, R8
-	JMP     loop3
+	ADDQ    $-4, R10
+	CMPQ    R10, $+4
+	JGE     loop3
 
 done4:
-	VMOVUPS Y0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Y0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx2F64AddRows(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, last int)
+// func avx2F64AddRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
 // Requires: AVX
 TEXT ·avx2F64AddRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Y0
-	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS (SI)(CX*1), Y0
+	VMOVUPS (DX)(CX*1), Y1
 	VADDPD  Y1, Y0, Y0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+4
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+4
-	JL      done4
-	VMOVUPS (R10), Y2
-	VMOVUPS (R9), Y3
+	VMOVUPS (R9), Y2
+	VMOVUPS (R8), Y3
 	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (R9)
+	VMOVUPS Y2, (R8)
+	ADDQ    $+32, R8
 	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	ADDQ    $-4, R8
-	JMP     loop3
+	ADDQ    $-4, R10
+	CMPQ    R10, $+4
+	JGE     loop3
 
 done4:
-	VMOVUPS Y0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Y0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F64Gather(taps int, rows int, body int, last int, packed *float64, image *float64, offsets *int, tapRow int, dstRow int, srcRow int)
+// Requires: AVX
+TEXT ·avx2F64Gather(SB), NOSPLIT, $0-80
+	MOVQ dstRow+64(FP), AX
+	MOVQ srcRow+72(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R9)(CX*1), Y0
+	MOVQ    R8, R11
+	MOVQ    R9, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+4
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Y1
+	VMOVUPS Y1, (R11)
+	ADDQ    $+32, R11
+	ADDQ    $+32, R12
+	ADDQ    $-4, R13
+	CMPQ    R13, $+4
+	JGE     loop5
+
+done6:
+	VMOVUPS Y0, (R8)(CX*1)
+	ADDQ    AX, R8
+	ADDQ    BX, R9
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F64Scatter(taps int, rows int, body int, last int, packed *float64, image *float64, offsets *int, tapRow int, srcRow int, dstRow int)
+// Requires: AVX
+TEXT ·avx2F64Scatter(SB), NOSPLIT, $0-80
+	MOVQ dstRow+72(FP), AX
+	MOVQ srcRow+64(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R8)(CX*1), Y0
+	VMOVUPS (R9)(CX*1), Y1
+	VADDPD  Y1, Y0, Y0
+	MOVQ    R9, R11
+	MOVQ    R8, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+4
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Y2
+	VMOVUPS (R11), Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVUPS Y2, (R11)
+	ADDQ    $+32, R11
+	ADDQ    $+32, R12
+	ADDQ    $-4, R13
+	CMPQ    R13, $+4
+	JGE     loop5
+
+done6:
+	VMOVUPS Y0, (R9)(CX*1)
+	ADDQ    AX, R9
+	ADDQ    BX, R8
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
 
 done2:
 	VZEROUPPER
@@ -4836,20 +5453,20 @@ TEXT ·avx2F64Distances(SB), NOSPLIT, $0-64
 	VBROADCASTSD tolerance+56(FP), Y0
 	VBROADCASTSD (AX), Y1
 	VBROADCASTSD 8(AX), Y2
-
-loop1:
 	CMPQ         BX, $+1
 	JL           done2
+
+loop1:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VBROADCASTSD (DX), Y3
 	MOVQ         CX, DI
 	MOVQ         colNorms+40(FP), R8
 	MOVQ         cols+8(FP), R9
+	CMPQ         R9, $+8
+	JL           done4
 
 loop3:
-	CMPQ        R9, $+8
-	JL          done4
 	VMOVUPS     (R8), Y6
 	VMOVUPS     32(R8), Y7
 	VADDPD      Y3, Y6, Y6
@@ -4873,12 +5490,14 @@ loop3:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 	ADDQ        $-8, R9
-	JMP         loop3
+	CMPQ        R9, $+8
+	JGE         loop3
 
 done4:
+	CMPQ R9, $+4
+	JL   done6
+
 loop5:
-	CMPQ        R9, $+4
-	JL          done6
 	VMOVUPS     (R8), Y6
 	VADDPD      Y3, Y6, Y6
 	VMULPD      Y0, Y6, Y7
@@ -4892,7 +5511,8 @@ loop5:
 	ADDQ        $+32, DI
 	ADDQ        $+32, R8
 	ADDQ        $-4, R9
-	JMP         loop5
+	CMPQ        R9, $+4
+	JGE         loop5
 
 done6:
 	VADDPD       Y5, Y4, Y4
@@ -4906,7 +5526,8 @@ done6:
 	ADDQ         $+8, DX
 	ADDQ         $+8, SI
 	ADDQ         $-1, BX
-	JMP          loop1
+	CMPQ         BX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -4924,20 +5545,20 @@ TEXT ·avx2F64Weigh(SB), NOSPLIT, $0-64
 	MOVQ         slope+24(FP), CX
 	MOVQ         rowSums+40(FP), DX
 	VBROADCASTSD factor+56(FP), Y0
+	CMPQ         AX, $+1
+	JL           done2
 
 loop1:
-	CMPQ   AX, $+1
-	JL     done2
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	MOVQ   BX, SI
 	MOVQ   CX, DI
 	MOVQ   colSums+48(FP), R8
 	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+8
+	JL     done4
 
 loop3:
-	CMPQ    R9, $+8
-	JL      done4
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
 	VMULPD  Y0, Y3, Y3
@@ -4960,12 +5581,14 @@ loop3:
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 	ADDQ    $-8, R9
-	JMP     loop3
+	CMPQ    R9, $+8
+	JGE     loop3
 
 done4:
+	CMPQ R9, $+4
+	JL   done6
+
 loop5:
-	CMPQ    R9, $+4
-	JL      done6
 	VMOVUPS (DI), Y3
 	VMULPD  Y0, Y3, Y3
 	VMOVUPS (SI), Y4
@@ -4979,7 +5602,8 @@ loop5:
 	ADDQ    $+32, DI
 	ADDQ    $+32, R8
 	ADDQ    $-4, R9
-	JMP     loop5
+	CMPQ    R9, $+4
+	JGE     loop5
 
 done6:
 	VADDPD       Y2, Y1, Y1
@@ -4993,7 +5617,8 @@ done6:
 	ADDQ         R10, CX
 	ADDQ         $+8, DX
 	ADDQ         $-1, AX
-	JMP          loop1
+	CMPQ         AX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -5009,10 +5634,10 @@ TEXT ·avx2F64Dot(SB), NOSPLIT, $0-32
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	MOVQ   n+0(FP), CX
+	CMPQ   CX, $+16
+	JL     done2
 
 loop1:
-	CMPQ        CX, $+16
-	JL          done2
 	VMOVUPS     (AX), Y4
 	VMOVUPS     32(AX), Y5
 	VMOVUPS     64(AX), Y6
@@ -5028,19 +5653,22 @@ loop1:
 	ADDQ        $+128, AX
 	ADDQ        $+128, BX
 	ADDQ        $-16, CX
-	JMP         loop1
+	CMPQ        CX, $+16
+	JGE         loop1
 
 done2:
+	CMPQ CX, $+4
+	JL   done4
+
 loop3:
-	CMPQ        CX, $+4
-	JL          done4
 	VMOVUPS     (AX), Y4
 	VMOVUPS     (BX), Y5
 	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $+32, AX
 	ADDQ        $+32, BX
 	ADDQ        $-4, CX
-	JMP         loop3
+	CMPQ        CX, $+4
+	JGE         loop3
 
 done4:
 	VADDPD       Y1, Y0, Y0
@@ -5063,10 +5691,10 @@ TEXT ·avx2F64Combine(SB), NOSPLIT, $0-48
 	VBROADCASTSD a+32(FP), Y0
 	VBROADCASTSD b+40(FP), Y1
 	MOVQ         n+0(FP), DX
+	CMPQ         DX, $+16
+	JL           done2
 
 loop1:
-	CMPQ        DX, $+16
-	JL          done2
 	VMOVUPS     (BX), Y2
 	VMOVUPS     32(BX), Y3
 	VMOVUPS     64(BX), Y4
@@ -5091,12 +5719,14 @@ loop1:
 	ADDQ        $+128, BX
 	ADDQ        $+128, CX
 	ADDQ        $-16, DX
-	JMP         loop1
+	CMPQ        DX, $+16
+	JGE         loop1
 
 done2:
+	CMPQ DX, $+4
+	JL   done4
+
 loop3:
-	CMPQ        DX, $+4
-	JL          done4
 	VMOVUPS     (BX), Y2
 	VMULPD      Y0, Y2, Y2
 	VMOVUPS     (CX), Y3
@@ -5106,7 +5736,8 @@ loop3:
 	ADDQ        $+32, BX
 	ADDQ        $+32, CX
 	ADDQ        $-4, DX
-	JMP         loop3
+	CMPQ        DX, $+4
+	JGE         loop3
 
 done4:
 	VZEROUPPER
@@ -5120,10 +5751,10 @@ TEXT ·avx2F64Adam(SB), NOSPLIT, $0-96
 	MOVQ mean+24(FP), CX
 	MOVQ square+32(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+8
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+8
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      (CX), Y2
@@ -5174,12 +5805,14 @@ loop1:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-8, SI
-	JMP          loop1
+	CMPQ         SI, $+8
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+4
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+4
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VMOVUPS      (CX), Y1
 	VBROADCASTSD beta1+40(FP), Y2
@@ -5211,7 +5844,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-4, SI
-	JMP          loop3
+	CMPQ         SI, $+4
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -5224,10 +5858,10 @@ TEXT ·avx2F64Gaussian(SB), NOSPLIT, $0-40
 	MOVQ value+8(FP), BX
 	MOVQ src+16(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+12
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+12
-	JL           done2
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -5348,12 +5982,14 @@ loop1:
 	ADDQ         $+96, BX
 	ADDQ         $+96, CX
 	ADDQ         $-12, DX
-	JMP          loop1
+	CMPQ         DX, $+12
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+4
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+4
-	JL           done4
 	VMOVUPS      (CX), Y0
 	VBROADCASTSD scale+24(FP), Y1
 	VMULPD       Y0, Y1, Y0
@@ -5400,7 +6036,8 @@ loop3:
 	ADDQ         $+32, BX
 	ADDQ         $+32, CX
 	ADDQ         $-4, DX
-	JMP          loop3
+	CMPQ         DX, $+4
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -5432,10 +6069,10 @@ TEXT ·avx2F64Matern(SB), NOSPLIT, $0-88
 	MOVQ slope+16(FP), CX
 	MOVQ src+24(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+8
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+8
-	JL           done2
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VSQRTPD      Y0, Y0
@@ -5557,12 +6194,14 @@ loop1:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-8, SI
-	JMP          loop1
+	CMPQ         SI, $+8
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+4
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+4
-	JL           done4
 	VMOVUPS      (DX), Y0
 	VSQRTPD      Y0, Y0
 	VBROADCASTSD scale+32(FP), Y2
@@ -5632,7 +6271,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-4, SI
-	JMP          loop3
+	CMPQ         SI, $+4
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -5667,10 +6307,10 @@ TEXT ·avx2F64Power(SB), NOSPLIT, $0-56
 	VBROADCASTSD scale+40(FP), Y0
 	VBROADCASTSD offset+48(FP), Y1
 	MOVQ         n+0(FP), SI
-
-loop1:
 	CMPQ         SI, $+16
 	JL           done2
+
+loop1:
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VMOVUPS      64(DX), Y4
@@ -5688,16 +6328,17 @@ loop1:
 	VBROADCASTSD (AX), Y8
 	VBROADCASTSD (AX), Y9
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done4
 
 loop3:
-	CMPQ   DI, $+1
-	JL     done4
 	VMULPD Y2, Y6, Y6
 	VMULPD Y3, Y7, Y7
 	VMULPD Y4, Y8, Y8
 	VMULPD Y5, Y9, Y9
 	ADDQ   $-1, DI
-	JMP    loop3
+	CMPQ   DI, $+1
+	JGE    loop3
 
 done4:
 	VMOVUPS Y6, (CX)
@@ -5716,24 +6357,27 @@ done4:
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $-16, SI
-	JMP     loop1
+	CMPQ    SI, $+16
+	JGE     loop1
 
 done2:
+	CMPQ SI, $+4
+	JL   done6
+
 loop5:
-	CMPQ         SI, $+4
-	JL           done6
 	VMOVUPS      (DX), Y2
 	VMULPD       Y0, Y2, Y2
 	VADDPD       Y1, Y2, Y2
 	VBROADCASTSD (AX), Y3
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done8
 
 loop7:
-	CMPQ   DI, $+1
-	JL     done8
 	VMULPD Y2, Y3, Y3
 	ADDQ   $-1, DI
-	JMP    loop7
+	CMPQ   DI, $+1
+	JGE    loop7
 
 done8:
 	VMOVUPS Y3, (CX)
@@ -5743,7 +6387,8 @@ done8:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $-4, SI
-	JMP     loop5
+	CMPQ    SI, $+4
+	JGE     loop5
 
 done6:
 	VZEROUPPER
@@ -5759,10 +6404,10 @@ TEXT ·avx2F64Cos(SB), NOSPLIT, $0-32
 	MOVQ src+16(FP), BX
 	MOVQ value+8(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+12
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+12
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      64(BX), Y2
@@ -5878,12 +6523,14 @@ loop1:
 	ADDQ         $+96, BX
 	ADDQ         $+96, CX
 	ADDQ         $-12, DX
-	JMP          loop1
+	CMPQ         DX, $+12
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+4
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+4
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VBROADCASTSD (AX), Y1
 	VBROADCASTSD 8(AX), Y2
@@ -5929,7 +6576,8 @@ loop3:
 	ADDQ         $+32, BX
 	ADDQ         $+32, CX
 	ADDQ         $-4, DX
-	JMP          loop3
+	CMPQ         DX, $+4
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -5962,10 +6610,10 @@ TEXT ·avx2F64Sincos(SB), NOSPLIT, $0-40
 	MOVQ value+8(FP), CX
 	MOVQ slope+16(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+12
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+12
-	JL           done2
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
 	VMOVUPS      64(BX), Y2
@@ -6151,12 +6799,14 @@ loop1:
 	ADDQ         $+96, CX
 	ADDQ         $+96, DX
 	ADDQ         $-12, SI
-	JMP          loop1
+	CMPQ         SI, $+12
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+4
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+4
-	JL           done4
 	VMOVUPS      (BX), Y0
 	VBROADCASTSD (AX), Y1
 	VBROADCASTSD 8(AX), Y2
@@ -6226,7 +6876,8 @@ loop3:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-4, SI
-	JMP          loop3
+	CMPQ         SI, $+4
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -6278,10 +6929,10 @@ TEXT ·avx2F64Spin(SB), NOSPLIT, $0-8
 	VXORPD Y11, Y11, Y11
 	VXORPD Y12, Y12, Y12
 	MOVQ   n+0(FP), AX
+	CMPQ   AX, $+1
+	JL     done2
 
 loop1:
-	CMPQ        AX, $+1
-	JL          done2
 	VFMADD231PD Y12, Y12, Y0
 	VFMADD231PD Y12, Y12, Y1
 	VFMADD231PD Y12, Y12, Y2
@@ -6295,14 +6946,15 @@ loop1:
 	VFMADD231PD Y12, Y12, Y10
 	VFMADD231PD Y12, Y12, Y11
 	ADDQ        $-1, AX
-	JMP         loop1
+	CMPQ        AX, $+1
+	JGE         loop1
 
 done2:
 	VZEROUPPER
 	RET
 
 // func avx512F32Strip(rows int, cols int, depth int, a *float32, aRow int, aCol int, b *float32, bRow int, c *float32, cRow int, keep int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F32Strip(SB), NOSPLIT, $0-88
 	MOVQ rows+0(FP), AX
 	CMPQ AX, $+6
@@ -6313,45 +6965,77 @@ TEXT ·avx512F32Strip(SB), NOSPLIT, $0-88
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done4
 
 loop3:
-	CMPQ   BX, $+64
-	JL     done4
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
-	VXORPS Z16, Z16, Z16
-	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	VXORPS Z20, Z20, Z20
-	VXORPS Z21, Z21, Z21
-	VXORPS Z22, Z22, Z22
-	VXORPS Z23, Z23, Z23
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done6
 
 loop5:
-	CMPQ         R12, $+4
-	JL           done6
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6501,12 +7185,14 @@ loop5:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop5
+	CMPQ         R12, $+4
+	JGE          loop5
 
 done6:
+	CMPQ R12, $+1
+	JL   done8
+
 loop7:
-	CMPQ         R12, $+1
-	JL           done8
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -6545,7 +7231,8 @@ loop7:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop7
+	CMPQ         R12, $+1
+	JGE          loop7
 
 done8:
 	MOVQ    cRow+72(FP), R9
@@ -6643,29 +7330,45 @@ skip9:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop3
+	CMPQ    BX, $+64
+	JGE     loop3
 
 done4:
+	CMPQ BX, $+16
+	JL   done11
+
 loop10:
-	CMPQ   BX, $+16
-	JL     done11
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done13
 
 loop12:
-	CMPQ         R12, $+4
-	JL           done13
 	VMOVUPS      (R9), Z6
 	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6731,12 +7434,14 @@ loop12:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop12
+	CMPQ         R12, $+4
+	JGE          loop12
 
 done13:
+	CMPQ R12, $+1
+	JL   done15
+
 loop14:
-	CMPQ         R12, $+1
-	JL           done15
 	VMOVUPS      (R9), Z6
 	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -6754,7 +7459,8 @@ loop14:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop14
+	CMPQ         R12, $+1
+	JGE          loop14
 
 done15:
 	MOVQ    cRow+72(FP), R9
@@ -6798,7 +7504,8 @@ skip16:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop10
+	CMPQ    BX, $+16
+	JGE     loop10
 
 done11:
 	JMP exit1
@@ -6813,41 +7520,68 @@ skip2:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done19
 
 loop18:
-	CMPQ   BX, $+64
-	JL     done19
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
-	VXORPS Z16, Z16, Z16
-	VXORPS Z17, Z17, Z17
-	VXORPS Z18, Z18, Z18
-	VXORPS Z19, Z19, Z19
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done21
 
 loop20:
-	CMPQ         R12, $+4
-	JL           done21
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -6977,12 +7711,14 @@ loop20:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop20
+	CMPQ         R12, $+4
+	JGE          loop20
 
 done21:
+	CMPQ R12, $+1
+	JL   done23
+
 loop22:
-	CMPQ         R12, $+1
-	JL           done23
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -7016,7 +7752,8 @@ loop22:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop22
+	CMPQ         R12, $+1
+	JGE          loop22
 
 done23:
 	MOVQ    cRow+72(FP), R9
@@ -7100,28 +7837,42 @@ skip24:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop18
+	CMPQ    BX, $+64
+	JGE     loop18
 
 done19:
+	CMPQ BX, $+16
+	JL   done26
+
 loop25:
-	CMPQ   BX, $+16
-	JL     done26
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done28
 
 loop27:
-	CMPQ         R12, $+4
-	JL           done28
 	VMOVUPS      (R9), Z5
 	VBROADCASTSS (R10), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -7179,12 +7930,14 @@ loop27:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop27
+	CMPQ         R12, $+4
+	JGE          loop27
 
 done28:
+	CMPQ R12, $+1
+	JL   done30
+
 loop29:
-	CMPQ         R12, $+1
-	JL           done30
 	VMOVUPS      (R9), Z5
 	VBROADCASTSS (R10), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -7200,7 +7953,8 @@ loop29:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop29
+	CMPQ         R12, $+1
+	JGE          loop29
 
 done30:
 	MOVQ    cRow+72(FP), R9
@@ -7239,7 +7993,8 @@ skip31:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop25
+	CMPQ    BX, $+16
+	JGE     loop25
 
 done26:
 	JMP exit1
@@ -7254,37 +8009,59 @@ skip17:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done34
 
 loop33:
-	CMPQ   BX, $+64
-	JL     done34
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done36
 
 loop35:
-	CMPQ         R12, $+4
-	JL           done36
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -7394,12 +8171,14 @@ loop35:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop35
+	CMPQ         R12, $+4
+	JGE          loop35
 
 done36:
+	CMPQ R12, $+1
+	JL   done38
+
 loop37:
-	CMPQ         R12, $+1
-	JL           done38
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -7428,7 +8207,8 @@ loop37:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop37
+	CMPQ         R12, $+1
+	JGE          loop37
 
 done38:
 	MOVQ    cRow+72(FP), R9
@@ -7498,27 +8278,39 @@ skip39:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop33
+	CMPQ    BX, $+64
+	JGE     loop33
 
 done34:
+	CMPQ BX, $+16
+	JL   done41
+
 loop40:
-	CMPQ   BX, $+16
-	JL     done41
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done43
 
 loop42:
-	CMPQ         R12, $+4
-	JL           done43
 	VMOVUPS      (R9), Z4
 	VBROADCASTSS (R10), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -7568,12 +8360,14 @@ loop42:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop42
+	CMPQ         R12, $+4
+	JGE          loop42
 
 done43:
+	CMPQ R12, $+1
+	JL   done45
+
 loop44:
-	CMPQ         R12, $+1
-	JL           done45
 	VMOVUPS      (R9), Z4
 	VBROADCASTSS (R10), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -7587,7 +8381,8 @@ loop44:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop44
+	CMPQ         R12, $+1
+	JGE          loop44
 
 done45:
 	MOVQ    cRow+72(FP), R9
@@ -7621,7 +8416,8 @@ skip46:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop40
+	CMPQ    BX, $+16
+	JGE     loop40
 
 done41:
 	JMP exit1
@@ -7636,29 +8432,46 @@ skip32:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done49
 
 loop48:
-	CMPQ   BX, $+64
-	JL     done49
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done51
 
 loop50:
-	CMPQ         R11, $+4
-	JL           done51
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -7744,12 +8557,14 @@ loop50:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop50
+	CMPQ         R11, $+4
+	JGE          loop50
 
 done51:
+	CMPQ R11, $+1
+	JL   done53
+
 loop52:
-	CMPQ         R11, $+1
-	JL           done53
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -7772,7 +8587,8 @@ loop52:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop52
+	CMPQ         R11, $+1
+	JGE          loop52
 
 done53:
 	MOVQ    cRow+72(FP), R9
@@ -7828,22 +8644,32 @@ skip54:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop48
+	CMPQ    BX, $+64
+	JGE     loop48
 
 done49:
+	CMPQ BX, $+16
+	JL   done56
+
 loop55:
-	CMPQ   BX, $+16
-	JL     done56
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done58
 
 loop57:
-	CMPQ         R11, $+4
-	JL           done58
 	VMOVUPS      (R9), Z3
 	VBROADCASTSS (R10), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -7881,12 +8707,14 @@ loop57:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop57
+	CMPQ         R11, $+4
+	JGE          loop57
 
 done58:
+	CMPQ R11, $+1
+	JL   done60
+
 loop59:
-	CMPQ         R11, $+1
-	JL           done60
 	VMOVUPS      (R9), Z3
 	VBROADCASTSS (R10), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -7897,7 +8725,8 @@ loop59:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop59
+	CMPQ         R11, $+1
+	JGE          loop59
 
 done60:
 	MOVQ    cRow+72(FP), R9
@@ -7926,7 +8755,8 @@ skip61:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop55
+	CMPQ    BX, $+16
+	JGE     loop55
 
 done56:
 	JMP exit1
@@ -7941,25 +8771,37 @@ skip47:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done64
 
 loop63:
-	CMPQ   BX, $+64
-	JL     done64
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done66
 
 loop65:
-	CMPQ         R11, $+4
-	JL           done66
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -8025,12 +8867,14 @@ loop65:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop65
+	CMPQ         R11, $+4
+	JGE          loop65
 
 done66:
+	CMPQ R11, $+1
+	JL   done68
+
 loop67:
-	CMPQ         R11, $+1
-	JL           done68
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -8048,7 +8892,8 @@ loop67:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop67
+	CMPQ         R11, $+1
+	JGE          loop67
 
 done68:
 	MOVQ    cRow+72(FP), R9
@@ -8090,21 +8935,29 @@ skip69:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop63
+	CMPQ    BX, $+64
+	JGE     loop63
 
 done64:
+	CMPQ BX, $+16
+	JL   done71
+
 loop70:
-	CMPQ   BX, $+16
-	JL     done71
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done73
 
 loop72:
-	CMPQ         R11, $+4
-	JL           done73
 	VMOVUPS      (R9), Z2
 	VBROADCASTSS (R10), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -8134,12 +8987,14 @@ loop72:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop72
+	CMPQ         R11, $+4
+	JGE          loop72
 
 done73:
+	CMPQ R11, $+1
+	JL   done75
+
 loop74:
-	CMPQ         R11, $+1
-	JL           done75
 	VMOVUPS      (R9), Z2
 	VBROADCASTSS (R10), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -8148,7 +9003,8 @@ loop74:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop74
+	CMPQ         R11, $+1
+	JGE          loop74
 
 done75:
 	MOVQ    cRow+72(FP), R9
@@ -8172,7 +9028,8 @@ skip76:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop70
+	CMPQ    BX, $+16
+	JGE     loop70
 
 done71:
 	JMP exit1
@@ -8187,21 +9044,28 @@ skip62:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+64
+	JL   done79
 
 loop78:
-	CMPQ   BX, $+64
-	JL     done79
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done81
 
 loop80:
-	CMPQ         R11, $+4
-	JL           done81
 	VMOVUPS      (R9), Z4
 	VMOVUPS      64(R9), Z5
 	VMOVUPS      128(R9), Z6
@@ -8247,12 +9111,14 @@ loop80:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop80
+	CMPQ         R11, $+4
+	JGE          loop80
 
 done81:
+	CMPQ R11, $+1
+	JL   done83
+
 loop82:
-	CMPQ         R11, $+1
-	JL           done83
 	VMOVUPS      (R9), Z4
 	VMOVUPS      64(R9), Z5
 	VMOVUPS      128(R9), Z6
@@ -8265,7 +9131,8 @@ loop82:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop82
+	CMPQ         R11, $+1
+	JGE          loop82
 
 done83:
 	MOVQ    cRow+72(FP), R9
@@ -8293,20 +9160,26 @@ skip84:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, BX
-	JMP     loop78
+	CMPQ    BX, $+64
+	JGE     loop78
 
 done79:
+	CMPQ BX, $+16
+	JL   done86
+
 loop85:
-	CMPQ   BX, $+16
-	JL     done86
-	VXORPS Z0, Z0, Z0
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPS     Z0, Z0, Z0
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done88
 
 loop87:
-	CMPQ         R11, $+4
-	JL           done88
 	VMOVUPS      (R9), Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -8328,19 +9201,22 @@ loop87:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop87
+	CMPQ         R11, $+4
+	JGE          loop87
 
 done88:
+	CMPQ R11, $+1
+	JL   done90
+
 loop89:
-	CMPQ         R11, $+1
-	JL           done90
 	VMOVUPS      (R9), Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop89
+	CMPQ         R11, $+1
+	JGE          loop89
 
 done90:
 	MOVQ    cRow+72(FP), R9
@@ -8359,7 +9235,8 @@ skip91:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     loop85
+	CMPQ    BX, $+16
+	JGE     loop85
 
 done86:
 	JMP exit1
@@ -8377,17 +9254,17 @@ TEXT ·avx512F32Transpose(SB), NOSPLIT, $0-48
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
-
-loop1:
 	CMPQ AX, $+16
 	JL   done2
+
+loop1:
 	MOVQ BX, DI
 	MOVQ CX, R8
 	MOVQ cols+8(FP), R9
+	CMPQ R9, $+4
+	JL   done4
 
 loop3:
-	CMPQ         R9, $+4
-	JL           done4
 	MOVQ         R8, R10
 	VMOVUPS      (R10), X0
 	ADDQ         SI, R10
@@ -8439,7 +9316,8 @@ loop3:
 	ADDQ         DX, DI
 	ADDQ         $+16, R8
 	ADDQ         $-4, R9
-	JMP          loop3
+	CMPQ         R9, $+4
+	JGE          loop3
 
 done4:
 	ADDQ SI, CX
@@ -8460,91 +9338,218 @@ done4:
 	ADDQ SI, CX
 	ADDQ $+64, BX
 	ADDQ $-16, AX
-	JMP  loop1
+	CMPQ AX, $+16
+	JGE  loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx512F32CopyRows(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, last int)
+// func avx512F32CopyRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F32CopyRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Z0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	VMOVUPS (SI)(CX*1), Z0
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+16
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+16
-	JL      done4
-	VMOVUPS (R10), Z1
-	VMOVUPS Z1, (R9)
+	VMOVUPS (R9), Z1
+	VMOVUPS Z1, (R8)
+	ADDQ    $+64, R8
 	ADDQ    $+64, R9
-	ADDQ    $+64, R10
-	ADDQ    $-16, R8
-	JMP     loop3
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     loop3
 
 done4:
-	VMOVUPS Z0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Z0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx512F32AddRows(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, last int)
+// func avx512F32AddRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F32AddRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (BX)(DI*1), Z1
+	VMOVUPS (SI)(CX*1), Z0
+	VMOVUPS (DX)(CX*1), Z1
 	VADDPS  Z1, Z0, Z0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+16
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+16
-	JL      done4
-	VMOVUPS (R10), Z2
-	VMOVUPS (R9), Z3
+	VMOVUPS (R9), Z2
+	VMOVUPS (R8), Z3
 	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (R9)
+	VMOVUPS Z2, (R8)
+	ADDQ    $+64, R8
 	ADDQ    $+64, R9
-	ADDQ    $+64, R10
-	ADDQ    $-16, R8
-	JMP     loop3
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     loop3
 
 done4:
-	VMOVUPS Z0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Z0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F32Gather(taps int, rows int, body int, last int, packed *float32, image *float32, offsets *int, tapRow int, dstRow int, srcRow int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32Gather(SB), NOSPLIT, $0-80
+	MOVQ dstRow+64(FP), AX
+	MOVQ srcRow+72(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R9)(CX*1), Z0
+	MOVQ    R8, R11
+	MOVQ    R9, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+16
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Z1
+	VMOVUPS Z1, (R11)
+	ADDQ    $+64, R11
+	ADDQ    $+64, R12
+	ADDQ    $-16, R13
+	CMPQ    R13, $+16
+	JGE     loop5
+
+done6:
+	VMOVUPS Z0, (R8)(CX*1)
+	ADDQ    AX, R8
+	ADDQ    BX, R9
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F32Scatter(taps int, rows int, body int, last int, packed *float32, image *float32, offsets *int, tapRow int, srcRow int, dstRow int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F32Scatter(SB), NOSPLIT, $0-80
+	MOVQ dstRow+72(FP), AX
+	MOVQ srcRow+64(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R8)(CX*1), Z0
+	VMOVUPS (R9)(CX*1), Z1
+	VADDPS  Z1, Z0, Z0
+	MOVQ    R9, R11
+	MOVQ    R8, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+16
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Z2
+	VMOVUPS (R11), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R11)
+	ADDQ    $+64, R11
+	ADDQ    $+64, R12
+	ADDQ    $-16, R13
+	CMPQ    R13, $+16
+	JGE     loop5
+
+done6:
+	VMOVUPS Z0, (R9)(CX*1)
+	ADDQ    AX, R9
+	ADDQ    BX, R8
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
 
 done2:
 	VZEROUPPER
@@ -8561,20 +9566,20 @@ TEXT ·avx512F32Distances(SB), NOSPLIT, $0-60
 	VBROADCASTSS tolerance+56(FP), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
-
-loop1:
 	CMPQ         BX, $+1
 	JL           done2
+
+loop1:
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS (DX), Z3
 	MOVQ         CX, DI
 	MOVQ         colNorms+40(FP), R8
 	MOVQ         cols+8(FP), R9
+	CMPQ         R9, $+32
+	JL           done4
 
 loop3:
-	CMPQ        R9, $+32
-	JL          done4
 	VMOVUPS     (R8), Z6
 	VMOVUPS     64(R8), Z7
 	VADDPS      Z3, Z6, Z6
@@ -8600,12 +9605,14 @@ loop3:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 	ADDQ        $-32, R9
-	JMP         loop3
+	CMPQ        R9, $+32
+	JGE         loop3
 
 done4:
+	CMPQ R9, $+16
+	JL   done6
+
 loop5:
-	CMPQ        R9, $+16
-	JL          done6
 	VMOVUPS     (R8), Z6
 	VADDPS      Z3, Z6, Z6
 	VMULPS      Z0, Z6, Z7
@@ -8620,7 +9627,8 @@ loop5:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 	ADDQ        $-16, R9
-	JMP         loop5
+	CMPQ        R9, $+16
+	JGE         loop5
 
 done6:
 	VADDPS        Z5, Z4, Z4
@@ -8638,7 +9646,8 @@ done6:
 	ADDQ          $+4, DX
 	ADDQ          $+4, SI
 	ADDQ          $-1, BX
-	JMP           loop1
+	CMPQ          BX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -8656,20 +9665,20 @@ TEXT ·avx512F32Weigh(SB), NOSPLIT, $0-60
 	MOVQ         slope+24(FP), CX
 	MOVQ         rowSums+40(FP), DX
 	VBROADCASTSS factor+56(FP), Z0
+	CMPQ         AX, $+1
+	JL           done2
 
 loop1:
-	CMPQ   AX, $+1
-	JL     done2
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, SI
 	MOVQ   CX, DI
 	MOVQ   colSums+48(FP), R8
 	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+32
+	JL     done4
 
 loop3:
-	CMPQ    R9, $+32
-	JL      done4
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
 	VMULPS  Z0, Z3, Z3
@@ -8692,12 +9701,14 @@ loop3:
 	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $-32, R9
-	JMP     loop3
+	CMPQ    R9, $+32
+	JGE     loop3
 
 done4:
+	CMPQ R9, $+16
+	JL   done6
+
 loop5:
-	CMPQ    R9, $+16
-	JL      done6
 	VMOVUPS (DI), Z3
 	VMULPS  Z0, Z3, Z3
 	VMOVUPS (SI), Z4
@@ -8711,7 +9722,8 @@ loop5:
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 	ADDQ    $-16, R9
-	JMP     loop5
+	CMPQ    R9, $+16
+	JGE     loop5
 
 done6:
 	VADDPS        Z2, Z1, Z1
@@ -8729,7 +9741,8 @@ done6:
 	ADDQ          R10, CX
 	ADDQ          $+4, DX
 	ADDQ          $-1, AX
-	JMP           loop1
+	CMPQ          AX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -8745,10 +9758,10 @@ TEXT ·avx512F32Dot(SB), NOSPLIT, $0-28
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   n+0(FP), CX
+	CMPQ   CX, $+64
+	JL     done2
 
 loop1:
-	CMPQ        CX, $+64
-	JL          done2
 	VMOVUPS     (AX), Z4
 	VMOVUPS     64(AX), Z5
 	VMOVUPS     128(AX), Z6
@@ -8764,19 +9777,22 @@ loop1:
 	ADDQ        $+256, AX
 	ADDQ        $+256, BX
 	ADDQ        $-64, CX
-	JMP         loop1
+	CMPQ        CX, $+64
+	JGE         loop1
 
 done2:
+	CMPQ CX, $+16
+	JL   done4
+
 loop3:
-	CMPQ        CX, $+16
-	JL          done4
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (BX), Z5
 	VFMADD231PS Z5, Z4, Z0
 	ADDQ        $+64, AX
 	ADDQ        $+64, BX
 	ADDQ        $-16, CX
-	JMP         loop3
+	CMPQ        CX, $+16
+	JGE         loop3
 
 done4:
 	VADDPS        Z1, Z0, Z0
@@ -8803,10 +9819,10 @@ TEXT ·avx512F32Combine(SB), NOSPLIT, $0-40
 	VBROADCASTSS a+32(FP), Z0
 	VBROADCASTSS b+36(FP), Z1
 	MOVQ         n+0(FP), DX
+	CMPQ         DX, $+64
+	JL           done2
 
 loop1:
-	CMPQ        DX, $+64
-	JL          done2
 	VMOVUPS     (BX), Z2
 	VMOVUPS     64(BX), Z3
 	VMOVUPS     128(BX), Z4
@@ -8831,12 +9847,14 @@ loop1:
 	ADDQ        $+256, BX
 	ADDQ        $+256, CX
 	ADDQ        $-64, DX
-	JMP         loop1
+	CMPQ        DX, $+64
+	JGE         loop1
 
 done2:
+	CMPQ DX, $+16
+	JL   done4
+
 loop3:
-	CMPQ        DX, $+16
-	JL          done4
 	VMOVUPS     (BX), Z2
 	VMULPS      Z0, Z2, Z2
 	VMOVUPS     (CX), Z3
@@ -8846,7 +9864,8 @@ loop3:
 	ADDQ        $+64, BX
 	ADDQ        $+64, CX
 	ADDQ        $-16, DX
-	JMP         loop3
+	CMPQ        DX, $+16
+	JGE         loop3
 
 done4:
 	VZEROUPPER
@@ -8860,10 +9879,10 @@ TEXT ·avx512F32Adam(SB), NOSPLIT, $0-68
 	MOVQ mean+24(FP), CX
 	MOVQ square+32(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+32
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+32
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      (CX), Z2
@@ -8914,12 +9933,14 @@ loop1:
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
 	ADDQ         $-32, SI
-	JMP          loop1
+	CMPQ         SI, $+32
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+16
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+16
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VMOVUPS      (CX), Z1
 	VBROADCASTSS beta1+40(FP), Z2
@@ -8951,7 +9972,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, SI
-	JMP          loop3
+	CMPQ         SI, $+16
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -8964,10 +9986,10 @@ TEXT ·avx512F32Gaussian(SB), NOSPLIT, $0-32
 	MOVQ value+8(FP), BX
 	MOVQ src+16(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+48
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+48
-	JL           done2
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -9055,12 +10077,14 @@ loop1:
 	ADDQ         $+192, BX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          loop1
+	CMPQ         DX, $+48
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+16
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+16
-	JL           done4
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS scale+24(FP), Z1
 	VMULPS       Z0, Z1, Z0
@@ -9096,7 +10120,8 @@ loop3:
 	ADDQ         $+64, BX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          loop3
+	CMPQ         DX, $+16
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -9122,10 +10147,10 @@ TEXT ·avx512F32Matern(SB), NOSPLIT, $0-60
 	MOVQ slope+16(FP), CX
 	MOVQ src+24(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+32
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+32
-	JL           done2
 	VMOVUPS      (DX), Z0
 	VMOVUPS      64(DX), Z1
 	VSQRTPS      Z0, Z0
@@ -9227,12 +10252,14 @@ loop1:
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
 	ADDQ         $-32, SI
-	JMP          loop1
+	CMPQ         SI, $+32
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+16
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+16
-	JL           done4
 	VMOVUPS      (DX), Z0
 	VSQRTPS      Z0, Z0
 	VBROADCASTSS scale+32(FP), Z2
@@ -9292,7 +10319,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, SI
-	JMP          loop3
+	CMPQ         SI, $+16
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -9321,10 +10349,10 @@ TEXT ·avx512F32Power(SB), NOSPLIT, $0-48
 	VBROADCASTSS scale+40(FP), Z0
 	VBROADCASTSS offset+44(FP), Z1
 	MOVQ         n+0(FP), SI
-
-loop1:
 	CMPQ         SI, $+64
 	JL           done2
+
+loop1:
 	VMOVUPS      (DX), Z2
 	VMOVUPS      64(DX), Z3
 	VMOVUPS      128(DX), Z4
@@ -9342,16 +10370,17 @@ loop1:
 	VBROADCASTSS (AX), Z8
 	VBROADCASTSS (AX), Z9
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done4
 
 loop3:
-	CMPQ   DI, $+1
-	JL     done4
 	VMULPS Z2, Z6, Z6
 	VMULPS Z3, Z7, Z7
 	VMULPS Z4, Z8, Z8
 	VMULPS Z5, Z9, Z9
 	ADDQ   $-1, DI
-	JMP    loop3
+	CMPQ   DI, $+1
+	JGE    loop3
 
 done4:
 	VMOVUPS Z6, (CX)
@@ -9370,24 +10399,27 @@ done4:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-64, SI
-	JMP     loop1
+	CMPQ    SI, $+64
+	JGE     loop1
 
 done2:
+	CMPQ SI, $+16
+	JL   done6
+
 loop5:
-	CMPQ         SI, $+16
-	JL           done6
 	VMOVUPS      (DX), Z2
 	VMULPS       Z0, Z2, Z2
 	VADDPS       Z1, Z2, Z2
 	VBROADCASTSS (AX), Z3
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done8
 
 loop7:
-	CMPQ   DI, $+1
-	JL     done8
 	VMULPS Z2, Z3, Z3
 	ADDQ   $-1, DI
-	JMP    loop7
+	CMPQ   DI, $+1
+	JGE    loop7
 
 done8:
 	VMOVUPS Z3, (CX)
@@ -9397,7 +10429,8 @@ done8:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, SI
-	JMP     loop5
+	CMPQ    SI, $+16
+	JGE     loop5
 
 done6:
 	VZEROUPPER
@@ -9413,10 +10446,10 @@ TEXT ·avx512F32Cos(SB), NOSPLIT, $0-28
 	MOVQ src+16(FP), BX
 	MOVQ value+8(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+48
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+48
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      128(BX), Z2
@@ -9508,12 +10541,14 @@ loop1:
 	ADDQ         $+192, BX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          loop1
+	CMPQ         DX, $+48
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+16
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+16
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -9551,7 +10586,8 @@ loop3:
 	ADDQ         $+64, BX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          loop3
+	CMPQ         DX, $+16
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -9580,10 +10616,10 @@ TEXT ·avx512F32Sincos(SB), NOSPLIT, $0-36
 	MOVQ value+8(FP), CX
 	MOVQ slope+16(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+48
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+48
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      128(BX), Z2
@@ -9715,12 +10751,14 @@ loop1:
 	ADDQ         $+192, CX
 	ADDQ         $+192, DX
 	ADDQ         $-48, SI
-	JMP          loop1
+	CMPQ         SI, $+48
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+16
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+16
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -9772,7 +10810,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, SI
-	JMP          loop3
+	CMPQ         SI, $+16
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -9815,10 +10854,10 @@ TEXT ·avx512F32Spin(SB), NOSPLIT, $0-8
 	VXORPS Z11, Z11, Z11
 	VXORPS Z12, Z12, Z12
 	MOVQ   n+0(FP), AX
+	CMPQ   AX, $+1
+	JL     done2
 
 loop1:
-	CMPQ        AX, $+1
-	JL          done2
 	VFMADD231PS Z12, Z12, Z0
 	VFMADD231PS Z12, Z12, Z1
 	VFMADD231PS Z12, Z12, Z2
@@ -9832,14 +10871,15 @@ loop1:
 	VFMADD231PS Z12, Z12, Z10
 	VFMADD231PS Z12, Z12, Z11
 	ADDQ        $-1, AX
-	JMP         loop1
+	CMPQ        AX, $+1
+	JGE         loop1
 
 done2:
 	VZEROUPPER
 	RET
 
 // func avx512F64Strip(rows int, cols int, depth int, a *float64, aRow int, aCol int, b *float64, bRow int, c *float64, cRow int, keep int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512F64Strip(SB), NOSPLIT, $0-88
 	MOVQ rows+0(FP), AX
 	CMPQ AX, $+6
@@ -9850,45 +10890,77 @@ TEXT ·avx512F64Strip(SB), NOSPLIT, $0-88
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done4
 
 loop3:
-	CMPQ   BX, $+32
-	JL     done4
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	VXORPD Z14, Z14, Z14
-	VXORPD Z15, Z15, Z15
-	VXORPD Z16, Z16, Z16
-	VXORPD Z17, Z17, Z17
-	VXORPD Z18, Z18, Z18
-	VXORPD Z19, Z19, Z19
-	VXORPD Z20, Z20, Z20
-	VXORPD Z21, Z21, Z21
-	VXORPD Z22, Z22, Z22
-	VXORPD Z23, Z23, Z23
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	VXORPD     Z16, Z16, Z16
+	VXORPD     Z17, Z17, Z17
+	VXORPD     Z18, Z18, Z18
+	VXORPD     Z19, Z19, Z19
+	VXORPD     Z20, Z20, Z20
+	VXORPD     Z21, Z21, Z21
+	VXORPD     Z22, Z22, Z22
+	VXORPD     Z23, Z23, Z23
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done6
 
 loop5:
-	CMPQ         R12, $+4
-	JL           done6
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -10038,12 +11110,14 @@ loop5:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop5
+	CMPQ         R12, $+4
+	JGE          loop5
 
 done6:
+	CMPQ R12, $+1
+	JL   done8
+
 loop7:
-	CMPQ         R12, $+1
-	JL           done8
 	VMOVUPS      (R9), Z24
 	VMOVUPS      64(R9), Z25
 	VMOVUPS      128(R9), Z26
@@ -10082,7 +11156,8 @@ loop7:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop7
+	CMPQ         R12, $+1
+	JGE          loop7
 
 done8:
 	MOVQ    cRow+72(FP), R9
@@ -10180,29 +11255,45 @@ skip9:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop3
+	CMPQ    BX, $+32
+	JGE     loop3
 
 done4:
+	CMPQ BX, $+8
+	JL   done11
+
 loop10:
-	CMPQ   BX, $+8
-	JL     done11
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done13
 
 loop12:
-	CMPQ         R12, $+4
-	JL           done13
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (R10), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -10268,12 +11359,14 @@ loop12:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop12
+	CMPQ         R12, $+4
+	JGE          loop12
 
 done13:
+	CMPQ R12, $+1
+	JL   done15
+
 loop14:
-	CMPQ         R12, $+1
-	JL           done15
 	VMOVUPS      (R9), Z6
 	VBROADCASTSD (R10), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -10291,7 +11384,8 @@ loop14:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop14
+	CMPQ         R12, $+1
+	JGE          loop14
 
 done15:
 	MOVQ    cRow+72(FP), R9
@@ -10335,7 +11429,8 @@ skip16:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop10
+	CMPQ    BX, $+8
+	JGE     loop10
 
 done11:
 	JMP exit1
@@ -10350,41 +11445,68 @@ skip2:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done19
 
 loop18:
-	CMPQ   BX, $+32
-	JL     done19
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	VXORPD Z14, Z14, Z14
-	VXORPD Z15, Z15, Z15
-	VXORPD Z16, Z16, Z16
-	VXORPD Z17, Z17, Z17
-	VXORPD Z18, Z18, Z18
-	VXORPD Z19, Z19, Z19
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	VXORPD     Z16, Z16, Z16
+	VXORPD     Z17, Z17, Z17
+	VXORPD     Z18, Z18, Z18
+	VXORPD     Z19, Z19, Z19
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done21
 
 loop20:
-	CMPQ         R12, $+4
-	JL           done21
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -10514,12 +11636,14 @@ loop20:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop20
+	CMPQ         R12, $+4
+	JGE          loop20
 
 done21:
+	CMPQ R12, $+1
+	JL   done23
+
 loop22:
-	CMPQ         R12, $+1
-	JL           done23
 	VMOVUPS      (R9), Z20
 	VMOVUPS      64(R9), Z21
 	VMOVUPS      128(R9), Z22
@@ -10553,7 +11677,8 @@ loop22:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop22
+	CMPQ         R12, $+1
+	JGE          loop22
 
 done23:
 	MOVQ    cRow+72(FP), R9
@@ -10637,28 +11762,42 @@ skip24:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop18
+	CMPQ    BX, $+32
+	JGE     loop18
 
 done19:
+	CMPQ BX, $+8
+	JL   done26
+
 loop25:
-	CMPQ   BX, $+8
-	JL     done26
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done28
 
 loop27:
-	CMPQ         R12, $+4
-	JL           done28
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (R10), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -10716,12 +11855,14 @@ loop27:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop27
+	CMPQ         R12, $+4
+	JGE          loop27
 
 done28:
+	CMPQ R12, $+1
+	JL   done30
+
 loop29:
-	CMPQ         R12, $+1
-	JL           done30
 	VMOVUPS      (R9), Z5
 	VBROADCASTSD (R10), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -10737,7 +11878,8 @@ loop29:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop29
+	CMPQ         R12, $+1
+	JGE          loop29
 
 done30:
 	MOVQ    cRow+72(FP), R9
@@ -10776,7 +11918,8 @@ skip31:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop25
+	CMPQ    BX, $+8
+	JGE     loop25
 
 done26:
 	JMP exit1
@@ -10791,37 +11934,59 @@ skip17:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done34
 
 loop33:
-	CMPQ   BX, $+32
-	JL     done34
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	VXORPD Z12, Z12, Z12
-	VXORPD Z13, Z13, Z13
-	VXORPD Z14, Z14, Z14
-	VXORPD Z15, Z15, Z15
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	VXORPD     Z12, Z12, Z12
+	VXORPD     Z13, Z13, Z13
+	VXORPD     Z14, Z14, Z14
+	VXORPD     Z15, Z15, Z15
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done36
 
 loop35:
-	CMPQ         R12, $+4
-	JL           done36
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -10931,12 +12096,14 @@ loop35:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop35
+	CMPQ         R12, $+4
+	JGE          loop35
 
 done36:
+	CMPQ R12, $+1
+	JL   done38
+
 loop37:
-	CMPQ         R12, $+1
-	JL           done38
 	VMOVUPS      (R9), Z16
 	VMOVUPS      64(R9), Z17
 	VMOVUPS      128(R9), Z18
@@ -10965,7 +12132,8 @@ loop37:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop37
+	CMPQ         R12, $+1
+	JGE          loop37
 
 done38:
 	MOVQ    cRow+72(FP), R9
@@ -11035,27 +12203,39 @@ skip39:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop33
+	CMPQ    BX, $+32
+	JGE     loop33
 
 done34:
+	CMPQ BX, $+8
+	JL   done41
+
 loop40:
-	CMPQ   BX, $+8
-	JL     done41
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   R10, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	ADDQ   SI, R11
-	MOVQ   depth+16(FP), R12
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       R10, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	ADDQ       SI, R11
+	MOVQ       depth+16(FP), R12
+	CMPQ       R12, $+4
+	JL         done43
 
 loop42:
-	CMPQ         R12, $+4
-	JL           done43
 	VMOVUPS      (R9), Z4
 	VBROADCASTSD (R10), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -11105,12 +12285,14 @@ loop42:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-4, R12
-	JMP          loop42
+	CMPQ         R12, $+4
+	JGE          loop42
 
 done43:
+	CMPQ R12, $+1
+	JL   done45
+
 loop44:
-	CMPQ         R12, $+1
-	JL           done45
 	VMOVUPS      (R9), Z4
 	VBROADCASTSD (R10), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -11124,7 +12306,8 @@ loop44:
 	ADDQ         DI, R11
 	ADDQ         R8, R9
 	ADDQ         $-1, R12
-	JMP          loop44
+	CMPQ         R12, $+1
+	JGE          loop44
 
 done45:
 	MOVQ    cRow+72(FP), R9
@@ -11158,7 +12341,8 @@ skip46:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop40
+	CMPQ    BX, $+8
+	JGE     loop40
 
 done41:
 	JMP exit1
@@ -11173,29 +12357,46 @@ skip32:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done49
 
 loop48:
-	CMPQ   BX, $+32
-	JL     done49
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	VXORPD     Z8, Z8, Z8
+	VXORPD     Z9, Z9, Z9
+	VXORPD     Z10, Z10, Z10
+	VXORPD     Z11, Z11, Z11
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done51
 
 loop50:
-	CMPQ         R11, $+4
-	JL           done51
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -11281,12 +12482,14 @@ loop50:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop50
+	CMPQ         R11, $+4
+	JGE          loop50
 
 done51:
+	CMPQ R11, $+1
+	JL   done53
+
 loop52:
-	CMPQ         R11, $+1
-	JL           done53
 	VMOVUPS      (R9), Z12
 	VMOVUPS      64(R9), Z13
 	VMOVUPS      128(R9), Z14
@@ -11309,7 +12512,8 @@ loop52:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop52
+	CMPQ         R11, $+1
+	JGE          loop52
 
 done53:
 	MOVQ    cRow+72(FP), R9
@@ -11365,22 +12569,32 @@ skip54:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop48
+	CMPQ    BX, $+32
+	JGE     loop48
 
 done49:
+	CMPQ BX, $+8
+	JL   done56
+
 loop55:
-	CMPQ   BX, $+8
-	JL     done56
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done58
 
 loop57:
-	CMPQ         R11, $+4
-	JL           done58
 	VMOVUPS      (R9), Z3
 	VBROADCASTSD (R10), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -11418,12 +12632,14 @@ loop57:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop57
+	CMPQ         R11, $+4
+	JGE          loop57
 
 done58:
+	CMPQ R11, $+1
+	JL   done60
+
 loop59:
-	CMPQ         R11, $+1
-	JL           done60
 	VMOVUPS      (R9), Z3
 	VBROADCASTSD (R10), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -11434,7 +12650,8 @@ loop59:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop59
+	CMPQ         R11, $+1
+	JGE          loop59
 
 done60:
 	MOVQ    cRow+72(FP), R9
@@ -11463,7 +12680,8 @@ skip61:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop55
+	CMPQ    BX, $+8
+	JGE     loop55
 
 done56:
 	JMP exit1
@@ -11478,25 +12696,37 @@ skip47:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done64
 
 loop63:
-	CMPQ   BX, $+32
-	JL     done64
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	VXORPD     Z4, Z4, Z4
+	VXORPD     Z5, Z5, Z5
+	VXORPD     Z6, Z6, Z6
+	VXORPD     Z7, Z7, Z7
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done66
 
 loop65:
-	CMPQ         R11, $+4
-	JL           done66
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -11562,12 +12792,14 @@ loop65:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop65
+	CMPQ         R11, $+4
+	JGE          loop65
 
 done66:
+	CMPQ R11, $+1
+	JL   done68
+
 loop67:
-	CMPQ         R11, $+1
-	JL           done68
 	VMOVUPS      (R9), Z8
 	VMOVUPS      64(R9), Z9
 	VMOVUPS      128(R9), Z10
@@ -11585,7 +12817,8 @@ loop67:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop67
+	CMPQ         R11, $+1
+	JGE          loop67
 
 done68:
 	MOVQ    cRow+72(FP), R9
@@ -11627,21 +12860,29 @@ skip69:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop63
+	CMPQ    BX, $+32
+	JGE     loop63
 
 done64:
+	CMPQ BX, $+8
+	JL   done71
+
 loop70:
-	CMPQ   BX, $+8
-	JL     done71
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done73
 
 loop72:
-	CMPQ         R11, $+4
-	JL           done73
 	VMOVUPS      (R9), Z2
 	VBROADCASTSD (R10), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -11671,12 +12912,14 @@ loop72:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop72
+	CMPQ         R11, $+4
+	JGE          loop72
 
 done73:
+	CMPQ R11, $+1
+	JL   done75
+
 loop74:
-	CMPQ         R11, $+1
-	JL           done75
 	VMOVUPS      (R9), Z2
 	VBROADCASTSD (R10), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -11685,7 +12928,8 @@ loop74:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop74
+	CMPQ         R11, $+1
+	JGE          loop74
 
 done75:
 	MOVQ    cRow+72(FP), R9
@@ -11709,7 +12953,8 @@ skip76:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop70
+	CMPQ    BX, $+8
+	JGE     loop70
 
 done71:
 	JMP exit1
@@ -11724,21 +12969,28 @@ skip62:
 	MOVQ aRow+32(FP), SI
 	MOVQ aCol+40(FP), DI
 	MOVQ bRow+56(FP), R8
+	CMPQ BX, $+32
+	JL   done79
 
 loop78:
-	CMPQ   BX, $+32
-	JL     done79
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	VXORPD     Z1, Z1, Z1
+	VXORPD     Z2, Z2, Z2
+	VXORPD     Z3, Z3, Z3
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done81
 
 loop80:
-	CMPQ         R11, $+4
-	JL           done81
 	VMOVUPS      (R9), Z4
 	VMOVUPS      64(R9), Z5
 	VMOVUPS      128(R9), Z6
@@ -11784,12 +13036,14 @@ loop80:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop80
+	CMPQ         R11, $+4
+	JGE          loop80
 
 done81:
+	CMPQ R11, $+1
+	JL   done83
+
 loop82:
-	CMPQ         R11, $+1
-	JL           done83
 	VMOVUPS      (R9), Z4
 	VMOVUPS      64(R9), Z5
 	VMOVUPS      128(R9), Z6
@@ -11802,7 +13056,8 @@ loop82:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop82
+	CMPQ         R11, $+1
+	JGE          loop82
 
 done83:
 	MOVQ    cRow+72(FP), R9
@@ -11830,20 +13085,26 @@ skip84:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, BX
-	JMP     loop78
+	CMPQ    BX, $+32
+	JGE     loop78
 
 done79:
+	CMPQ BX, $+8
+	JL   done86
+
 loop85:
-	CMPQ   BX, $+8
-	JL     done86
-	VXORPD Z0, Z0, Z0
-	MOVQ   CX, R9
-	MOVQ   a+24(FP), R10
-	MOVQ   depth+16(FP), R11
+	VXORPD     Z0, Z0, Z0
+	MOVQ       DX, R9
+	MOVQ       cRow+72(FP), R10
+	PREFETCHT0 (R9)
+	ADDQ       R10, R9
+	MOVQ       CX, R9
+	MOVQ       a+24(FP), R10
+	MOVQ       depth+16(FP), R11
+	CMPQ       R11, $+4
+	JL         done88
 
 loop87:
-	CMPQ         R11, $+4
-	JL           done88
 	VMOVUPS      (R9), Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -11865,19 +13126,22 @@ loop87:
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-4, R11
-	JMP          loop87
+	CMPQ         R11, $+4
+	JGE          loop87
 
 done88:
+	CMPQ R11, $+1
+	JL   done90
+
 loop89:
-	CMPQ         R11, $+1
-	JL           done90
 	VMOVUPS      (R9), Z1
 	VBROADCASTSD (R10), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R9
 	ADDQ         $-1, R11
-	JMP          loop89
+	CMPQ         R11, $+1
+	JGE          loop89
 
 done90:
 	MOVQ    cRow+72(FP), R9
@@ -11896,7 +13160,8 @@ skip91:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, BX
-	JMP     loop85
+	CMPQ    BX, $+8
+	JGE     loop85
 
 done86:
 	JMP exit1
@@ -11914,17 +13179,17 @@ TEXT ·avx512F64Transpose(SB), NOSPLIT, $0-48
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
-
-loop1:
 	CMPQ AX, $+8
 	JL   done2
+
+loop1:
 	MOVQ BX, DI
 	MOVQ CX, R8
 	MOVQ cols+8(FP), R9
+	CMPQ R9, $+2
+	JL   done4
 
 loop3:
-	CMPQ         R9, $+2
-	JL           done4
 	MOVQ         R8, R10
 	VMOVUPS      (R10), X0
 	ADDQ         SI, R10
@@ -11950,7 +13215,8 @@ loop3:
 	ADDQ         DX, DI
 	ADDQ         $+16, R8
 	ADDQ         $-2, R9
-	JMP          loop3
+	CMPQ         R9, $+2
+	JGE          loop3
 
 done4:
 	ADDQ SI, CX
@@ -11963,91 +13229,220 @@ done4:
 	ADDQ SI, CX
 	ADDQ $+64, BX
 	ADDQ $-8, AX
-	JMP  loop1
+	CMPQ AX, $+8
+	JGE  loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx512F64CopyRows(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, last int)
+// func avx512F64CopyRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F64CopyRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Z0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	VMOVUPS (SI)(CX*1), Z0
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+8
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+8
-	JL      done4
-	VMOVUPS (R10), Z1
-	VMOVUPS Z1, (R9)
+	VMOVUPS (R9), Z1
+	VMOVUPS Z1, (R8)
+	ADDQ    $+64, R8
 	ADDQ    $+64, R9
-	ADDQ    $+64, R10
-	ADDQ    $-8, R8
-	JMP     loop3
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     loop3
 
 done4:
-	VMOVUPS Z0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Z0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
 
 done2:
 	VZEROUPPER
 	RET
 
-// func avx512F64AddRows(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, last int)
+// func avx512F64AddRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
 // Requires: AVX, AVX512F
 TEXT ·avx512F64AddRows(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ dst+16(FP), BX
-	MOVQ src+32(FP), CX
-	MOVQ dstRow+24(FP), DX
-	MOVQ srcRow+40(FP), SI
-	MOVQ last+48(FP), DI
+	MOVQ dstRow+32(FP), AX
+	MOVQ srcRow+48(FP), BX
+	MOVQ last+16(FP), CX
+	MOVQ dst+24(FP), DX
+	MOVQ src+40(FP), SI
+	MOVQ rows+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
 
 loop1:
-	CMPQ    AX, $+1
-	JL      done2
-	VMOVUPS (CX)(DI*1), Z0
-	VMOVUPS (BX)(DI*1), Z1
+	VMOVUPS (SI)(CX*1), Z0
+	VMOVUPS (DX)(CX*1), Z1
 	VADDPD  Z1, Z0, Z0
-	MOVQ    cols+8(FP), R8
-	MOVQ    BX, R9
-	MOVQ    CX, R10
-	ADDQ    $-1, R8
+	MOVQ    DX, R8
+	MOVQ    SI, R9
+	MOVQ    body+8(FP), R10
+	CMPQ    R10, $+8
+	JL      done4
 
 loop3:
-	CMPQ    R8, $+8
-	JL      done4
-	VMOVUPS (R10), Z2
-	VMOVUPS (R9), Z3
+	VMOVUPS (R9), Z2
+	VMOVUPS (R8), Z3
 	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (R9)
+	VMOVUPS Z2, (R8)
+	ADDQ    $+64, R8
 	ADDQ    $+64, R9
-	ADDQ    $+64, R10
-	ADDQ    $-8, R8
-	JMP     loop3
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     loop3
 
 done4:
-	VMOVUPS Z0, (BX)(DI*1)
-	ADDQ    DX, BX
-	ADDQ    SI, CX
-	ADDQ    $-1, AX
-	JMP     loop1
+	VMOVUPS Z0, (DX)(CX*1)
+	ADDQ    AX, DX
+	ADDQ    BX, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F64Gather(taps int, rows int, body int, last int, packed *float64, image *float64, offsets *int, tapRow int, dstRow int, srcRow int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64Gather(SB), NOSPLIT, $0-80
+	MOVQ dstRow+64(FP), AX
+	MOVQ srcRow+72(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R9)(CX*1), Z0
+	MOVQ    R8, R11
+	MOVQ    R9, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+8
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Z1
+	VMOVUPS Z1, (R11)
+	ADDQ    $+64, R11
+	ADDQ    $+64, R12
+	ADDQ    $-8, R13
+	CMPQ    R13, $+8
+	JGE     loop5
+
+done6:
+	VMOVUPS Z0, (R8)(CX*1)
+	ADDQ    AX, R8
+	ADDQ    BX, R9
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F64Scatter(taps int, rows int, body int, last int, packed *float64, image *float64, offsets *int, tapRow int, srcRow int, dstRow int)
+// Requires: AVX, AVX512F
+TEXT ·avx512F64Scatter(SB), NOSPLIT, $0-80
+	MOVQ dstRow+72(FP), AX
+	MOVQ srcRow+64(FP), BX
+	MOVQ last+24(FP), CX
+	MOVQ packed+32(FP), DX
+	MOVQ offsets+48(FP), SI
+	MOVQ taps+0(FP), DI
+	CMPQ DI, $+1
+	JL   done2
+
+loop1:
+	MOVQ DX, R8
+	MOVQ (SI), R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	ADDQ R9, R9
+	MOVQ image+40(FP), R10
+	ADDQ R10, R9
+	MOVQ rows+8(FP), R10
+	CMPQ R10, $+1
+	JL   done4
+
+loop3:
+	VMOVUPS (R8)(CX*1), Z0
+	VMOVUPS (R9)(CX*1), Z1
+	VADDPD  Z1, Z0, Z0
+	MOVQ    R9, R11
+	MOVQ    R8, R12
+	MOVQ    body+16(FP), R13
+	CMPQ    R13, $+8
+	JL      done6
+
+loop5:
+	VMOVUPS (R12), Z2
+	VMOVUPS (R11), Z3
+	VADDPD  Z3, Z2, Z2
+	VMOVUPS Z2, (R11)
+	ADDQ    $+64, R11
+	ADDQ    $+64, R12
+	ADDQ    $-8, R13
+	CMPQ    R13, $+8
+	JGE     loop5
+
+done6:
+	VMOVUPS Z0, (R9)(CX*1)
+	ADDQ    AX, R9
+	ADDQ    BX, R8
+	ADDQ    $-1, R10
+	CMPQ    R10, $+1
+	JGE     loop3
+
+done4:
+	MOVQ tapRow+56(FP), R11
+	ADDQ R11, DX
+	ADDQ $+8, SI
+	ADDQ $-1, DI
+	CMPQ DI, $+1
+	JGE  loop1
 
 done2:
 	VZEROUPPER
@@ -12064,20 +13459,20 @@ TEXT ·avx512F64Distances(SB), NOSPLIT, $0-64
 	VBROADCASTSD tolerance+56(FP), Z0
 	VBROADCASTSD (AX), Z1
 	VBROADCASTSD 8(AX), Z2
-
-loop1:
 	CMPQ         BX, $+1
 	JL           done2
+
+loop1:
 	VXORPD       Z4, Z4, Z4
 	VXORPD       Z5, Z5, Z5
 	VBROADCASTSD (DX), Z3
 	MOVQ         CX, DI
 	MOVQ         colNorms+40(FP), R8
 	MOVQ         cols+8(FP), R9
+	CMPQ         R9, $+16
+	JL           done4
 
 loop3:
-	CMPQ        R9, $+16
-	JL          done4
 	VMOVUPS     (R8), Z6
 	VMOVUPS     64(R8), Z7
 	VADDPD      Z3, Z6, Z6
@@ -12103,12 +13498,14 @@ loop3:
 	ADDQ        $+128, DI
 	ADDQ        $+128, R8
 	ADDQ        $-16, R9
-	JMP         loop3
+	CMPQ        R9, $+16
+	JGE         loop3
 
 done4:
+	CMPQ R9, $+8
+	JL   done6
+
 loop5:
-	CMPQ        R9, $+8
-	JL          done6
 	VMOVUPS     (R8), Z6
 	VADDPD      Z3, Z6, Z6
 	VMULPD      Z0, Z6, Z7
@@ -12123,7 +13520,8 @@ loop5:
 	ADDQ        $+64, DI
 	ADDQ        $+64, R8
 	ADDQ        $-8, R9
-	JMP         loop5
+	CMPQ        R9, $+8
+	JGE         loop5
 
 done6:
 	VADDPD        Z5, Z4, Z4
@@ -12139,7 +13537,8 @@ done6:
 	ADDQ          $+8, DX
 	ADDQ          $+8, SI
 	ADDQ          $-1, BX
-	JMP           loop1
+	CMPQ          BX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -12157,20 +13556,20 @@ TEXT ·avx512F64Weigh(SB), NOSPLIT, $0-64
 	MOVQ         slope+24(FP), CX
 	MOVQ         rowSums+40(FP), DX
 	VBROADCASTSD factor+56(FP), Z0
+	CMPQ         AX, $+1
+	JL           done2
 
 loop1:
-	CMPQ   AX, $+1
-	JL     done2
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	MOVQ   BX, SI
 	MOVQ   CX, DI
 	MOVQ   colSums+48(FP), R8
 	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+16
+	JL     done4
 
 loop3:
-	CMPQ    R9, $+16
-	JL      done4
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
 	VMULPD  Z0, Z3, Z3
@@ -12193,12 +13592,14 @@ loop3:
 	ADDQ    $+128, DI
 	ADDQ    $+128, R8
 	ADDQ    $-16, R9
-	JMP     loop3
+	CMPQ    R9, $+16
+	JGE     loop3
 
 done4:
+	CMPQ R9, $+8
+	JL   done6
+
 loop5:
-	CMPQ    R9, $+8
-	JL      done6
 	VMOVUPS (DI), Z3
 	VMULPD  Z0, Z3, Z3
 	VMOVUPS (SI), Z4
@@ -12212,7 +13613,8 @@ loop5:
 	ADDQ    $+64, DI
 	ADDQ    $+64, R8
 	ADDQ    $-8, R9
-	JMP     loop5
+	CMPQ    R9, $+8
+	JGE     loop5
 
 done6:
 	VADDPD        Z2, Z1, Z1
@@ -12228,7 +13630,8 @@ done6:
 	ADDQ          R10, CX
 	ADDQ          $+8, DX
 	ADDQ          $-1, AX
-	JMP           loop1
+	CMPQ          AX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -12244,10 +13647,10 @@ TEXT ·avx512F64Dot(SB), NOSPLIT, $0-32
 	VXORPD Z2, Z2, Z2
 	VXORPD Z3, Z3, Z3
 	MOVQ   n+0(FP), CX
+	CMPQ   CX, $+32
+	JL     done2
 
 loop1:
-	CMPQ        CX, $+32
-	JL          done2
 	VMOVUPS     (AX), Z4
 	VMOVUPS     64(AX), Z5
 	VMOVUPS     128(AX), Z6
@@ -12263,19 +13666,22 @@ loop1:
 	ADDQ        $+256, AX
 	ADDQ        $+256, BX
 	ADDQ        $-32, CX
-	JMP         loop1
+	CMPQ        CX, $+32
+	JGE         loop1
 
 done2:
+	CMPQ CX, $+8
+	JL   done4
+
 loop3:
-	CMPQ        CX, $+8
-	JL          done4
 	VMOVUPS     (AX), Z4
 	VMOVUPS     (BX), Z5
 	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $+64, AX
 	ADDQ        $+64, BX
 	ADDQ        $-8, CX
-	JMP         loop3
+	CMPQ        CX, $+8
+	JGE         loop3
 
 done4:
 	VADDPD        Z1, Z0, Z0
@@ -12300,10 +13706,10 @@ TEXT ·avx512F64Combine(SB), NOSPLIT, $0-48
 	VBROADCASTSD a+32(FP), Z0
 	VBROADCASTSD b+40(FP), Z1
 	MOVQ         n+0(FP), DX
+	CMPQ         DX, $+32
+	JL           done2
 
 loop1:
-	CMPQ        DX, $+32
-	JL          done2
 	VMOVUPS     (BX), Z2
 	VMOVUPS     64(BX), Z3
 	VMOVUPS     128(BX), Z4
@@ -12328,12 +13734,14 @@ loop1:
 	ADDQ        $+256, BX
 	ADDQ        $+256, CX
 	ADDQ        $-32, DX
-	JMP         loop1
+	CMPQ        DX, $+32
+	JGE         loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ        DX, $+8
-	JL          done4
 	VMOVUPS     (BX), Z2
 	VMULPD      Z0, Z2, Z2
 	VMOVUPS     (CX), Z3
@@ -12343,7 +13751,8 @@ loop3:
 	ADDQ        $+64, BX
 	ADDQ        $+64, CX
 	ADDQ        $-8, DX
-	JMP         loop3
+	CMPQ        DX, $+8
+	JGE         loop3
 
 done4:
 	VZEROUPPER
@@ -12357,10 +13766,10 @@ TEXT ·avx512F64Adam(SB), NOSPLIT, $0-96
 	MOVQ mean+24(FP), CX
 	MOVQ square+32(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+16
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+16
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      (CX), Z2
@@ -12411,12 +13820,14 @@ loop1:
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
 	ADDQ         $-16, SI
-	JMP          loop1
+	CMPQ         SI, $+16
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VMOVUPS      (CX), Z1
 	VBROADCASTSD beta1+40(FP), Z2
@@ -12448,7 +13859,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -12461,10 +13873,10 @@ TEXT ·avx512F64Gaussian(SB), NOSPLIT, $0-40
 	MOVQ value+8(FP), BX
 	MOVQ src+16(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+24
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+24
-	JL           done2
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12588,12 +14000,14 @@ loop1:
 	ADDQ         $+192, BX
 	ADDQ         $+192, CX
 	ADDQ         $-24, DX
-	JMP          loop1
+	CMPQ         DX, $+24
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+8
-	JL           done4
 	VMOVUPS      (CX), Z0
 	VBROADCASTSD scale+24(FP), Z1
 	VMULPD       Z0, Z1, Z0
@@ -12641,7 +14055,8 @@ loop3:
 	ADDQ         $+64, BX
 	ADDQ         $+64, CX
 	ADDQ         $-8, DX
-	JMP          loop3
+	CMPQ         DX, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -12673,10 +14088,10 @@ TEXT ·avx512F64Matern(SB), NOSPLIT, $0-88
 	MOVQ slope+16(FP), CX
 	MOVQ src+24(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+16
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+16
-	JL           done2
 	VMOVUPS      (DX), Z0
 	VMOVUPS      64(DX), Z1
 	VSQRTPD      Z0, Z0
@@ -12802,12 +14217,14 @@ loop1:
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
 	ADDQ         $-16, SI
-	JMP          loop1
+	CMPQ         SI, $+16
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (DX), Z0
 	VSQRTPD      Z0, Z0
 	VBROADCASTSD scale+32(FP), Z2
@@ -12879,7 +14296,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -12914,10 +14332,10 @@ TEXT ·avx512F64Power(SB), NOSPLIT, $0-56
 	VBROADCASTSD scale+40(FP), Z0
 	VBROADCASTSD offset+48(FP), Z1
 	MOVQ         n+0(FP), SI
-
-loop1:
 	CMPQ         SI, $+32
 	JL           done2
+
+loop1:
 	VMOVUPS      (DX), Z2
 	VMOVUPS      64(DX), Z3
 	VMOVUPS      128(DX), Z4
@@ -12935,16 +14353,17 @@ loop1:
 	VBROADCASTSD (AX), Z8
 	VBROADCASTSD (AX), Z9
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done4
 
 loop3:
-	CMPQ   DI, $+1
-	JL     done4
 	VMULPD Z2, Z6, Z6
 	VMULPD Z3, Z7, Z7
 	VMULPD Z4, Z8, Z8
 	VMULPD Z5, Z9, Z9
 	ADDQ   $-1, DI
-	JMP    loop3
+	CMPQ   DI, $+1
+	JGE    loop3
 
 done4:
 	VMOVUPS Z6, (CX)
@@ -12963,24 +14382,27 @@ done4:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $-32, SI
-	JMP     loop1
+	CMPQ    SI, $+32
+	JGE     loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done6
+
 loop5:
-	CMPQ         SI, $+8
-	JL           done6
 	VMOVUPS      (DX), Z2
 	VMULPD       Z0, Z2, Z2
 	VADDPD       Z1, Z2, Z2
 	VBROADCASTSD (AX), Z3
 	MOVQ         steps+32(FP), DI
+	CMPQ         DI, $+1
+	JL           done8
 
 loop7:
-	CMPQ   DI, $+1
-	JL     done8
 	VMULPD Z2, Z3, Z3
 	ADDQ   $-1, DI
-	JMP    loop7
+	CMPQ   DI, $+1
+	JGE    loop7
 
 done8:
 	VMOVUPS Z3, (CX)
@@ -12990,7 +14412,8 @@ done8:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-8, SI
-	JMP     loop5
+	CMPQ    SI, $+8
+	JGE     loop5
 
 done6:
 	VZEROUPPER
@@ -13006,10 +14429,10 @@ TEXT ·avx512F64Cos(SB), NOSPLIT, $0-32
 	MOVQ src+16(FP), BX
 	MOVQ value+8(FP), CX
 	MOVQ n+0(FP), DX
+	CMPQ DX, $+24
+	JL   done2
 
 loop1:
-	CMPQ         DX, $+24
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      128(BX), Z2
@@ -13125,12 +14548,14 @@ loop1:
 	ADDQ         $+192, BX
 	ADDQ         $+192, CX
 	ADDQ         $-24, DX
-	JMP          loop1
+	CMPQ         DX, $+24
+	JGE          loop1
 
 done2:
+	CMPQ DX, $+8
+	JL   done4
+
 loop3:
-	CMPQ         DX, $+8
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VBROADCASTSD (AX), Z1
 	VBROADCASTSD 8(AX), Z2
@@ -13176,7 +14601,8 @@ loop3:
 	ADDQ         $+64, BX
 	ADDQ         $+64, CX
 	ADDQ         $-8, DX
-	JMP          loop3
+	CMPQ         DX, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -13209,10 +14635,10 @@ TEXT ·avx512F64Sincos(SB), NOSPLIT, $0-40
 	MOVQ value+8(FP), CX
 	MOVQ slope+16(FP), DX
 	MOVQ n+0(FP), SI
+	CMPQ SI, $+24
+	JL   done2
 
 loop1:
-	CMPQ         SI, $+24
-	JL           done2
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
 	VMOVUPS      128(BX), Z2
@@ -13398,12 +14824,14 @@ loop1:
 	ADDQ         $+192, CX
 	ADDQ         $+192, DX
 	ADDQ         $-24, SI
-	JMP          loop1
+	CMPQ         SI, $+24
+	JGE          loop1
 
 done2:
+	CMPQ SI, $+8
+	JL   done4
+
 loop3:
-	CMPQ         SI, $+8
-	JL           done4
 	VMOVUPS      (BX), Z0
 	VBROADCASTSD (AX), Z1
 	VBROADCASTSD 8(AX), Z2
@@ -13473,7 +14901,8 @@ loop3:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-8, SI
-	JMP          loop3
+	CMPQ         SI, $+8
+	JGE          loop3
 
 done4:
 	VZEROUPPER
@@ -13525,10 +14954,10 @@ TEXT ·avx512F64Spin(SB), NOSPLIT, $0-8
 	VXORPD Z11, Z11, Z11
 	VXORPD Z12, Z12, Z12
 	MOVQ   n+0(FP), AX
+	CMPQ   AX, $+1
+	JL     done2
 
 loop1:
-	CMPQ        AX, $+1
-	JL          done2
 	VFMADD231PD Z12, Z12, Z0
 	VFMADD231PD Z12, Z12, Z1
 	VFMADD231PD Z12, Z12, Z2
@@ -13542,7 +14971,8 @@ loop1:
 	VFMADD231PD Z12, Z12, Z10
 	VFMADD231PD Z12, Z12, Z11
 	ADDQ        $-1, AX
-	JMP         loop1
+	CMPQ        AX, $+1
+	JGE         loop1
 
 done2:
 	VZEROUPPER

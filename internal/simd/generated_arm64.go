@@ -11,10 +11,16 @@ func neonF32Strip(rows, cols, depth int, a *float32, aRow, aCol int, b *float32,
 func neonF32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func neonF32CopyRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func neonF32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
 
 //go:noescape
-func neonF32AddRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+func neonF32AddRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
+
+//go:noescape
+func neonF32Gather(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func neonF32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func neonF32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -56,6 +62,8 @@ var neonF32 = assembly[float32]{
 	transpose: neonF32Transpose,
 	copyRows:  neonF32CopyRows,
 	addRows:   neonF32AddRows,
+	gather:    neonF32Gather,
+	scatter:   neonF32Scatter,
 	distances: neonF32Distances,
 	weigh:     neonF32Weigh,
 	dot:       neonF32Dot,
@@ -76,10 +84,16 @@ func neonF64Strip(rows, cols, depth int, a *float64, aRow, aCol int, b *float64,
 func neonF64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func neonF64CopyRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func neonF64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
 
 //go:noescape
-func neonF64AddRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+func neonF64AddRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
+
+//go:noescape
+func neonF64Gather(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, dstRow, srcRow int)
+
+//go:noescape
+func neonF64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
 
 //go:noescape
 func neonF64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -121,6 +135,8 @@ var neonF64 = assembly[float64]{
 	transpose: neonF64Transpose,
 	copyRows:  neonF64CopyRows,
 	addRows:   neonF64AddRows,
+	gather:    neonF64Gather,
+	scatter:   neonF64Scatter,
 	distances: neonF64Distances,
 	weigh:     neonF64Weigh,
 	dot:       neonF64Dot,

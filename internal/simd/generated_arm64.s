@@ -15,9 +15,9 @@ TEXT ·neonF32Strip(SB), NOSPLIT, $0-88
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop3:
 	CMP $16, R1
 	BLT done4
+loop3:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -42,6 +42,20 @@ loop3:
 	WORD $0x6e351eb5 // EOR V21, V21, V21
 	WORD $0x6e361ed6 // EOR V22, V22, V22
 	WORD $0x6e371ef7 // EOR V23, V23, V23
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -49,9 +63,9 @@ loop3:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop5:
 	CMP $4, R10
 	BLT done6
+loop5:
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
 	FMOVQ 32(R7), F26
@@ -217,11 +231,12 @@ loop5:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop5
+	CMP $4, R10
+	BGE loop5
 done6:
-loop7:
 	CMP $1, R10
 	BLT done8
+loop7:
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
 	FMOVQ 32(R7), F26
@@ -264,7 +279,8 @@ loop7:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop7
+	CMP $1, R10
+	BGE loop7
 done8:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -360,17 +376,32 @@ skip9:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop3
+	CMP $16, R1
+	BGE loop3
 done4:
-loop10:
 	CMP $4, R1
 	BLT done11
+loop10:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	WORD $0x6e241c84 // EOR V4, V4, V4
 	WORD $0x6e251ca5 // EOR V5, V5, V5
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -378,9 +409,9 @@ loop10:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop12:
 	CMP $4, R10
 	BLT done13
+loop12:
 	FMOVQ 0(R7), F6
 	VLD1R (R8), [V7.S4]
 	WORD $0x4e26cce0 // FMLA V0, V7, V6
@@ -462,11 +493,12 @@ loop12:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop12
+	CMP $4, R10
+	BGE loop12
 done13:
-loop14:
 	CMP $1, R10
 	BLT done15
+loop14:
 	FMOVQ 0(R7), F6
 	VLD1R (R8), [V7.S4]
 	WORD $0x4e26cce0 // FMLA V0, V7, V6
@@ -488,7 +520,8 @@ loop14:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop14
+	CMP $1, R10
+	BGE loop14
 done15:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -530,7 +563,8 @@ skip16:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop10
+	CMP $4, R1
+	BGE loop10
 done11:
 	B exit1
 skip2:
@@ -543,9 +577,9 @@ skip2:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop18:
 	CMP $16, R1
 	BLT done19
+loop18:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -566,6 +600,18 @@ loop18:
 	WORD $0x6e311e31 // EOR V17, V17, V17
 	WORD $0x6e321e52 // EOR V18, V18, V18
 	WORD $0x6e331e73 // EOR V19, V19, V19
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -573,9 +619,9 @@ loop18:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop20:
 	CMP $4, R10
 	BLT done21
+loop20:
 	FMOVQ 0(R7), F20
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
@@ -717,11 +763,12 @@ loop20:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop20
+	CMP $4, R10
+	BGE loop20
 done21:
-loop22:
 	CMP $1, R10
 	BLT done23
+loop22:
 	FMOVQ 0(R7), F20
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
@@ -758,7 +805,8 @@ loop22:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop22
+	CMP $1, R10
+	BGE loop22
 done23:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -840,16 +888,29 @@ skip24:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop18
+	CMP $16, R1
+	BGE loop18
 done19:
-loop25:
 	CMP $4, R1
 	BLT done26
+loop25:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	WORD $0x6e241c84 // EOR V4, V4, V4
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -857,9 +918,9 @@ loop25:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop27:
 	CMP $4, R10
 	BLT done28
+loop27:
 	FMOVQ 0(R7), F5
 	VLD1R (R8), [V6.S4]
 	WORD $0x4e25ccc0 // FMLA V0, V6, V5
@@ -929,11 +990,12 @@ loop27:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop27
+	CMP $4, R10
+	BGE loop27
 done28:
-loop29:
 	CMP $1, R10
 	BLT done30
+loop29:
 	FMOVQ 0(R7), F5
 	VLD1R (R8), [V6.S4]
 	WORD $0x4e25ccc0 // FMLA V0, V6, V5
@@ -952,7 +1014,8 @@ loop29:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop29
+	CMP $1, R10
+	BGE loop29
 done30:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -989,7 +1052,8 @@ skip31:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop25
+	CMP $4, R1
+	BGE loop25
 done26:
 	B exit1
 skip17:
@@ -1002,9 +1066,9 @@ skip17:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop33:
 	CMP $16, R1
 	BLT done34
+loop33:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -1021,6 +1085,16 @@ loop33:
 	WORD $0x6e2d1dad // EOR V13, V13, V13
 	WORD $0x6e2e1dce // EOR V14, V14, V14
 	WORD $0x6e2f1def // EOR V15, V15, V15
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -1028,9 +1102,9 @@ loop33:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop35:
 	CMP $4, R10
 	BLT done36
+loop35:
 	FMOVQ 0(R7), F16
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
@@ -1148,11 +1222,12 @@ loop35:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop35
+	CMP $4, R10
+	BGE loop35
 done36:
-loop37:
 	CMP $1, R10
 	BLT done38
+loop37:
 	FMOVQ 0(R7), F16
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
@@ -1183,7 +1258,8 @@ loop37:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop37
+	CMP $1, R10
+	BGE loop37
 done38:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1251,15 +1327,26 @@ skip39:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop33
+	CMP $16, R1
+	BGE loop33
 done34:
-loop40:
 	CMP $4, R1
 	BLT done41
+loop40:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -1267,9 +1354,9 @@ loop40:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop42:
 	CMP $4, R10
 	BLT done43
+loop42:
 	FMOVQ 0(R7), F4
 	VLD1R (R8), [V5.S4]
 	WORD $0x4e24cca0 // FMLA V0, V5, V4
@@ -1327,11 +1414,12 @@ loop42:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop42
+	CMP $4, R10
+	BGE loop42
 done43:
-loop44:
 	CMP $1, R10
 	BLT done45
+loop44:
 	FMOVQ 0(R7), F4
 	VLD1R (R8), [V5.S4]
 	WORD $0x4e24cca0 // FMLA V0, V5, V4
@@ -1347,7 +1435,8 @@ loop44:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop44
+	CMP $1, R10
+	BGE loop44
 done45:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1379,7 +1468,8 @@ skip46:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop40
+	CMP $4, R1
+	BGE loop40
 done41:
 	B exit1
 skip32:
@@ -1392,9 +1482,9 @@ skip32:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop48:
 	CMP $16, R1
 	BLT done49
+loop48:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -1407,12 +1497,20 @@ loop48:
 	WORD $0x6e291d29 // EOR V9, V9, V9
 	WORD $0x6e2a1d4a // EOR V10, V10, V10
 	WORD $0x6e2b1d6b // EOR V11, V11, V11
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop50:
 	CMP $4, R9
 	BLT done51
+loop50:
 	FMOVQ 0(R7), F12
 	FMOVQ 16(R7), F13
 	FMOVQ 32(R7), F14
@@ -1506,11 +1604,12 @@ loop50:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop50
+	CMP $4, R9
+	BGE loop50
 done51:
-loop52:
 	CMP $1, R9
 	BLT done53
+loop52:
 	FMOVQ 0(R7), F12
 	FMOVQ 16(R7), F13
 	FMOVQ 32(R7), F14
@@ -1535,7 +1634,8 @@ loop52:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop52
+	CMP $1, R9
+	BGE loop52
 done53:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1589,20 +1689,29 @@ skip54:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop48
+	CMP $16, R1
+	BGE loop48
 done49:
-loop55:
 	CMP $4, R1
 	BLT done56
+loop55:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop57:
 	CMP $4, R9
 	BLT done58
+loop57:
 	FMOVQ 0(R7), F3
 	VLD1R (R8), [V4.S4]
 	WORD $0x4e23cc80 // FMLA V0, V4, V3
@@ -1648,11 +1757,12 @@ loop57:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop57
+	CMP $4, R9
+	BGE loop57
 done58:
-loop59:
 	CMP $1, R9
 	BLT done60
+loop59:
 	FMOVQ 0(R7), F3
 	VLD1R (R8), [V4.S4]
 	WORD $0x4e23cc80 // FMLA V0, V4, V3
@@ -1665,7 +1775,8 @@ loop59:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop59
+	CMP $1, R9
+	BGE loop59
 done60:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1692,7 +1803,8 @@ skip61:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop55
+	CMP $4, R1
+	BGE loop55
 done56:
 	B exit1
 skip47:
@@ -1705,9 +1817,9 @@ skip47:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop63:
 	CMP $16, R1
 	BLT done64
+loop63:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -1716,12 +1828,18 @@ loop63:
 	WORD $0x6e251ca5 // EOR V5, V5, V5
 	WORD $0x6e261cc6 // EOR V6, V6, V6
 	WORD $0x6e271ce7 // EOR V7, V7, V7
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop65:
 	CMP $4, R9
 	BLT done66
+loop65:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
@@ -1791,11 +1909,12 @@ loop65:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop65
+	CMP $4, R9
+	BGE loop65
 done66:
-loop67:
 	CMP $1, R9
 	BLT done68
+loop67:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
@@ -1814,7 +1933,8 @@ loop67:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop67
+	CMP $1, R9
+	BGE loop67
 done68:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1854,19 +1974,26 @@ skip69:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop63
+	CMP $16, R1
+	BGE loop63
 done64:
-loop70:
 	CMP $4, R1
 	BLT done71
+loop70:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop72:
 	CMP $4, R9
 	BLT done73
+loop72:
 	FMOVQ 0(R7), F2
 	VLD1R (R8), [V3.S4]
 	WORD $0x4e22cc60 // FMLA V0, V3, V2
@@ -1900,11 +2027,12 @@ loop72:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop72
+	CMP $4, R9
+	BGE loop72
 done73:
-loop74:
 	CMP $1, R9
 	BLT done75
+loop74:
 	FMOVQ 0(R7), F2
 	VLD1R (R8), [V3.S4]
 	WORD $0x4e22cc60 // FMLA V0, V3, V2
@@ -1914,7 +2042,8 @@ loop74:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop74
+	CMP $1, R9
+	BGE loop74
 done75:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -1936,7 +2065,8 @@ skip76:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop70
+	CMP $4, R1
+	BGE loop70
 done71:
 	B exit1
 skip62:
@@ -1949,19 +2079,23 @@ skip62:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop78:
 	CMP $16, R1
 	BLT done79
+loop78:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop80:
 	CMP $4, R9
 	BLT done81
+loop80:
 	FMOVQ 0(R7), F4
 	FMOVQ 16(R7), F5
 	FMOVQ 32(R7), F6
@@ -2007,11 +2141,12 @@ loop80:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop80
+	CMP $4, R9
+	BGE loop80
 done81:
-loop82:
 	CMP $1, R9
 	BLT done83
+loop82:
 	FMOVQ 0(R7), F4
 	FMOVQ 16(R7), F5
 	FMOVQ 32(R7), F6
@@ -2024,7 +2159,8 @@ loop82:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop82
+	CMP $1, R9
+	BGE loop82
 done83:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -2050,18 +2186,23 @@ skip84:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R1
-	B loop78
+	CMP $16, R1
+	BGE loop78
 done79:
-loop85:
 	CMP $4, R1
 	BLT done86
+loop85:
 	WORD $0x6e201c00 // EOR V0, V0, V0
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop87:
 	CMP $4, R9
 	BLT done88
+loop87:
 	FMOVQ 0(R7), F1
 	VLD1R (R8), [V2.S4]
 	WORD $0x4e21cc40 // FMLA V0, V2, V1
@@ -2083,18 +2224,20 @@ loop87:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop87
+	CMP $4, R9
+	BGE loop87
 done88:
-loop89:
 	CMP $1, R9
 	BLT done90
+loop89:
 	FMOVQ 0(R7), F1
 	VLD1R (R8), [V2.S4]
 	WORD $0x4e21cc40 // FMLA V0, V2, V1
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop89
+	CMP $1, R9
+	BGE loop89
 done90:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -2111,7 +2254,8 @@ skip91:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R1
-	B loop85
+	CMP $4, R1
+	BGE loop85
 done86:
 	B exit1
 skip77:
@@ -2125,15 +2269,15 @@ TEXT ·neonF32Transpose(SB), NOSPLIT, $0-48
 	MOVD src+32(FP), R2
 	MOVD dstRow+24(FP), R3
 	MOVD srcRow+40(FP), R4
-loop1:
 	CMP $4, R0
 	BLT done2
+loop1:
 	MOVD R1, R5
 	MOVD R2, R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $4, R7
 	BLT done4
+loop3:
 	MOVD R6, R8
 	FMOVQ 0(R8), F0
 	ADD R4, R8
@@ -2161,7 +2305,8 @@ loop3:
 	ADD R3, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B loop3
+	CMP $4, R7
+	BGE loop3
 done4:
 	ADD R4, R2
 	ADD R4, R2
@@ -2169,84 +2314,200 @@ done4:
 	ADD R4, R2
 	ADD $16, R1
 	ADD $-4, R0
-	B loop1
+	CMP $4, R0
+	BGE loop1
 done2:
 	RET
 
-// func neonF32CopyRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+// func neonF32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
 TEXT ·neonF32CopyRows(SB), NOSPLIT, $0-56
-	MOVD rows+0(FP), R0
-	MOVD dst+16(FP), R1
-	MOVD src+32(FP), R2
-	MOVD dstRow+24(FP), R3
-	MOVD srcRow+40(FP), R4
-	MOVD last+48(FP), R5
-loop1:
-	CMP $1, R0
+	MOVD dstRow+32(FP), R0
+	MOVD srcRow+48(FP), R1
+	MOVD last+16(FP), R2
+	MOVD dst+24(FP), R3
+	MOVD src+40(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
 	BLT done2
-	ADD R5<<0, R2, R15
+loop1:
+	ADD R2<<0, R4, R15
 	FMOVQ 0(R15), F0
-	MOVD cols+8(FP), R6
-	MOVD R1, R7
-	MOVD R2, R8
-	ADD $-1, R6
-loop3:
-	CMP $4, R6
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD body+8(FP), R8
+	CMP $4, R8
 	BLT done4
-	FMOVQ 0(R8), F1
-	FMOVQ F1, 0(R7)
+loop3:
+	FMOVQ 0(R7), F1
+	FMOVQ F1, 0(R6)
+	ADD $16, R6
 	ADD $16, R7
-	ADD $16, R8
-	ADD $-4, R6
-	B loop3
+	ADD $-4, R8
+	CMP $4, R8
+	BGE loop3
 done4:
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ F0, 0(R15)
-	ADD R3, R1
-	ADD R4, R2
-	ADD $-1, R0
-	B loop1
+	ADD R0, R3
+	ADD R1, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
 done2:
 	RET
 
-// func neonF32AddRows(rows, cols int, dst *float32, dstRow int, src *float32, srcRow, last int)
+// func neonF32AddRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
 TEXT ·neonF32AddRows(SB), NOSPLIT, $0-56
-	MOVD rows+0(FP), R0
-	MOVD dst+16(FP), R1
-	MOVD src+32(FP), R2
-	MOVD dstRow+24(FP), R3
-	MOVD srcRow+40(FP), R4
-	MOVD last+48(FP), R5
-loop1:
-	CMP $1, R0
+	MOVD dstRow+32(FP), R0
+	MOVD srcRow+48(FP), R1
+	MOVD last+16(FP), R2
+	MOVD dst+24(FP), R3
+	MOVD src+40(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
 	BLT done2
-	ADD R5<<0, R2, R15
+loop1:
+	ADD R2<<0, R4, R15
 	FMOVQ 0(R15), F0
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ 0(R15), F1
 	WORD $0x4e21d400 // FADD V0, V0, V1
-	MOVD cols+8(FP), R6
-	MOVD R1, R7
-	MOVD R2, R8
-	ADD $-1, R6
-loop3:
-	CMP $4, R6
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD body+8(FP), R8
+	CMP $4, R8
 	BLT done4
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
+loop3:
+	FMOVQ 0(R7), F2
+	FMOVQ 0(R6), F3
 	WORD $0x4e23d442 // FADD V2, V2, V3
-	FMOVQ F2, 0(R7)
+	FMOVQ F2, 0(R6)
+	ADD $16, R6
 	ADD $16, R7
-	ADD $16, R8
-	ADD $-4, R6
-	B loop3
+	ADD $-4, R8
+	CMP $4, R8
+	BGE loop3
 done4:
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ F0, 0(R15)
-	ADD R3, R1
-	ADD R4, R2
-	ADD $-1, R0
-	B loop1
+	ADD R0, R3
+	ADD R1, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF32Gather(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, dstRow, srcRow int)
+TEXT ·neonF32Gather(SB), NOSPLIT, $0-80
+	MOVD dstRow+64(FP), R0
+	MOVD srcRow+72(FP), R1
+	MOVD last+24(FP), R2
+	MOVD packed+32(FP), R3
+	MOVD offsets+48(FP), R4
+	MOVD taps+0(FP), R5
+	CMP $1, R5
+	BLT done2
+loop1:
+	MOVD R3, R6
+	MOVD 0(R4), R7
+	ADD R7, R7
+	ADD R7, R7
+	MOVD image+40(FP), R8
+	ADD R8, R7
+	MOVD rows+8(FP), R8
+	CMP $1, R8
+	BLT done4
+loop3:
+	ADD R2<<0, R7, R15
+	FMOVQ 0(R15), F0
+	MOVD R6, R9
+	MOVD R7, R10
+	MOVD body+16(FP), R11
+	CMP $4, R11
+	BLT done6
+loop5:
+	FMOVQ 0(R10), F1
+	FMOVQ F1, 0(R9)
+	ADD $16, R9
+	ADD $16, R10
+	ADD $-4, R11
+	CMP $4, R11
+	BGE loop5
+done6:
+	ADD R2<<0, R6, R15
+	FMOVQ F0, 0(R15)
+	ADD R0, R6
+	ADD R1, R7
+	ADD $-1, R8
+	CMP $1, R8
+	BGE loop3
+done4:
+	MOVD tapRow+56(FP), R9
+	ADD R9, R3
+	ADD $8, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
+TEXT ·neonF32Scatter(SB), NOSPLIT, $0-80
+	MOVD dstRow+72(FP), R0
+	MOVD srcRow+64(FP), R1
+	MOVD last+24(FP), R2
+	MOVD packed+32(FP), R3
+	MOVD offsets+48(FP), R4
+	MOVD taps+0(FP), R5
+	CMP $1, R5
+	BLT done2
+loop1:
+	MOVD R3, R6
+	MOVD 0(R4), R7
+	ADD R7, R7
+	ADD R7, R7
+	MOVD image+40(FP), R8
+	ADD R8, R7
+	MOVD rows+8(FP), R8
+	CMP $1, R8
+	BLT done4
+loop3:
+	ADD R2<<0, R6, R15
+	FMOVQ 0(R15), F0
+	ADD R2<<0, R7, R15
+	FMOVQ 0(R15), F1
+	WORD $0x4e21d400 // FADD V0, V0, V1
+	MOVD R7, R9
+	MOVD R6, R10
+	MOVD body+16(FP), R11
+	CMP $4, R11
+	BLT done6
+loop5:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e23d442 // FADD V2, V2, V3
+	FMOVQ F2, 0(R9)
+	ADD $16, R9
+	ADD $16, R10
+	ADD $-4, R11
+	CMP $4, R11
+	BGE loop5
+done6:
+	ADD R2<<0, R7, R15
+	FMOVQ F0, 0(R15)
+	ADD R0, R7
+	ADD R1, R6
+	ADD $-1, R8
+	CMP $1, R8
+	BGE loop3
+done4:
+	MOVD tapRow+56(FP), R9
+	ADD R9, R3
+	ADD $8, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
 done2:
 	RET
 
@@ -2262,18 +2523,18 @@ TEXT ·neonF32Distances(SB), NOSPLIT, $0-60
 	VLD1R (R0), [V1.S4]
 	ADD $4, R0, R15
 	VLD1R (R15), [V2.S4]
-loop1:
 	CMP $1, R1
 	BLT done2
+loop1:
 	WORD $0x6e241c84 // EOR V4, V4, V4
 	WORD $0x6e251ca5 // EOR V5, V5, V5
 	VLD1R (R3), [V3.S4]
 	MOVD R2, R5
 	MOVD colNorms+40(FP), R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $8, R7
 	BLT done4
+loop3:
 	FMOVQ 0(R6), F6
 	FMOVQ 16(R6), F7
 	WORD $0x4e23d4c6 // FADD V6, V6, V3
@@ -2297,11 +2558,12 @@ loop3:
 	ADD $32, R5
 	ADD $32, R6
 	ADD $-8, R7
-	B loop3
+	CMP $8, R7
+	BGE loop3
 done4:
-loop5:
 	CMP $4, R7
 	BLT done6
+loop5:
 	FMOVQ 0(R6), F6
 	WORD $0x4e23d4c6 // FADD V6, V6, V3
 	WORD $0x6e20dcc7 // FMUL V7, V6, V0
@@ -2315,7 +2577,8 @@ loop5:
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B loop5
+	CMP $4, R7
+	BGE loop5
 done6:
 	WORD $0x4e25d484 // FADD V4, V4, V5
 	WORD $0x6e24d484 // FADDP V4, V4, V4
@@ -2326,7 +2589,8 @@ done6:
 	ADD $4, R3
 	ADD $4, R4
 	ADD $-1, R1
-	B loop1
+	CMP $1, R1
+	BGE loop1
 done2:
 	RET
 
@@ -2342,18 +2606,18 @@ TEXT ·neonF32Weigh(SB), NOSPLIT, $0-60
 	MOVD rowSums+40(FP), R3
 	FMOVS factor+56(FP), F0
 	VDUP V0.S[0], V0.S4
-loop1:
 	CMP $1, R0
 	BLT done2
+loop1:
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	MOVD R1, R4
 	MOVD R2, R5
 	MOVD colSums+48(FP), R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $8, R7
 	BLT done4
+loop3:
 	FMOVQ 0(R5), F3
 	FMOVQ 16(R5), F4
 	WORD $0x6e20dc63 // FMUL V3, V3, V0
@@ -2376,11 +2640,12 @@ loop3:
 	ADD $32, R5
 	ADD $32, R6
 	ADD $-8, R7
-	B loop3
+	CMP $8, R7
+	BGE loop3
 done4:
-loop5:
 	CMP $4, R7
 	BLT done6
+loop5:
 	FMOVQ 0(R5), F3
 	WORD $0x6e20dc63 // FMUL V3, V3, V0
 	FMOVQ 0(R4), F4
@@ -2394,7 +2659,8 @@ loop5:
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-4, R7
-	B loop5
+	CMP $4, R7
+	BGE loop5
 done6:
 	WORD $0x4e22d421 // FADD V1, V1, V2
 	WORD $0x6e21d421 // FADDP V1, V1, V1
@@ -2405,7 +2671,8 @@ done6:
 	ADD R8, R2
 	ADD $4, R3
 	ADD $-1, R0
-	B loop1
+	CMP $1, R0
+	BGE loop1
 done2:
 	RET
 
@@ -2418,9 +2685,9 @@ TEXT ·neonF32Dot(SB), NOSPLIT, $0-28
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	MOVD n+0(FP), R2
-loop1:
 	CMP $16, R2
 	BLT done2
+loop1:
 	FMOVQ 0(R0), F4
 	FMOVQ 16(R0), F5
 	FMOVQ 32(R0), F6
@@ -2436,18 +2703,20 @@ loop1:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B loop1
+	CMP $16, R2
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R2
 	BLT done4
+loop3:
 	FMOVQ 0(R0), F4
 	FMOVQ 0(R1), F5
 	WORD $0x4e25cc80 // FMLA V0, V4, V5
 	ADD $16, R0
 	ADD $16, R1
 	ADD $-4, R2
-	B loop3
+	CMP $4, R2
+	BGE loop3
 done4:
 	WORD $0x4e21d400 // FADD V0, V0, V1
 	WORD $0x4e22d400 // FADD V0, V0, V2
@@ -2467,9 +2736,9 @@ TEXT ·neonF32Combine(SB), NOSPLIT, $0-40
 	FMOVS b+36(FP), F1
 	VDUP V1.S[0], V1.S4
 	MOVD n+0(FP), R3
-loop1:
 	CMP $16, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	FMOVQ 32(R1), F4
@@ -2494,11 +2763,12 @@ loop1:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B loop1
+	CMP $16, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F2
 	WORD $0x6e20dc42 // FMUL V2, V2, V0
 	FMOVQ 0(R2), F3
@@ -2508,7 +2778,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-4, R3
-	B loop3
+	CMP $4, R3
+	BGE loop3
 done4:
 	RET
 
@@ -2519,9 +2790,9 @@ TEXT ·neonF32Adam(SB), NOSPLIT, $0-68
 	MOVD mean+24(FP), R2
 	MOVD square+32(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $8, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 0(R2), F2
@@ -2579,11 +2850,12 @@ loop1:
 	ADD $32, R2
 	ADD $32, R3
 	ADD $-8, R4
-	B loop1
+	CMP $8, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	FMOVS beta1+40(FP), F2
@@ -2622,7 +2894,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R4
-	B loop3
+	CMP $4, R4
+	BGE loop3
 done4:
 	RET
 
@@ -2632,9 +2905,9 @@ TEXT ·neonF32Gaussian(SB), NOSPLIT, $0-32
 	MOVD value+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD n+0(FP), R3
-loop1:
 	CMP $12, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
@@ -2745,11 +3018,12 @@ loop1:
 	ADD $48, R1
 	ADD $48, R2
 	ADD $-12, R3
-	B loop1
+	CMP $12, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R2), F0
 	FMOVS scale+24(FP), F1
 	VDUP V1.S[0], V1.S4
@@ -2796,7 +3070,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-4, R3
-	B loop3
+	CMP $4, R3
+	BGE loop3
 done4:
 	RET
 
@@ -2819,9 +3094,9 @@ TEXT ·neonF32Matern(SB), NOSPLIT, $0-60
 	MOVD slope+16(FP), R2
 	MOVD src+24(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $8, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R3), F0
 	FMOVQ 16(R3), F1
 	WORD $0x6ea1f800 // FSQRT V0, V0
@@ -2948,11 +3223,12 @@ loop1:
 	ADD $32, R2
 	ADD $32, R3
 	ADD $-8, R4
-	B loop1
+	CMP $8, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R3), F0
 	WORD $0x6ea1f800 // FSQRT V0, V0
 	FMOVS scale+32(FP), F2
@@ -3030,7 +3306,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R4
-	B loop3
+	CMP $4, R4
+	BGE loop3
 done4:
 	RET
 
@@ -3058,9 +3335,9 @@ TEXT ·neonF32Power(SB), NOSPLIT, $0-48
 	FMOVS offset+44(FP), F1
 	VDUP V1.S[0], V1.S4
 	MOVD n+0(FP), R4
-loop1:
 	CMP $16, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R3), F2
 	FMOVQ 16(R3), F3
 	FMOVQ 32(R3), F4
@@ -3078,15 +3355,16 @@ loop1:
 	VLD1R (R0), [V8.S4]
 	VLD1R (R0), [V9.S4]
 	MOVD steps+32(FP), R5
-loop3:
 	CMP $1, R5
 	BLT done4
+loop3:
 	WORD $0x6e22dcc6 // FMUL V6, V6, V2
 	WORD $0x6e23dce7 // FMUL V7, V7, V3
 	WORD $0x6e24dd08 // FMUL V8, V8, V4
 	WORD $0x6e25dd29 // FMUL V9, V9, V5
 	ADD $-1, R5
-	B loop3
+	CMP $1, R5
+	BGE loop3
 done4:
 	FMOVQ F6, 0(R2)
 	FMOVQ F7, 16(R2)
@@ -3104,22 +3382,24 @@ done4:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R4
-	B loop1
+	CMP $16, R4
+	BGE loop1
 done2:
-loop5:
 	CMP $4, R4
 	BLT done6
+loop5:
 	FMOVQ 0(R3), F2
 	WORD $0x6e20dc42 // FMUL V2, V2, V0
 	WORD $0x4e21d442 // FADD V2, V2, V1
 	VLD1R (R0), [V3.S4]
 	MOVD steps+32(FP), R5
-loop7:
 	CMP $1, R5
 	BLT done8
+loop7:
 	WORD $0x6e22dc63 // FMUL V3, V3, V2
 	ADD $-1, R5
-	B loop7
+	CMP $1, R5
+	BGE loop7
 done8:
 	FMOVQ F3, 0(R2)
 	WORD $0x6e22dc63 // FMUL V3, V3, V2
@@ -3128,7 +3408,8 @@ done8:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R4
-	B loop5
+	CMP $4, R4
+	BGE loop5
 done6:
 	RET
 
@@ -3141,9 +3422,9 @@ TEXT ·neonF32Cos(SB), NOSPLIT, $0-28
 	MOVD src+16(FP), R1
 	MOVD value+8(FP), R2
 	MOVD n+0(FP), R3
-loop1:
 	CMP $12, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -3262,11 +3543,12 @@ loop1:
 	ADD $48, R1
 	ADD $48, R2
 	ADD $-12, R3
-	B loop1
+	CMP $12, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	VLD1R (R0), [V1.S4]
 	ADD $4, R0, R15
@@ -3317,7 +3599,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-4, R3
-	B loop3
+	CMP $4, R3
+	BGE loop3
 done4:
 	RET
 
@@ -3343,9 +3626,9 @@ TEXT ·neonF32Sincos(SB), NOSPLIT, $0-36
 	MOVD value+8(FP), R2
 	MOVD slope+16(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $12, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -3522,11 +3805,12 @@ loop1:
 	ADD $48, R2
 	ADD $48, R3
 	ADD $-12, R4
-	B loop1
+	CMP $12, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $4, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	VLD1R (R0), [V1.S4]
 	ADD $4, R0, R15
@@ -3597,7 +3881,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-4, R4
-	B loop3
+	CMP $4, R4
+	BGE loop3
 done4:
 	RET
 
@@ -3637,9 +3922,9 @@ TEXT ·neonF32Spin(SB), NOSPLIT, $0-8
 	WORD $0x6e2b1d6b // EOR V11, V11, V11
 	WORD $0x6e2c1d8c // EOR V12, V12, V12
 	MOVD n+0(FP), R0
-loop1:
 	CMP $1, R0
 	BLT done2
+loop1:
 	WORD $0x4e2ccd80 // FMLA V0, V12, V12
 	WORD $0x4e2ccd81 // FMLA V1, V12, V12
 	WORD $0x4e2ccd82 // FMLA V2, V12, V12
@@ -3653,7 +3938,8 @@ loop1:
 	WORD $0x4e2ccd8a // FMLA V10, V12, V12
 	WORD $0x4e2ccd8b // FMLA V11, V12, V12
 	ADD $-1, R0
-	B loop1
+	CMP $1, R0
+	BGE loop1
 done2:
 	RET
 
@@ -3668,9 +3954,9 @@ TEXT ·neonF64Strip(SB), NOSPLIT, $0-88
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop3:
 	CMP $8, R1
 	BLT done4
+loop3:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -3695,6 +3981,20 @@ loop3:
 	WORD $0x6e351eb5 // EOR V21, V21, V21
 	WORD $0x6e361ed6 // EOR V22, V22, V22
 	WORD $0x6e371ef7 // EOR V23, V23, V23
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -3702,9 +4002,9 @@ loop3:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop5:
 	CMP $4, R10
 	BLT done6
+loop5:
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
 	FMOVQ 32(R7), F26
@@ -3870,11 +4170,12 @@ loop5:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop5
+	CMP $4, R10
+	BGE loop5
 done6:
-loop7:
 	CMP $1, R10
 	BLT done8
+loop7:
 	FMOVQ 0(R7), F24
 	FMOVQ 16(R7), F25
 	FMOVQ 32(R7), F26
@@ -3917,7 +4218,8 @@ loop7:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop7
+	CMP $1, R10
+	BGE loop7
 done8:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -4013,17 +4315,32 @@ skip9:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop3
+	CMP $8, R1
+	BGE loop3
 done4:
-loop10:
 	CMP $2, R1
 	BLT done11
+loop10:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	WORD $0x6e241c84 // EOR V4, V4, V4
 	WORD $0x6e251ca5 // EOR V5, V5, V5
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -4031,9 +4348,9 @@ loop10:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop12:
 	CMP $4, R10
 	BLT done13
+loop12:
 	FMOVQ 0(R7), F6
 	VLD1R (R8), [V7.D2]
 	WORD $0x4e66cce0 // FMLA V0, V7, V6
@@ -4115,11 +4432,12 @@ loop12:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop12
+	CMP $4, R10
+	BGE loop12
 done13:
-loop14:
 	CMP $1, R10
 	BLT done15
+loop14:
 	FMOVQ 0(R7), F6
 	VLD1R (R8), [V7.D2]
 	WORD $0x4e66cce0 // FMLA V0, V7, V6
@@ -4141,7 +4459,8 @@ loop14:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop14
+	CMP $1, R10
+	BGE loop14
 done15:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -4183,7 +4502,8 @@ skip16:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop10
+	CMP $2, R1
+	BGE loop10
 done11:
 	B exit1
 skip2:
@@ -4196,9 +4516,9 @@ skip2:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop18:
 	CMP $8, R1
 	BLT done19
+loop18:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -4219,6 +4539,18 @@ loop18:
 	WORD $0x6e311e31 // EOR V17, V17, V17
 	WORD $0x6e321e52 // EOR V18, V18, V18
 	WORD $0x6e331e73 // EOR V19, V19, V19
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -4226,9 +4558,9 @@ loop18:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop20:
 	CMP $4, R10
 	BLT done21
+loop20:
 	FMOVQ 0(R7), F20
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
@@ -4370,11 +4702,12 @@ loop20:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop20
+	CMP $4, R10
+	BGE loop20
 done21:
-loop22:
 	CMP $1, R10
 	BLT done23
+loop22:
 	FMOVQ 0(R7), F20
 	FMOVQ 16(R7), F21
 	FMOVQ 32(R7), F22
@@ -4411,7 +4744,8 @@ loop22:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop22
+	CMP $1, R10
+	BGE loop22
 done23:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -4493,16 +4827,29 @@ skip24:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop18
+	CMP $8, R1
+	BGE loop18
 done19:
-loop25:
 	CMP $2, R1
 	BLT done26
+loop25:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	WORD $0x6e241c84 // EOR V4, V4, V4
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -4510,9 +4857,9 @@ loop25:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop27:
 	CMP $4, R10
 	BLT done28
+loop27:
 	FMOVQ 0(R7), F5
 	VLD1R (R8), [V6.D2]
 	WORD $0x4e65ccc0 // FMLA V0, V6, V5
@@ -4582,11 +4929,12 @@ loop27:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop27
+	CMP $4, R10
+	BGE loop27
 done28:
-loop29:
 	CMP $1, R10
 	BLT done30
+loop29:
 	FMOVQ 0(R7), F5
 	VLD1R (R8), [V6.D2]
 	WORD $0x4e65ccc0 // FMLA V0, V6, V5
@@ -4605,7 +4953,8 @@ loop29:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop29
+	CMP $1, R10
+	BGE loop29
 done30:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -4642,7 +4991,8 @@ skip31:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop25
+	CMP $2, R1
+	BGE loop25
 done26:
 	B exit1
 skip17:
@@ -4655,9 +5005,9 @@ skip17:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop33:
 	CMP $8, R1
 	BLT done34
+loop33:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -4674,6 +5024,16 @@ loop33:
 	WORD $0x6e2d1dad // EOR V13, V13, V13
 	WORD $0x6e2e1dce // EOR V14, V14, V14
 	WORD $0x6e2f1def // EOR V15, V15, V15
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -4681,9 +5041,9 @@ loop33:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop35:
 	CMP $4, R10
 	BLT done36
+loop35:
 	FMOVQ 0(R7), F16
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
@@ -4801,11 +5161,12 @@ loop35:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop35
+	CMP $4, R10
+	BGE loop35
 done36:
-loop37:
 	CMP $1, R10
 	BLT done38
+loop37:
 	FMOVQ 0(R7), F16
 	FMOVQ 16(R7), F17
 	FMOVQ 32(R7), F18
@@ -4836,7 +5197,8 @@ loop37:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop37
+	CMP $1, R10
+	BGE loop37
 done38:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -4904,15 +5266,26 @@ skip39:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop33
+	CMP $8, R1
+	BGE loop33
 done34:
-loop40:
 	CMP $2, R1
 	BLT done41
+loop40:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD R8, R9
@@ -4920,9 +5293,9 @@ loop40:
 	ADD R4, R9
 	ADD R4, R9
 	MOVD depth+16(FP), R10
-loop42:
 	CMP $4, R10
 	BLT done43
+loop42:
 	FMOVQ 0(R7), F4
 	VLD1R (R8), [V5.D2]
 	WORD $0x4e64cca0 // FMLA V0, V5, V4
@@ -4980,11 +5353,12 @@ loop42:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-4, R10
-	B loop42
+	CMP $4, R10
+	BGE loop42
 done43:
-loop44:
 	CMP $1, R10
 	BLT done45
+loop44:
 	FMOVQ 0(R7), F4
 	VLD1R (R8), [V5.D2]
 	WORD $0x4e64cca0 // FMLA V0, V5, V4
@@ -5000,7 +5374,8 @@ loop44:
 	ADD R5, R9
 	ADD R6, R7
 	ADD $-1, R10
-	B loop44
+	CMP $1, R10
+	BGE loop44
 done45:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5032,7 +5407,8 @@ skip46:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop40
+	CMP $2, R1
+	BGE loop40
 done41:
 	B exit1
 skip32:
@@ -5045,9 +5421,9 @@ skip32:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop48:
 	CMP $8, R1
 	BLT done49
+loop48:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -5060,12 +5436,20 @@ loop48:
 	WORD $0x6e291d29 // EOR V9, V9, V9
 	WORD $0x6e2a1d4a // EOR V10, V10, V10
 	WORD $0x6e2b1d6b // EOR V11, V11, V11
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop50:
 	CMP $4, R9
 	BLT done51
+loop50:
 	FMOVQ 0(R7), F12
 	FMOVQ 16(R7), F13
 	FMOVQ 32(R7), F14
@@ -5159,11 +5543,12 @@ loop50:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop50
+	CMP $4, R9
+	BGE loop50
 done51:
-loop52:
 	CMP $1, R9
 	BLT done53
+loop52:
 	FMOVQ 0(R7), F12
 	FMOVQ 16(R7), F13
 	FMOVQ 32(R7), F14
@@ -5188,7 +5573,8 @@ loop52:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop52
+	CMP $1, R9
+	BGE loop52
 done53:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5242,20 +5628,29 @@ skip54:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop48
+	CMP $8, R1
+	BGE loop48
 done49:
-loop55:
 	CMP $2, R1
 	BLT done56
+loop55:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop57:
 	CMP $4, R9
 	BLT done58
+loop57:
 	FMOVQ 0(R7), F3
 	VLD1R (R8), [V4.D2]
 	WORD $0x4e63cc80 // FMLA V0, V4, V3
@@ -5301,11 +5696,12 @@ loop57:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop57
+	CMP $4, R9
+	BGE loop57
 done58:
-loop59:
 	CMP $1, R9
 	BLT done60
+loop59:
 	FMOVQ 0(R7), F3
 	VLD1R (R8), [V4.D2]
 	WORD $0x4e63cc80 // FMLA V0, V4, V3
@@ -5318,7 +5714,8 @@ loop59:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop59
+	CMP $1, R9
+	BGE loop59
 done60:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5345,7 +5742,8 @@ skip61:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop55
+	CMP $2, R1
+	BGE loop55
 done56:
 	B exit1
 skip47:
@@ -5358,9 +5756,9 @@ skip47:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop63:
 	CMP $8, R1
 	BLT done64
+loop63:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
@@ -5369,12 +5767,18 @@ loop63:
 	WORD $0x6e251ca5 // EOR V5, V5, V5
 	WORD $0x6e261cc6 // EOR V6, V6, V6
 	WORD $0x6e271ce7 // EOR V7, V7, V7
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop65:
 	CMP $4, R9
 	BLT done66
+loop65:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
@@ -5444,11 +5848,12 @@ loop65:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop65
+	CMP $4, R9
+	BGE loop65
 done66:
-loop67:
 	CMP $1, R9
 	BLT done68
+loop67:
 	FMOVQ 0(R7), F8
 	FMOVQ 16(R7), F9
 	FMOVQ 32(R7), F10
@@ -5467,7 +5872,8 @@ loop67:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop67
+	CMP $1, R9
+	BGE loop67
 done68:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5507,19 +5913,26 @@ skip69:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop63
+	CMP $8, R1
+	BGE loop63
 done64:
-loop70:
 	CMP $2, R1
 	BLT done71
+loop70:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop72:
 	CMP $4, R9
 	BLT done73
+loop72:
 	FMOVQ 0(R7), F2
 	VLD1R (R8), [V3.D2]
 	WORD $0x4e62cc60 // FMLA V0, V3, V2
@@ -5553,11 +5966,12 @@ loop72:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop72
+	CMP $4, R9
+	BGE loop72
 done73:
-loop74:
 	CMP $1, R9
 	BLT done75
+loop74:
 	FMOVQ 0(R7), F2
 	VLD1R (R8), [V3.D2]
 	WORD $0x4e62cc60 // FMLA V0, V3, V2
@@ -5567,7 +5981,8 @@ loop74:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop74
+	CMP $1, R9
+	BGE loop74
 done75:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5589,7 +6004,8 @@ skip76:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop70
+	CMP $2, R1
+	BGE loop70
 done71:
 	B exit1
 skip62:
@@ -5602,19 +6018,23 @@ skip62:
 	MOVD aRow+32(FP), R4
 	MOVD aCol+40(FP), R5
 	MOVD bRow+56(FP), R6
-loop78:
 	CMP $8, R1
 	BLT done79
+loop78:
 	WORD $0x6e201c00 // EOR V0, V0, V0
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop80:
 	CMP $4, R9
 	BLT done81
+loop80:
 	FMOVQ 0(R7), F4
 	FMOVQ 16(R7), F5
 	FMOVQ 32(R7), F6
@@ -5660,11 +6080,12 @@ loop80:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop80
+	CMP $4, R9
+	BGE loop80
 done81:
-loop82:
 	CMP $1, R9
 	BLT done83
+loop82:
 	FMOVQ 0(R7), F4
 	FMOVQ 16(R7), F5
 	FMOVQ 32(R7), F6
@@ -5677,7 +6098,8 @@ loop82:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop82
+	CMP $1, R9
+	BGE loop82
 done83:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5703,18 +6125,23 @@ skip84:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R1
-	B loop78
+	CMP $8, R1
+	BGE loop78
 done79:
-loop85:
 	CMP $2, R1
 	BLT done86
+loop85:
 	WORD $0x6e201c00 // EOR V0, V0, V0
+	MOVD R3, R7
+	MOVD cRow+72(FP), R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7
 	MOVD R2, R7
 	MOVD a+24(FP), R8
 	MOVD depth+16(FP), R9
-loop87:
 	CMP $4, R9
 	BLT done88
+loop87:
 	FMOVQ 0(R7), F1
 	VLD1R (R8), [V2.D2]
 	WORD $0x4e61cc40 // FMLA V0, V2, V1
@@ -5736,18 +6163,20 @@ loop87:
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-4, R9
-	B loop87
+	CMP $4, R9
+	BGE loop87
 done88:
-loop89:
 	CMP $1, R9
 	BLT done90
+loop89:
 	FMOVQ 0(R7), F1
 	VLD1R (R8), [V2.D2]
 	WORD $0x4e61cc40 // FMLA V0, V2, V1
 	ADD R5, R8
 	ADD R6, R7
 	ADD $-1, R9
-	B loop89
+	CMP $1, R9
+	BGE loop89
 done90:
 	MOVD cRow+72(FP), R7
 	MOVD keep+80(FP), R8
@@ -5764,7 +6193,8 @@ skip91:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R1
-	B loop85
+	CMP $2, R1
+	BGE loop85
 done86:
 	B exit1
 skip77:
@@ -5778,15 +6208,15 @@ TEXT ·neonF64Transpose(SB), NOSPLIT, $0-48
 	MOVD src+32(FP), R2
 	MOVD dstRow+24(FP), R3
 	MOVD srcRow+40(FP), R4
-loop1:
 	CMP $2, R0
 	BLT done2
+loop1:
 	MOVD R1, R5
 	MOVD R2, R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $2, R7
 	BLT done4
+loop3:
 	MOVD R6, R8
 	FMOVQ 0(R8), F0
 	ADD R4, R8
@@ -5800,90 +6230,209 @@ loop3:
 	ADD R3, R5
 	ADD $16, R6
 	ADD $-2, R7
-	B loop3
+	CMP $2, R7
+	BGE loop3
 done4:
 	ADD R4, R2
 	ADD R4, R2
 	ADD $16, R1
 	ADD $-2, R0
-	B loop1
+	CMP $2, R0
+	BGE loop1
 done2:
 	RET
 
-// func neonF64CopyRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+// func neonF64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
 TEXT ·neonF64CopyRows(SB), NOSPLIT, $0-56
-	MOVD rows+0(FP), R0
-	MOVD dst+16(FP), R1
-	MOVD src+32(FP), R2
-	MOVD dstRow+24(FP), R3
-	MOVD srcRow+40(FP), R4
-	MOVD last+48(FP), R5
-loop1:
-	CMP $1, R0
+	MOVD dstRow+32(FP), R0
+	MOVD srcRow+48(FP), R1
+	MOVD last+16(FP), R2
+	MOVD dst+24(FP), R3
+	MOVD src+40(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
 	BLT done2
-	ADD R5<<0, R2, R15
+loop1:
+	ADD R2<<0, R4, R15
 	FMOVQ 0(R15), F0
-	MOVD cols+8(FP), R6
-	MOVD R1, R7
-	MOVD R2, R8
-	ADD $-1, R6
-loop3:
-	CMP $2, R6
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD body+8(FP), R8
+	CMP $2, R8
 	BLT done4
-	FMOVQ 0(R8), F1
-	FMOVQ F1, 0(R7)
+loop3:
+	FMOVQ 0(R7), F1
+	FMOVQ F1, 0(R6)
+	ADD $16, R6
 	ADD $16, R7
-	ADD $16, R8
-	ADD $-2, R6
-	B loop3
+	ADD $-2, R8
+	CMP $2, R8
+	BGE loop3
 done4:
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ F0, 0(R15)
-	ADD R3, R1
-	ADD R4, R2
-	ADD $-1, R0
-	B loop1
+	ADD R0, R3
+	ADD R1, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
 done2:
 	RET
 
-// func neonF64AddRows(rows, cols int, dst *float64, dstRow int, src *float64, srcRow, last int)
+// func neonF64AddRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
 TEXT ·neonF64AddRows(SB), NOSPLIT, $0-56
-	MOVD rows+0(FP), R0
-	MOVD dst+16(FP), R1
-	MOVD src+32(FP), R2
-	MOVD dstRow+24(FP), R3
-	MOVD srcRow+40(FP), R4
-	MOVD last+48(FP), R5
-loop1:
-	CMP $1, R0
+	MOVD dstRow+32(FP), R0
+	MOVD srcRow+48(FP), R1
+	MOVD last+16(FP), R2
+	MOVD dst+24(FP), R3
+	MOVD src+40(FP), R4
+	MOVD rows+0(FP), R5
+	CMP $1, R5
 	BLT done2
-	ADD R5<<0, R2, R15
+loop1:
+	ADD R2<<0, R4, R15
 	FMOVQ 0(R15), F0
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ 0(R15), F1
 	WORD $0x4e61d400 // FADD V0, V0, V1
-	MOVD cols+8(FP), R6
-	MOVD R1, R7
-	MOVD R2, R8
-	ADD $-1, R6
-loop3:
-	CMP $2, R6
+	MOVD R3, R6
+	MOVD R4, R7
+	MOVD body+8(FP), R8
+	CMP $2, R8
 	BLT done4
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R7), F3
+loop3:
+	FMOVQ 0(R7), F2
+	FMOVQ 0(R6), F3
 	WORD $0x4e63d442 // FADD V2, V2, V3
-	FMOVQ F2, 0(R7)
+	FMOVQ F2, 0(R6)
+	ADD $16, R6
 	ADD $16, R7
-	ADD $16, R8
-	ADD $-2, R6
-	B loop3
+	ADD $-2, R8
+	CMP $2, R8
+	BGE loop3
 done4:
-	ADD R5<<0, R1, R15
+	ADD R2<<0, R3, R15
 	FMOVQ F0, 0(R15)
-	ADD R3, R1
-	ADD R4, R2
-	ADD $-1, R0
-	B loop1
+	ADD R0, R3
+	ADD R1, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF64Gather(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, dstRow, srcRow int)
+TEXT ·neonF64Gather(SB), NOSPLIT, $0-80
+	MOVD dstRow+64(FP), R0
+	MOVD srcRow+72(FP), R1
+	MOVD last+24(FP), R2
+	MOVD packed+32(FP), R3
+	MOVD offsets+48(FP), R4
+	MOVD taps+0(FP), R5
+	CMP $1, R5
+	BLT done2
+loop1:
+	MOVD R3, R6
+	MOVD 0(R4), R7
+	ADD R7, R7
+	ADD R7, R7
+	ADD R7, R7
+	MOVD image+40(FP), R8
+	ADD R8, R7
+	MOVD rows+8(FP), R8
+	CMP $1, R8
+	BLT done4
+loop3:
+	ADD R2<<0, R7, R15
+	FMOVQ 0(R15), F0
+	MOVD R6, R9
+	MOVD R7, R10
+	MOVD body+16(FP), R11
+	CMP $2, R11
+	BLT done6
+loop5:
+	FMOVQ 0(R10), F1
+	FMOVQ F1, 0(R9)
+	ADD $16, R9
+	ADD $16, R10
+	ADD $-2, R11
+	CMP $2, R11
+	BGE loop5
+done6:
+	ADD R2<<0, R6, R15
+	FMOVQ F0, 0(R15)
+	ADD R0, R6
+	ADD R1, R7
+	ADD $-1, R8
+	CMP $1, R8
+	BGE loop3
+done4:
+	MOVD tapRow+56(FP), R9
+	ADD R9, R3
+	ADD $8, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
+TEXT ·neonF64Scatter(SB), NOSPLIT, $0-80
+	MOVD dstRow+72(FP), R0
+	MOVD srcRow+64(FP), R1
+	MOVD last+24(FP), R2
+	MOVD packed+32(FP), R3
+	MOVD offsets+48(FP), R4
+	MOVD taps+0(FP), R5
+	CMP $1, R5
+	BLT done2
+loop1:
+	MOVD R3, R6
+	MOVD 0(R4), R7
+	ADD R7, R7
+	ADD R7, R7
+	ADD R7, R7
+	MOVD image+40(FP), R8
+	ADD R8, R7
+	MOVD rows+8(FP), R8
+	CMP $1, R8
+	BLT done4
+loop3:
+	ADD R2<<0, R6, R15
+	FMOVQ 0(R15), F0
+	ADD R2<<0, R7, R15
+	FMOVQ 0(R15), F1
+	WORD $0x4e61d400 // FADD V0, V0, V1
+	MOVD R7, R9
+	MOVD R6, R10
+	MOVD body+16(FP), R11
+	CMP $2, R11
+	BLT done6
+loop5:
+	FMOVQ 0(R10), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4e63d442 // FADD V2, V2, V3
+	FMOVQ F2, 0(R9)
+	ADD $16, R9
+	ADD $16, R10
+	ADD $-2, R11
+	CMP $2, R11
+	BGE loop5
+done6:
+	ADD R2<<0, R7, R15
+	FMOVQ F0, 0(R15)
+	ADD R0, R7
+	ADD R1, R6
+	ADD $-1, R8
+	CMP $1, R8
+	BGE loop3
+done4:
+	MOVD tapRow+56(FP), R9
+	ADD R9, R3
+	ADD $8, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop1
 done2:
 	RET
 
@@ -5899,18 +6448,18 @@ TEXT ·neonF64Distances(SB), NOSPLIT, $0-64
 	VLD1R (R0), [V1.D2]
 	ADD $8, R0, R15
 	VLD1R (R15), [V2.D2]
-loop1:
 	CMP $1, R1
 	BLT done2
+loop1:
 	WORD $0x6e241c84 // EOR V4, V4, V4
 	WORD $0x6e251ca5 // EOR V5, V5, V5
 	VLD1R (R3), [V3.D2]
 	MOVD R2, R5
 	MOVD colNorms+40(FP), R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $4, R7
 	BLT done4
+loop3:
 	FMOVQ 0(R6), F6
 	FMOVQ 16(R6), F7
 	WORD $0x4e63d4c6 // FADD V6, V6, V3
@@ -5934,11 +6483,12 @@ loop3:
 	ADD $32, R5
 	ADD $32, R6
 	ADD $-4, R7
-	B loop3
+	CMP $4, R7
+	BGE loop3
 done4:
-loop5:
 	CMP $2, R7
 	BLT done6
+loop5:
 	FMOVQ 0(R6), F6
 	WORD $0x4e63d4c6 // FADD V6, V6, V3
 	WORD $0x6e60dcc7 // FMUL V7, V6, V0
@@ -5952,7 +6502,8 @@ loop5:
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-2, R7
-	B loop5
+	CMP $2, R7
+	BGE loop5
 done6:
 	WORD $0x4e65d484 // FADD V4, V4, V5
 	WORD $0x6e64d484 // FADDP V4, V4, V4
@@ -5962,7 +6513,8 @@ done6:
 	ADD $8, R3
 	ADD $8, R4
 	ADD $-1, R1
-	B loop1
+	CMP $1, R1
+	BGE loop1
 done2:
 	RET
 
@@ -5978,18 +6530,18 @@ TEXT ·neonF64Weigh(SB), NOSPLIT, $0-64
 	MOVD rowSums+40(FP), R3
 	FMOVD factor+56(FP), F0
 	VDUP V0.D[0], V0.D2
-loop1:
 	CMP $1, R0
 	BLT done2
+loop1:
 	WORD $0x6e211c21 // EOR V1, V1, V1
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	MOVD R1, R4
 	MOVD R2, R5
 	MOVD colSums+48(FP), R6
 	MOVD cols+8(FP), R7
-loop3:
 	CMP $4, R7
 	BLT done4
+loop3:
 	FMOVQ 0(R5), F3
 	FMOVQ 16(R5), F4
 	WORD $0x6e60dc63 // FMUL V3, V3, V0
@@ -6012,11 +6564,12 @@ loop3:
 	ADD $32, R5
 	ADD $32, R6
 	ADD $-4, R7
-	B loop3
+	CMP $4, R7
+	BGE loop3
 done4:
-loop5:
 	CMP $2, R7
 	BLT done6
+loop5:
 	FMOVQ 0(R5), F3
 	WORD $0x6e60dc63 // FMUL V3, V3, V0
 	FMOVQ 0(R4), F4
@@ -6030,7 +6583,8 @@ loop5:
 	ADD $16, R5
 	ADD $16, R6
 	ADD $-2, R7
-	B loop5
+	CMP $2, R7
+	BGE loop5
 done6:
 	WORD $0x4e62d421 // FADD V1, V1, V2
 	WORD $0x6e61d421 // FADDP V1, V1, V1
@@ -6040,7 +6594,8 @@ done6:
 	ADD R8, R2
 	ADD $8, R3
 	ADD $-1, R0
-	B loop1
+	CMP $1, R0
+	BGE loop1
 done2:
 	RET
 
@@ -6053,9 +6608,9 @@ TEXT ·neonF64Dot(SB), NOSPLIT, $0-32
 	WORD $0x6e221c42 // EOR V2, V2, V2
 	WORD $0x6e231c63 // EOR V3, V3, V3
 	MOVD n+0(FP), R2
-loop1:
 	CMP $8, R2
 	BLT done2
+loop1:
 	FMOVQ 0(R0), F4
 	FMOVQ 16(R0), F5
 	FMOVQ 32(R0), F6
@@ -6071,18 +6626,20 @@ loop1:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-8, R2
-	B loop1
+	CMP $8, R2
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R2
 	BLT done4
+loop3:
 	FMOVQ 0(R0), F4
 	FMOVQ 0(R1), F5
 	WORD $0x4e65cc80 // FMLA V0, V4, V5
 	ADD $16, R0
 	ADD $16, R1
 	ADD $-2, R2
-	B loop3
+	CMP $2, R2
+	BGE loop3
 done4:
 	WORD $0x4e61d400 // FADD V0, V0, V1
 	WORD $0x4e62d400 // FADD V0, V0, V2
@@ -6101,9 +6658,9 @@ TEXT ·neonF64Combine(SB), NOSPLIT, $0-48
 	FMOVD b+40(FP), F1
 	VDUP V1.D[0], V1.D2
 	MOVD n+0(FP), R3
-loop1:
 	CMP $8, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F2
 	FMOVQ 16(R1), F3
 	FMOVQ 32(R1), F4
@@ -6128,11 +6685,12 @@ loop1:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-8, R3
-	B loop1
+	CMP $8, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F2
 	WORD $0x6e60dc42 // FMUL V2, V2, V0
 	FMOVQ 0(R2), F3
@@ -6142,7 +6700,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-2, R3
-	B loop3
+	CMP $2, R3
+	BGE loop3
 done4:
 	RET
 
@@ -6153,9 +6712,9 @@ TEXT ·neonF64Adam(SB), NOSPLIT, $0-96
 	MOVD mean+24(FP), R2
 	MOVD square+32(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $4, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 0(R2), F2
@@ -6213,11 +6772,12 @@ loop1:
 	ADD $32, R2
 	ADD $32, R3
 	ADD $-4, R4
-	B loop1
+	CMP $4, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	FMOVQ 0(R2), F1
 	FMOVD beta1+40(FP), F2
@@ -6256,7 +6816,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R4
-	B loop3
+	CMP $2, R4
+	BGE loop3
 done4:
 	RET
 
@@ -6266,9 +6827,9 @@ TEXT ·neonF64Gaussian(SB), NOSPLIT, $0-40
 	MOVD value+8(FP), R1
 	MOVD src+16(FP), R2
 	MOVD n+0(FP), R3
-loop1:
 	CMP $6, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
@@ -6433,11 +6994,12 @@ loop1:
 	ADD $48, R1
 	ADD $48, R2
 	ADD $-6, R3
-	B loop1
+	CMP $6, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R2), F0
 	FMOVD scale+24(FP), F1
 	VDUP V1.D[0], V1.D2
@@ -6502,7 +7064,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-2, R3
-	B loop3
+	CMP $2, R3
+	BGE loop3
 done4:
 	RET
 
@@ -6531,9 +7094,9 @@ TEXT ·neonF64Matern(SB), NOSPLIT, $0-88
 	MOVD slope+16(FP), R2
 	MOVD src+24(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $4, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R3), F0
 	FMOVQ 16(R3), F1
 	WORD $0x6ee1f800 // FSQRT V0, V0
@@ -6696,11 +7259,12 @@ loop1:
 	ADD $32, R2
 	ADD $32, R3
 	ADD $-4, R4
-	B loop1
+	CMP $4, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R3), F0
 	WORD $0x6ee1f800 // FSQRT V0, V0
 	FMOVD scale+32(FP), F2
@@ -6796,7 +7360,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R4
-	B loop3
+	CMP $2, R4
+	BGE loop3
 done4:
 	RET
 
@@ -6830,9 +7395,9 @@ TEXT ·neonF64Power(SB), NOSPLIT, $0-56
 	FMOVD offset+48(FP), F1
 	VDUP V1.D[0], V1.D2
 	MOVD n+0(FP), R4
-loop1:
 	CMP $8, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R3), F2
 	FMOVQ 16(R3), F3
 	FMOVQ 32(R3), F4
@@ -6850,15 +7415,16 @@ loop1:
 	VLD1R (R0), [V8.D2]
 	VLD1R (R0), [V9.D2]
 	MOVD steps+32(FP), R5
-loop3:
 	CMP $1, R5
 	BLT done4
+loop3:
 	WORD $0x6e62dcc6 // FMUL V6, V6, V2
 	WORD $0x6e63dce7 // FMUL V7, V7, V3
 	WORD $0x6e64dd08 // FMUL V8, V8, V4
 	WORD $0x6e65dd29 // FMUL V9, V9, V5
 	ADD $-1, R5
-	B loop3
+	CMP $1, R5
+	BGE loop3
 done4:
 	FMOVQ F6, 0(R2)
 	FMOVQ F7, 16(R2)
@@ -6876,22 +7442,24 @@ done4:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-8, R4
-	B loop1
+	CMP $8, R4
+	BGE loop1
 done2:
-loop5:
 	CMP $2, R4
 	BLT done6
+loop5:
 	FMOVQ 0(R3), F2
 	WORD $0x6e60dc42 // FMUL V2, V2, V0
 	WORD $0x4e61d442 // FADD V2, V2, V1
 	VLD1R (R0), [V3.D2]
 	MOVD steps+32(FP), R5
-loop7:
 	CMP $1, R5
 	BLT done8
+loop7:
 	WORD $0x6e62dc63 // FMUL V3, V3, V2
 	ADD $-1, R5
-	B loop7
+	CMP $1, R5
+	BGE loop7
 done8:
 	FMOVQ F3, 0(R2)
 	WORD $0x6e62dc63 // FMUL V3, V3, V2
@@ -6900,7 +7468,8 @@ done8:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R4
-	B loop5
+	CMP $2, R4
+	BGE loop5
 done6:
 	RET
 
@@ -6913,9 +7482,9 @@ TEXT ·neonF64Cos(SB), NOSPLIT, $0-32
 	MOVD src+16(FP), R1
 	MOVD value+8(FP), R2
 	MOVD n+0(FP), R3
-loop1:
 	CMP $6, R3
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -7070,11 +7639,12 @@ loop1:
 	ADD $48, R1
 	ADD $48, R2
 	ADD $-6, R3
-	B loop1
+	CMP $6, R3
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R3
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	VLD1R (R0), [V1.D2]
 	ADD $8, R0, R15
@@ -7137,7 +7707,8 @@ loop3:
 	ADD $16, R1
 	ADD $16, R2
 	ADD $-2, R3
-	B loop3
+	CMP $2, R3
+	BGE loop3
 done4:
 	RET
 
@@ -7167,9 +7738,9 @@ TEXT ·neonF64Sincos(SB), NOSPLIT, $0-40
 	MOVD value+8(FP), R2
 	MOVD slope+16(FP), R3
 	MOVD n+0(FP), R4
-loop1:
 	CMP $6, R4
 	BLT done2
+loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -7427,11 +7998,12 @@ loop1:
 	ADD $48, R2
 	ADD $48, R3
 	ADD $-6, R4
-	B loop1
+	CMP $6, R4
+	BGE loop1
 done2:
-loop3:
 	CMP $2, R4
 	BLT done4
+loop3:
 	FMOVQ 0(R1), F0
 	VLD1R (R0), [V1.D2]
 	ADD $8, R0, R15
@@ -7529,7 +8101,8 @@ loop3:
 	ADD $16, R2
 	ADD $16, R3
 	ADD $-2, R4
-	B loop3
+	CMP $2, R4
+	BGE loop3
 done4:
 	RET
 
@@ -7578,9 +8151,9 @@ TEXT ·neonF64Spin(SB), NOSPLIT, $0-8
 	WORD $0x6e2b1d6b // EOR V11, V11, V11
 	WORD $0x6e2c1d8c // EOR V12, V12, V12
 	MOVD n+0(FP), R0
-loop1:
 	CMP $1, R0
 	BLT done2
+loop1:
 	WORD $0x4e6ccd80 // FMLA V0, V12, V12
 	WORD $0x4e6ccd81 // FMLA V1, V12, V12
 	WORD $0x4e6ccd82 // FMLA V2, V12, V12
@@ -7594,6 +8167,7 @@ loop1:
 	WORD $0x4e6ccd8a // FMLA V10, V12, V12
 	WORD $0x4e6ccd8b // FMLA V11, V12, V12
 	ADD $-1, R0
-	B loop1
+	CMP $1, R0
+	BGE loop1
 done2:
 	RET

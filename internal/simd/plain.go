@@ -56,6 +56,28 @@ func (plain[T]) Add(dst, src Matrix[T]) {
 	}
 }
 
+func (plain[T]) Gather(packed Matrix[T], image []T, t Taps) {
+	for i, offset := range t.Offsets {
+		for line := range t.Lines {
+			values, pixels := packed.Data[i*packed.Stride+line*t.Across:][:t.Across], image[offset+line*t.LineStep:]
+			for x := range values {
+				values[x] = pixels[x*t.PixelStep]
+			}
+		}
+	}
+}
+
+func (plain[T]) Scatter(packed Matrix[T], image []T, t Taps) {
+	for i, offset := range t.Offsets {
+		for line := range t.Lines {
+			values, pixels := packed.Data[i*packed.Stride+line*t.Across:][:t.Across], image[offset+line*t.LineStep:]
+			for x, v := range values {
+				pixels[x*t.PixelStep] += v
+			}
+		}
+	}
+}
+
 func (plain[T]) Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T) {
 	for i := range s.Rows {
 		near[i] = 0

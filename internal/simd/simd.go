@@ -64,6 +64,14 @@ func (f Factor[T]) steps() (row, col int) {
 	return f.Stride, 1
 }
 
+// Taps describes image patches. Element (line·Across + x) of packed row i is
+// the pixel at Offsets[i] + line·LineStep + x·PixelStep. Offsets must ascend from 0 or more.
+type Taps struct {
+	Offsets             []int
+	Lines, Across       int
+	LineStep, PixelStep int
+}
+
 // Matern describes value = (1 + V1·s + V2·s²)·e⁻ˢ and slope = (S0 + S1·s + Inverse/s)·e⁻ˢ,
 // where s = Scale·√x. At s = 0 the term Inverse/s is left out.
 type Matern[T Float] struct{ Scale, V1, V2, S0, S1, Inverse T }
@@ -89,6 +97,10 @@ type Routines[T Float] interface {
 	Copy(dst, src Matrix[T])
 	// Add adds src to dst.
 	Add(dst, src Matrix[T])
+	// Gather copies pixels of image to the rows of packed.
+	Gather(packed Matrix[T], image []T, taps Taps)
+	// Scatter adds the rows of packed to the pixels of image.
+	Scatter(packed Matrix[T], image []T, taps Taps)
 	// Distances turns the inner products s into squared distances. Where the result is not above
 	// tolerance·(rowNorms[i] + colNorms[j]), cancellation has spoilt it: it is set to 0 and counted in near[i].
 	Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T)

@@ -33,6 +33,11 @@ func (in *inputs[T]) matrix(rows, cols int) Matrix[T] {
 	return Matrix[T]{in.slice((rows-1)*stride+cols, -1, 1), rows, cols, stride}
 }
 
+func (in *inputs[T]) patches() (Matrix[T], []T, Taps) {
+	t := Taps{Offsets: []int{0, 1, 5}, Lines: in.depth, Across: in.cols, LineStep: in.cols + 2, PixelStep: 1 + in.rng.IntN(4)/3}
+	return in.matrix(3, t.Lines*t.Across), in.slice(6+(t.Lines-1)*t.LineStep+(t.Across-1)*t.PixelStep, -1, 1), t
+}
+
 // squares are squared distances, some of them awkward.
 func (in *inputs[T]) squares() []T {
 	s := in.slice(in.cols, 0, 30)
@@ -54,8 +59,10 @@ func calls[T Float]() map[string]func(Routines[T], *inputs[T]) {
 		"Transpose": func(r Routines[T], in *inputs[T]) {
 			r.Transpose(in.matrix(in.cols, in.rows), in.matrix(in.rows, in.cols))
 		},
-		"Copy": func(r Routines[T], in *inputs[T]) { r.Copy(in.matrix(in.rows, in.cols), in.matrix(in.rows, in.cols)) },
-		"Add":  func(r Routines[T], in *inputs[T]) { r.Add(in.matrix(in.rows, in.cols), in.matrix(in.rows, in.cols)) },
+		"Copy":    func(r Routines[T], in *inputs[T]) { r.Copy(in.matrix(in.rows, in.cols), in.matrix(in.rows, in.cols)) },
+		"Add":     func(r Routines[T], in *inputs[T]) { r.Add(in.matrix(in.rows, in.cols), in.matrix(in.rows, in.cols)) },
+		"Gather":  func(r Routines[T], in *inputs[T]) { r.Gather(in.patches()) },
+		"Scatter": func(r Routines[T], in *inputs[T]) { r.Scatter(in.patches()) },
 		"Distances": func(r Routines[T], in *inputs[T]) {
 			r.Distances(in.matrix(in.rows, in.cols), in.slice(in.rows, 0, 1), in.squares(), in.slice(in.rows, 0, 1), 0.25)
 		},

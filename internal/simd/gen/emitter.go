@@ -81,10 +81,13 @@ type emitter interface {
 	label(name string)
 	jump(label string)
 	jumpIfLess(r integer, bound int, label string)
+	jumpUnlessLess(r integer, bound int, label string)
+	loadInt(dst integer, a address)
 	copyInt(dst, src integer)
 	addInt(dst, src integer)
 	addConst(dst integer, n int)
 
+	prefetch(a address)
 	load(dst vector, a address)
 	// loadSegment fills one 128-bit segment of dst. Segment 0 comes first.
 	loadSegment(dst vector, segment int, a address)

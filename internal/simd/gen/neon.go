@@ -80,9 +80,17 @@ func (n *neon) jumpIfLess(r integer, bound int, label string) {
 	n.line("BLT " + label)
 }
 
-func (n *neon) copyInt(dst, src integer)    { n.line(fmt.Sprintf("MOVD R%d, R%d", src, dst)) }
-func (n *neon) addInt(dst, src integer)     { n.line(fmt.Sprintf("ADD R%d, R%d", src, dst)) }
-func (n *neon) addConst(dst integer, c int) { n.line(fmt.Sprintf("ADD $%d, R%d", c, dst)) }
+func (n *neon) jumpUnlessLess(r integer, bound int, label string) {
+	n.line(fmt.Sprintf("CMP $%d, R%d", bound, r))
+	n.line("BGE " + label)
+}
+
+func (n *neon) prefetch(a address) { n.line(fmt.Sprintf("PRFM %s, PLDL1KEEP", n.memory(a))) }
+
+func (n *neon) loadInt(dst integer, a address) { n.line(fmt.Sprintf("MOVD %s, R%d", n.memory(a), dst)) }
+func (n *neon) copyInt(dst, src integer)       { n.line(fmt.Sprintf("MOVD R%d, R%d", src, dst)) }
+func (n *neon) addInt(dst, src integer)        { n.line(fmt.Sprintf("ADD R%d, R%d", src, dst)) }
+func (n *neon) addConst(dst integer, c int)    { n.line(fmt.Sprintf("ADD $%d, R%d", c, dst)) }
 
 // indexed returns a register that holds the address, less its offset.
 func (n *neon) indexed(a address) integer {

@@ -142,11 +142,11 @@ func (p *program) newLabel(kind string) string {
 // loop emits: for ; count >= step; count -= step { body }.
 func (p *program) loop(count integer, step int, body func()) {
 	top, done := p.newLabel("loop"), p.newLabel("done")
-	p.label(top)
 	p.jumpIfLess(count, step, done)
+	p.label(top)
 	p.scope(body)
 	p.addConst(count, -step)
-	p.jump(top)
+	p.jumpUnlessLess(count, step, top)
 	p.label(done)
 }
 

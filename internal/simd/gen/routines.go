@@ -8,8 +8,10 @@ var routines = []struct {
 }{
 	{"strip", "(rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep int)", strip},
 	{"transpose", "(rows, cols int, dst *T, dstRow int, src *T, srcRow int)", transpose},
-	{"copyRows", "(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)", moveRows(false)},
-	{"addRows", "(rows, cols int, dst *T, dstRow int, src *T, srcRow, last int)", moveRows(true)},
+	{"copyRows", "(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)", moveRows(false)},
+	{"addRows", "(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)", moveRows(true)},
+	{"gather", "(taps, rows, body, last int, packed, image *T, offsets *int, tapRow, dstRow, srcRow int)", moveTaps(false)},
+	{"scatter", "(taps, rows, body, last int, packed, image *T, offsets *int, tapRow, srcRow, dstRow int)", moveTaps(true)},
 	{"distances", "(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)", distances},
 	{"weigh", "(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)", weigh},
 	{"dot", "(n int, x, y *T) T", dot},
@@ -39,6 +41,7 @@ func strip(p *program) {
 					for i := range sums {
 						sums[i] = p.zeros(width)
 					}
+					p.scope(func() { prefetchTile(p, rows, width, c) })
 					p.scope(func() { accumulate(p, sums, aRow, aCol, p.clone(b), bRow) })
 					flush(p, sums, c)
 				})
@@ -47,6 +50,17 @@ func strip(p *program) {
 		})
 	}
 	p.label(exit)
+}
+
+// prefetchTile asks for the result's cache lines, which then arrive while the sums are being made.
+func prefetchTile(p *program, rows, width int, c integer) {
+	row, cRow := p.clone(c), p.arg("cRow")
+	for range rows {
+		for offset := 0; offset < width*p.bytes; offset += 64 {
+			p.prefetch(at(row).plus(offset))
+		}
+		p.addInt(row, cRow)
+	}
 }
 
 func accumulate(p *program, sums []group, aRow, aCol, b, bRow integer) {
@@ -126,28 +140,61 @@ func transpose(p *program) {
 	})
 }
 
-// moveRows covers a row's ragged end with a vector, at byte offset last, that overlaps the one before it.
-// That vector is computed first and stored last, so that no element is added twice.
-func moveRows(accumulate bool) func(*program) {
-	return func(p *program) {
-		rows, dst, src := p.arg("rows"), p.arg("dst"), p.arg("src")
-		dstRow, srcRow, last := p.arg("dstRow"), p.arg("srcRow"), p.arg("last")
-		fetch := func(to, from address) group {
-			v := p.read(from, 1)
-			if accumulate {
-				p.do(add, v, v, p.read(to, 1))
-			}
-			return v
+// A mover copies or adds rows. It covers a row's ragged end with a vector, at byte offset last, that overlaps
+// the one before it. That vector is computed first and stored last, so that no element is added twice.
+type mover struct {
+	*program
+	accumulate           bool
+	dstRow, srcRow, last integer
+}
+
+func newMover(p *program, accumulate bool) mover {
+	return mover{p, accumulate, p.arg("dstRow"), p.arg("srcRow"), p.arg("last")}
+}
+
+// move advances dst and src.
+func (m mover) move(dst, src integer) {
+	fetch := func(to, from address) group {
+		v := m.read(from, 1)
+		if m.accumulate {
+			m.do(add, v, v, m.read(to, 1))
 		}
-		p.loop(rows, 1, func() {
-			end := address{base: dst, index: last, scale: 1}
-			tail := fetch(end, address{base: src, index: last, scale: 1})
-			cols, to, from := p.arg("cols"), p.clone(dst), p.clone(src)
-			p.addConst(cols, -1)
-			p.sweep(cols, 1, []integer{to, from}, func(int) { p.write(at(to), fetch(at(to), at(from))) })
-			p.write(end, tail)
-			p.addInt(dst, dstRow)
-			p.addInt(src, srcRow)
+		return v
+	}
+	m.loop(m.arg("rows"), 1, func() {
+		end := address{base: dst, index: m.last, scale: 1}
+		tail := fetch(end, address{base: src, index: m.last, scale: 1})
+		to, from := m.clone(dst), m.clone(src)
+		m.sweep(m.arg("body"), 1, []integer{to, from}, func(int) { m.write(at(to), fetch(at(to), at(from))) })
+		m.write(end, tail)
+		m.addInt(dst, m.dstRow)
+		m.addInt(src, m.srcRow)
+	})
+}
+
+func moveRows(accumulate bool) func(*program) {
+	return func(p *program) { newMover(p, accumulate).move(p.arg("dst"), p.arg("src")) }
+}
+
+// moveTaps moves a block of rows for each tap. Taps follow one another in the packed
+// matrix, and lie in the image at the offsets, in elements, that a table gives.
+func moveTaps(scatter bool) func(*program) {
+	return func(p *program) {
+		m, packed, offsets := newMover(p, scatter), p.arg("packed"), p.arg("offsets")
+		p.loop(p.arg("taps"), 1, func() {
+			tap, pixels := p.clone(packed), p.integer()
+			p.loadInt(pixels, at(offsets))
+			for size := 1; size < p.size; size *= 2 {
+				p.addInt(pixels, pixels)
+			}
+			p.advance("image", pixels)
+			if scatter {
+				m.move(pixels, tap)
+			} else {
+				m.move(tap, pixels)
+			}
+			p.advance("tapRow", packed)
+			p.addConst(offsets, 8)
 		})
 	}
 }

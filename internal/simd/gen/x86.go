@@ -109,9 +109,17 @@ func (x *x86) jumpIfLess(r integer, bound int, label string) {
 	x.avo.JL(operand.LabelRef(label))
 }
 
-func (x *x86) copyInt(dst, src integer)    { x.avo.MOVQ(x86Integers[src], x86Integers[dst]) }
-func (x *x86) addInt(dst, src integer)     { x.avo.ADDQ(x86Integers[src], x86Integers[dst]) }
-func (x *x86) addConst(dst integer, n int) { x.avo.ADDQ(operand.I32(n), x86Integers[dst]) }
+func (x *x86) jumpUnlessLess(r integer, bound int, label string) {
+	x.avo.CMPQ(x86Integers[r], operand.I32(bound))
+	x.avo.JGE(operand.LabelRef(label))
+}
+
+func (x *x86) prefetch(a address) { x.avo.PREFETCHT0(memory(a)) }
+
+func (x *x86) loadInt(dst integer, a address) { x.avo.MOVQ(memory(a), x86Integers[dst]) }
+func (x *x86) copyInt(dst, src integer)       { x.avo.MOVQ(x86Integers[src], x86Integers[dst]) }
+func (x *x86) addInt(dst, src integer)        { x.avo.ADDQ(x86Integers[src], x86Integers[dst]) }
+func (x *x86) addConst(dst integer, n int)    { x.avo.ADDQ(operand.I32(n), x86Integers[dst]) }
 
 func (x *x86) load(dst vector, a address)      { x.avo.VMOVUPS(memory(a), x.whole(dst)) }
 func (x *x86) store(a address, src vector)     { x.avo.VMOVUPS(x.whole(src), memory(a)) }
