@@ -1,0 +1,185 @@
+package layerwise
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/forward"
+	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/nodes"
+	"gorgonia.org/gorgonia"
+)
+
+// A block is the layers that one stage of a Stack trains together.
+type block struct {
+	input *source
+	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
+	layers []nodes.Layer
+	head   *head
+	// moving holds, for an expansion on top of other layers, the rows whose images are its centres.
+	moving map[int][]int
+}
+
+// newBlock starts the layers, on top of below.
+func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage Stage) (*block, error) {
+	if len(stage.Layers) == 0 || slices.Contains(stage.Layers, nil) {
+		return nil, errors.New("it has no layers, or a nil one")
+	}
+	b := &block{input: below, layers: slices.Clone(stage.Layers), moving: map[int][]int{}}
+	rng := rand.New(rand.NewPCG(s.session.seedFor(name), 1))
+	for i, layer := range stage.Layers {
+		fresh := untrained(layer)
+		if err := s.start(ctx, b, i, rng); err != nil {
+			return nil, err
+		}
+		if expansion, ok := layer.(*nodes.Expansion); ok && i > 0 && s.centerRows[expansion] != nil {
+			b.moving[i] = s.centerRows[expansion]
+		}
+		if i > 0 {
+			continue
+		}
+		var err error
+		if b.head, err = s.headOf(ctx, name, layer, below, stage.Ridge, fresh); err != nil {
+			return nil, err
+		}
+		if b.head != nil {
+			b.input, b.layers[0] = b.head.features.cached, b.head.standIn
+			if err := s.start(ctx, b, 0, rng); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return b, nil
+}
+
+// start starts one layer from a sample of what those before it compute.
+func (s *Stack) start(ctx context.Context, b *block, i int, rng *rand.Rand) error {
+	input, err := b.after(i)
+	if err != nil {
+		return err
+	}
+	sample, err := s.session.sampleOf(ctx, input, centersWanted(b.layers[i]))
+	if err != nil {
+		return err
+	}
+	expansion, _ := b.layers[i].(*nodes.Expansion)
+	sampled := expansion != nil && expansion.Centers == nil && !expansion.Free
+	if err := (nodes.Sequence{b.layers[i]}).Start(sample, rng); err != nil {
+		return err
+	}
+	if sampled {
+		s.centerRows[expansion] = s.session.head(expansion.Count)
+	}
+	return nil
+}
+
+// centersWanted returns how many rows a layer needs to take its centres from.
+func centersWanted(layer nodes.Layer) (rows int) {
+	var children []nodes.Layer
+	switch l := layer.(type) {
+	case *nodes.Expansion:
+		if l.Centers == nil {
+			return cmp.Or(l.Count, math.MaxInt)
+		}
+	case nodes.Sequence:
+		children = l
+	case nodes.Parallel:
+		children = l
+	}
+	for _, child := range children {
+		rows = max(rows, centersWanted(child))
+	}
+	return rows
+}
+
+// after returns what the first n layers make of the input.
+func (b *block) after(n int) (*source, error) {
+	if n == 0 {
+		return b.input, nil
+	}
+	network, err := forward.New(b.layers[:n], b.input.dtype, b.input.shape)
+	if err != nil {
+		return nil, err
+	}
+	return through(network, b.input), nil
+}
+
+// part returns the block as something to train.
+func (b *block) part(name string) (*part, error) {
+	p := &part{name: name, inputs: []*source{b.input}}
+	places, inputs := map[int]int{}, map[int]*source{}
+	for i := range len(b.layers) + 1 {
+		for _, row := range b.moving[i] {
+			if _, known := places[row]; !known {
+				places[row], p.anchors = len(p.anchors), append(p.anchors, row)
+			}
+		}
+		if b.moving[i] != nil || i == len(b.layers) {
+			var err error
+			if inputs[i], err = b.after(i); err != nil {
+				return nil, err
+			}
+		}
+	}
+	p.build = func(in gorgonia.Nodes, batch int) (*subgraph, error) { return b.build(in[0], batch, places) }
+	p.output = func(ctx context.Context) (*source, error) {
+		for _, i := range slices.Sorted(maps.Keys(b.moving)) {
+			if err := inputs[i].read(ctx, b.layers[i].(*nodes.Expansion).Centers.Raw, b.moving[i]); err != nil {
+				return nil, err
+			}
+		}
+		return inputs[len(b.layers)], nil
+	}
+	return p, nil
+}
+
+// build adds the layers to a graph. The rows of x are the batch and then the anchors, at their places.
+func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgraph, err error) {
+	scope, left := nodes.Training(x.Graph(), 0), len(b.moving)
+	for i, layer := range b.layers {
+		if rows := b.moving[i]; rows != nil {
+			around := movingExpansion{Expansion: layer.(*nodes.Expansion)}
+			for _, row := range rows {
+				around.centers = append(around.centers, batch+places[row])
+			}
+			if left--; left == 0 {
+				around.kept = count(batch)
+			}
+			layer = around
+		}
+		if x, err = scope.Apply(x, layer); err != nil {
+			return nil, err
+		}
+	}
+	return &subgraph{x, scope.Learnables(), scope.Penalty, scope.Reseed}, nil
+}
+
+// A movingExpansion takes its centres from rows of its input, so that the gradient flows through them.
+type movingExpansion struct {
+	*nodes.Expansion
+	centers []int
+	kept    []int // the rows that go on, if not all do
+}
+
+func (l movingExpansion) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	centers, err := ops.Select(x, l.centers)
+	if err == nil && l.kept != nil {
+		x, err = ops.Select(x, l.kept)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.ApplyAround(s, x, centers)
+}
+
+// fold gives the first layer the weights that its stand-in learnt.
+func (b *block) fold() {
+	if h := b.head; h != nil {
+		h.features.fold(h.weights, h.bias, h.standIn)
+	}
+}

@@ -1,0 +1,166 @@
+package layerwise
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/internal/replay"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// A frozenGraph tracks how much of a user's graph is frozen, and the values of its nodes that the rest still needs.
+type frozenGraph struct {
+	session *session
+	Graph
+	batch   int
+	perRow  map[*gorgonia.Node]bool // computed from the input, with a row for each of its rows
+	frozen  map[*gorgonia.Node]bool
+	sources map[*gorgonia.Node]*source
+}
+
+func newFrozenGraph(s *session, g Graph) *frozenGraph {
+	f := &frozenGraph{
+		session: s, Graph: g, batch: g.Input.Shape()[0],
+		perRow: map[*gorgonia.Node]bool{}, frozen: map[*gorgonia.Node]bool{g.Input: true}, sources: map[*gorgonia.Node]*source{g.Input: s.input},
+	}
+	varies := map[*gorgonia.Node]bool{}
+	for _, n := range replay.Below(nil, g.Output) {
+		varies[n] = n == g.Input || slices.ContainsFunc(replay.Children(n), func(child *gorgonia.Node) bool { return varies[child] })
+		f.perRow[n] = varies[n] && n.Dims() > 0 && n.Shape()[0] == f.batch && n.Dtype() == g.Input.Dtype()
+	}
+	return f
+}
+
+// leaves returns the nodes at which a walk down from outputs first meets one of the given kind.
+func leaves(kind func(*gorgonia.Node) bool, outputs ...*gorgonia.Node) gorgonia.Nodes {
+	return slices.DeleteFunc(replay.Below(kind, outputs...), func(n *gorgonia.Node) bool { return !kind(n) })
+}
+
+func (f *frozenGraph) known(n *gorgonia.Node) bool { return f.sources[n] != nil }
+
+// part returns all that end is computed from and is not yet frozen.
+func (f *frozenGraph) part(name string, end *gorgonia.Node) (*part, error) {
+	outputs, err := f.compute(gorgonia.Nodes{end})
+	if err != nil {
+		return nil, err
+	}
+	p := &part{name: name, fixedBatch: f.batch, output: func(context.Context) (*source, error) { return outputs, nil }}
+	inputs := leaves(f.known, end)
+	for _, n := range inputs {
+		p.inputs = append(p.inputs, f.sources[n])
+	}
+	p.build = func(standIns gorgonia.Nodes, _ int) (*subgraph, error) {
+		copies := map[*gorgonia.Node]*gorgonia.Node{}
+		for i, n := range inputs {
+			copies[n] = standIns[i]
+		}
+		return f.copyPart(standIns[0].Graph(), end, copies)
+	}
+	return p, nil
+}
+
+func (f *frozenGraph) copyPart(g *gorgonia.ExprGraph, end *gorgonia.Node, copies map[*gorgonia.Node]*gorgonia.Node) (_ *subgraph, err error) {
+	var noise []*rand.PCG
+	b := &subgraph{reseed: func(seed uint64) {
+		for i, source := range noise {
+			source.Seed(seed, uint64(i))
+		}
+	}}
+	if b.output, err = replay.Copy(g, end, copies, func() *rand.PCG {
+		noise = append(noise, &rand.PCG{})
+		return noise[len(noise)-1]
+	}); err != nil {
+		return nil, err
+	}
+	for _, w := range f.Weights {
+		if copies[w] != nil && !f.frozen[w] && !b.weights.Contains(copies[w]) {
+			b.weights = append(b.weights, copies[w])
+		}
+	}
+	b.penalty = func(squared bool) (*gorgonia.Node, error) {
+		var terms gorgonia.Nodes
+		for _, w := range b.weights {
+			term, err := ops.Norms(w, w, !squared)
+			if err != nil {
+				return nil, err
+			}
+			terms = append(terms, term)
+		}
+		return ops.WeightedSum(slices.Repeat([]float64{1}, len(terms)), terms...)
+	}
+	return b, nil
+}
+
+// compute returns a source of the nodes' values, side by side in each row, so that one run serves them all.
+func (f *frozenGraph) compute(outputs gorgonia.Nodes) (*source, error) {
+	inputs := leaves(f.known, outputs...)
+	program, err := replay.Compile(inputs, outputs, nil)
+	if err != nil {
+		return nil, err
+	}
+	all := &source{dtype: f.Input.Dtype(), shape: []int{0}, batch: f.batch}
+	for _, n := range outputs {
+		all.shape[0] += dense.Size(n.Shape()[1:])
+	}
+	var from []*source
+	var buffers []*tensor.Dense
+	for _, n := range inputs {
+		from, buffers = append(from, f.sources[n]), append(buffers, dense.Zeros(n.Dtype(), n.Shape()...))
+	}
+	all.read = func(ctx context.Context, dst []byte, rows []int) error {
+		for some := range slices.Chunk(rows, f.batch) {
+			for i, input := range from {
+				if err := cmp.Or(ctx.Err(), input.read(ctx, buffers[i].Raw, some)); err != nil {
+					return err
+				}
+			}
+			values, err := program.Run(buffers...)
+			if err != nil {
+				return err
+			}
+			for row := range some {
+				for _, value := range values {
+					size := len(value.Raw) / f.batch
+					dst = dst[copy(dst, value.Raw[row*size:][:size]):]
+				}
+			}
+		}
+		return nil
+	}
+	return all, nil
+}
+
+// freeze freezes all that cut is computed from, and caches whichever of those nodes the rest of the graph reads.
+func (f *frozenGraph) freeze(ctx context.Context, name string, cut *gorgonia.Node) error {
+	for _, n := range replay.Below(nil, cut) {
+		f.frozen[n] = true
+	}
+	needed := leaves(func(n *gorgonia.Node) bool { return f.frozen[n] && f.perRow[n] }, f.Output)
+	if needed = slices.DeleteFunc(needed, f.known); len(needed) == 0 {
+		return nil
+	}
+	all, err := f.compute(needed)
+	if err == nil {
+		all, err = f.session.cache(ctx, name, all)
+	}
+	if err != nil {
+		return err
+	}
+	start := 0
+	for _, n := range needed {
+		at, size := start, dense.Size(n.Shape()[1:])*int(all.dtype.Size())
+		f.sources[n] = mapped(all, n.Shape()[1:], f.batch, func(_ context.Context, dst, src []byte) error {
+			for row := range slices.Chunk(src, all.rowBytes()) {
+				dst = dst[copy(dst, row[at:][:size]):]
+			}
+			return nil
+		})
+		start += size
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package layerwise
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+	"gorgonia.org/gorgonia"
+)
+
+// A Graph is a network of your own, and where to cut it. Its batch size is that of Input.
+type Graph struct {
+	Input *gorgonia.Node
+	// Output is (batch, classes or targets). A final gorgonia.SoftMax is looked through.
+	Output *gorgonia.Node
+	// Weights are the variables to train. Any others keep their values.
+	Weights gorgonia.Nodes
+	// Cuts end the hidden parts, from the input up. A part is all that its cut is computed from and no earlier cut is.
+	Cuts []Cut
+
+	Train   train.Config // for every part
+	Penalty float64      // on the Euclidean norms of each part's weights
+
+	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
+	OutputLoss OutputLoss
+}
+
+// A Cut is a node at which a part of a graph ends.
+type Cut struct {
+	Node *gorgonia.Node
+	// Kernel scores the node's flattened rows. Where a kernel layer follows, give its kernel.
+	// Nil is a Gaussian with σ half the median distance between the node's first values.
+	Kernel kernel.Kernel
+}
+
+// TrainGraph trains each part of a graph in turn, with the rest frozen, and leaves the weights in the graph's own variables.
+//
+// Each part is copied into a graph of its own, so no gradient is computed for what is frozen, and the original's nodes and
+// modes are left alone. Frozen parts run in inference mode, once for each row if their outputs fit in Memory.
+// Regression targets are used as they are, since the graph is yours to run.
+func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options) ([]model.Stage, error) {
+	if err := cmp.Or(data.Validate(), g.check(), g.Train.Check()); err != nil {
+		return nil, err
+	}
+	if shape := g.Input.Shape(); dense.Size(shape[1:]) != dense.RowSize(data.X) {
+		return nil, errors.Errorf("the input has shape %v, but the data's rows have %v", shape, data.X.Shape()[1:])
+	}
+	s, err := newSession(data, g.Input.Dtype(), options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	s.input.shape = g.Input.Shape()[1:]
+	output, err := s.outputObjective(g.OutputLoss)
+	if err != nil {
+		return nil, err
+	}
+	f := newFrozenGraph(s, g)
+	var stages []model.Stage
+	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: scores(g.Output)}) {
+		name, began := fmt.Sprint("part ", i+1), time.Now()
+		var result model.Stage
+		p, err := f.part(name, cut.Node)
+		switch {
+		case err != nil:
+		case i == len(g.Cuts):
+			s.restoreTargets()
+			result, err = s.train(ctx, p, output, g.Train, g.Penalty)
+		default:
+			if result, err = s.trainHidden(ctx, p, cut.Kernel, g.HiddenLoss, g.Train, g.Penalty); err == nil {
+				err = f.freeze(ctx, name, cut.Node)
+			}
+		}
+		if err != nil {
+			return stages, errors.Wrapf(err, "%s, which ends at %s", name, describeNode(cut.Node))
+		}
+		result.Duration = time.Since(began)
+		stages = append(stages, result)
+	}
+	return stages, nil
+}
+
+// describeNode keeps a node's name short: that of an op spells out all that it is computed from.
+func describeNode(n *gorgonia.Node) string { return fmt.Sprintf("%.60q %v", n.Name(), n.Shape()) }
+
+func scores(output *gorgonia.Node) *gorgonia.Node {
+	if op := output.Op(); op != nil && reflect.TypeOf(op).String() == "*gorgonia.softmaxOp" {
+		return replay.Children(output)[0]
+	}
+	return output
+}
+
+func (g Graph) check() error {
+	if g.Input == nil || g.Output == nil || len(g.Weights) == 0 || slices.Contains(g.Weights, nil) {
+		return errors.New("a Graph needs an Input, an Output and Weights, none of them nil")
+	}
+	if g.Input.Dims() < 2 || !dense.IsFloat(g.Input.Dtype()) {
+		return errors.Errorf("the input %s must be a batch of float32 or float64 rows", describeNode(g.Input))
+	}
+	batch := g.Input.Shape()[0]
+	if g.Train.BatchSize != 0 && g.Train.BatchSize != batch {
+		return errors.Errorf("BatchSize is %d, but the graph's is fixed at %d", g.Train.BatchSize, batch)
+	}
+	if g.HiddenLoss != nil && len(g.Cuts) == 0 {
+		return errors.New("HiddenLoss does not apply: there are no Cuts")
+	}
+	path := replay.Below(nil, g.Output)
+	for _, w := range g.Weights {
+		if !w.IsVar() || w.Value() == nil || !path.Contains(w) {
+			return errors.Errorf("the weight %s must be a variable with a value, that the output is computed from", describeNode(w))
+		}
+	}
+	var earlier gorgonia.Nodes
+	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.Output}) {
+		n, what := cut.Node, fmt.Sprint("cut ", i+1)
+		if i == len(g.Cuts) {
+			what = "the output"
+		}
+		switch {
+		case n == nil:
+			return errors.Errorf("%s is nil", what)
+		case !path.Contains(n) || !replay.Below(nil, n).Contains(g.Input):
+			return errors.Errorf("%s, %s, is not on the path from the input to the output", what, describeNode(n))
+		case replay.Below(nil, earlier...).Contains(n):
+			return errors.Errorf("%s, %s, is not above the cuts before it: list them from the input up", what, describeNode(n))
+		case n.Dims() < 2 || n.Shape()[0] != batch:
+			return errors.Errorf("%s, %s, must have a row for each of the batch's %d", what, describeNode(n), batch)
+		}
+		earlier = append(earlier, n)
+	}
+	return nil
+}

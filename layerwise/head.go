@@ -1,0 +1,92 @@
+package layerwise
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/nodes"
+	"gorgonia.org/tensor"
+)
+
+// A head is a layer that is trained as a linear map of its features.
+type head struct {
+	features      *features
+	standIn       *nodes.Dense
+	weights, bias *tensor.Dense // the layer's own
+}
+
+func untrained(layer nodes.Layer) bool {
+	switch l := layer.(type) {
+	case *nodes.Expansion:
+		return l.Alpha == nil
+	case *nodes.Fourier:
+		return l.Weights == nil
+	}
+	return false
+}
+
+// headOf returns nil for a layer that is trained as it stands.
+func (s *Stack) headOf(ctx context.Context, name string, layer nodes.Layer, below *source, ridge float64, fresh bool) (h *head, err error) {
+	expansion, _ := layer.(*nodes.Expansion)
+	fourier, _ := layer.(*nodes.Fourier)
+	switch {
+	case math.IsNaN(ridge) || math.IsInf(ridge, 0) || ridge != 0 && (expansion == nil || expansion.Free):
+		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion on fixed centres", ridge)
+	case expansion != nil && s.heads[expansion] != nil && s.heads[expansion].features.below == below:
+		h = s.heads[expansion]
+	case fresh && expansion != nil && !expansion.Free && ridge >= 0:
+		if h, err = s.whiten(ctx, expansion, recipe{below, expansion.Kernel, expansion.Centers, cmp.Or(ridge, 1e-4)}); err != nil {
+			return nil, err
+		}
+	case fresh && fourier != nil && dense.Size(below.shape) > fourier.Width && s.session.fits(fourier.Features*int(below.dtype.Size())):
+		h = &head{features: s.latest, standIn: &nodes.Dense{Width: fourier.Width, Spread: fourier.Spread}, weights: fourier.Weights, bias: fourier.Bias}
+		if r := (recipe{below, fourier.Kernel, fourier.Omega, -1}); s.latest == nil || !s.latest.equal(r) {
+			if h.features, err = fourierFeatures(r, fourier); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		return nil, nil
+	}
+	// Only the latest features stay cached, for a stage that is tried again with other settings.
+	if s.latest != h.features {
+		s.forgetFeatures()
+		h.features.cached, err = s.session.cache(ctx, name, h.features.computed)
+		if err == nil {
+			s.latest = h.features
+		}
+	}
+	return h, err
+}
+
+func (s *Stack) forgetFeatures() {
+	if s.latest != nil {
+		s.latest.cached.close()
+		s.latest = nil
+	}
+}
+
+func (s *Stack) whiten(ctx context.Context, layer *nodes.Expansion, r recipe) (_ *head, err error) {
+	f := s.latest
+	if f == nil || !f.equal(r) {
+		build := whitened[float32]
+		if r.below.dtype == tensor.Float64 {
+			build = whitened[float64]
+		}
+		if f, err = build(ctx, r, s.session.head(512)); err != nil {
+			return nil, err
+		}
+	}
+	layer.Centers = dense.Clone(f.centers)
+	if rows := s.centerRows[layer]; rows != nil {
+		s.centerRows[layer] = make([]int, len(rows))
+		for i, from := range f.order {
+			s.centerRows[layer][i] = rows[from]
+		}
+	}
+	s.heads[layer] = &head{f, &nodes.Dense{Width: layer.Width, Spread: layer.Spread}, layer.Alpha, layer.Bias}
+	return s.heads[layer], nil
+}

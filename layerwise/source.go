@@ -1,0 +1,84 @@
+package layerwise
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mercer/mercer/internal/compute"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/forward"
+	"gorgonia.org/tensor"
+)
+
+// A source yields rows by number: the data's, or what frozen layers make of them.
+type source struct {
+	dtype tensor.Dtype
+	shape []int // of one row
+	batch int   // if not 0, reads that are not a multiple of this many rows waste work
+	// read fills dst with the given rows.
+	read func(ctx context.Context, dst []byte, rows []int) error
+	// release frees the source's cache, if it has one.
+	release func()
+}
+
+func (s *source) rowBytes() int { return dense.Size(s.shape) * int(s.dtype.Size()) }
+
+// sample returns some rows as a new tensor.
+func (s *source) sample(ctx context.Context, rows []int) (*tensor.Dense, error) {
+	t := dense.Zeros(s.dtype, dense.Batch(len(rows), s.shape)...)
+	return t, s.read(ctx, t.Raw, rows)
+}
+
+func (s *source) close() {
+	if s != nil && s.release != nil {
+		s.release()
+		s.release = nil
+	}
+}
+
+// stored is a source over rows in memory. They are numbered through the first block, then the second.
+func stored(dt tensor.Dtype, shape []int, first, second []byte) *source {
+	s := &source{dtype: dt, shape: shape}
+	size := s.rowBytes()
+	s.read = func(_ context.Context, dst []byte, rows []int) error {
+		compute.Spans(len(rows), 4*size, func(from, to int) {
+			for i := from; i < to; i++ {
+				block, at := first, rows[i]*size
+				if at >= len(first) {
+					block, at = second, at-len(first)
+				}
+				copy(dst[i*size:], block[at:][:size])
+			}
+		})
+		return nil
+	}
+	return s
+}
+
+// mapped is a source whose rows transform makes, at most batch at a time, from those of below.
+func mapped(below *source, shape []int, batch int, transform func(ctx context.Context, dst, src []byte) error) *source {
+	s := &source{dtype: below.dtype, shape: shape}
+	var buffer []byte
+	s.read = func(ctx context.Context, dst []byte, rows []int) error {
+		for some := range slices.Chunk(rows, batch) {
+			if size := len(some) * below.rowBytes(); cap(buffer) < size {
+				buffer = dense.Zeros(below.dtype, dense.Batch(len(some), below.shape)...).Raw
+			}
+			src := buffer[:len(some)*below.rowBytes()]
+			if err := below.read(ctx, src, some); err != nil {
+				return err
+			}
+			if err := transform(ctx, dst[:len(some)*s.rowBytes()], src); err != nil {
+				return err
+			}
+			dst = dst[len(some)*s.rowBytes():]
+		}
+		return nil
+	}
+	return s
+}
+
+// through is the source of what a network makes of below.
+func through(network *forward.Network, below *source) *source {
+	return mapped(below, network.Shape(), network.Batch(), network.Run)
+}
