@@ -101,10 +101,14 @@ func gather64[T Float](m simd.Matrix[T], rows []int) simd.Matrix[float64] {
 
 func gram64(k kernel.Kernel, x, y simd.Matrix[float64]) simd.Matrix[float64] {
 	out := simd.Dense(make([]float64, x.Rows*y.Rows), x.Rows, y.Rows)
-	p := Pairs[float64]{Map: KernelMap[float64](k), Source: &Rows[float64]{x}, Centers: &Centers[float64]{}}
-	p.Centers.Set(p.Map, y.N(), nil)
-	p.Forward(&Planes[float64]{Data: out.Data, Channels: y.Rows, Positions: 1}, false)
+	evaluate64(k, x, y, &Planes[float64]{Data: out.Data, Channels: y.Rows, Positions: 1})
 	return out
+}
+
+func evaluate64(k kernel.Kernel, x, centers simd.Matrix[float64], h Head[float64]) {
+	p := Pairs[float64]{Map: KernelMap[float64](k), Source: &Rows[float64]{x}, Centers: &Centers[float64]{}}
+	p.Centers.Set(p.Map, centers.N(), nil)
+	p.Forward(h, false)
 }
 
 // neighbours sorts rows in place into groups of nearby points, by halving along the principal axis.

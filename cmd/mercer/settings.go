@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/skcn"
+	"github.com/mercer/mercer/skn"
+	"github.com/mercer/mercer/train"
+	"github.com/spf13/pflag"
+)
+
+// settings are the flags that describe a model.
+type settings struct {
+	model, form, method, depth, centers string
+	kernel, hiddenLoss, outputLoss      string
+	width, degree                       int
+	channels                            []int
+	bandwidth, penalty, dropout, prune  float64
+	raw, learnScales                    bool
+	train                               train.Config
+
+	flags *pflag.FlagSet
+}
+
+func (s *settings) addFlags(flags *pflag.FlagSet) {
+	s.flags = flags
+	flags.StringVar(&s.model, "model", "kmlp", "kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet")
+	flags.StringVar(&s.form, "form", "", "kmlp: fast, param or rff; skn: np, param or rff; skcn: param or rff (default: the first)")
+	flags.StringVar(&s.method, "method", "", "layerwise, backprop or finetune (default: layerwise for kmlp and klenet, else backprop)")
+	flags.StringVar(&s.depth, "depth", "", "`N` hidden layers; for kmlp also 0 or auto")
+	flags.IntVar(&s.width, "width", 0, "`N` units in a hidden layer")
+	flags.IntSliceVar(&s.channels, "channels", nil, "`N,…` channels in each convolution block")
+	flags.StringVar(&s.centers, "centers", "", "`N` centres or random features; for kmlp also all")
+	flags.StringVar(&s.kernel, "kernel", "", "gaussian, laplacian, matern32, matern52, polynomial or linear")
+	flags.Float64Var(&s.bandwidth, "bandwidth", 0, "sigma, as a multiple of the median distance between rows")
+	flags.IntVar(&s.degree, "degree", 2, "of the polynomial kernel")
+	flags.StringVar(&s.hiddenLoss, "hidden-loss", "", "alignment, srs1 or srs2")
+	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy or hinge")
+	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
+	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
+	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features")
+	flags.BoolVar(&s.learnScales, "learn-scales", false, "learn a scale for each feature")
+	flags.Float64Var(&s.prune, "prune", 0, "kmlp: keep the fewest centres that raise the validation error by at most `MARGIN`, such as 0.002")
+	flags.IntVar(&s.train.Epochs, "epochs", 0, "`N` passes over the rows")
+	flags.IntVar(&s.train.BatchSize, "batch", 0, "`N` rows in a batch")
+	flags.Float64Var(&s.train.Rate, "rate", 0, "the learning rate")
+}
+
+// refuse returns an error if any of these flags was given.
+func (s *settings) refuse(reason string, names ...string) error {
+	given := map[string]bool{}
+	for _, name := range names {
+		given["--"+name] = s.flags.Changed(name)
+	}
+	return recipe.Unset(reason, given)
+}
+
+// check refuses zeros, which the library would take for its defaults.
+func (s *settings) check() error {
+	for name, value := range map[string]float64{
+		"width": float64(s.width), "epochs": float64(s.train.Epochs), "batch": float64(s.train.BatchSize), "rate": s.train.Rate, "bandwidth": s.bandwidth,
+	} {
+		if s.flags.Changed(name) && !(value > 0) {
+			return errors.Errorf("--%s is %v, but must be positive", name, value)
+		}
+	}
+	if !(s.penalty >= 0 && s.dropout >= 0 && s.prune >= 0) {
+		return errors.New("--penalty, --dropout and --prune must not be negative")
+	}
+	return nil
+}
+
+// orNone turns a zero that was asked for into the library's "none".
+func (s *settings) orNone(name string, value float64) float64 {
+	if s.flags.Changed(name) && value == 0 {
+		return -1
+	}
+	return value
+}
+
+// number reads a flag that is a positive number or one of some words.
+func number(name, text string, words map[string]int) (int, error) {
+	if n, ok := words[text]; ok || text == "" {
+		return n, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.Errorf("--%s is %q, but must be a positive number", name, text)
+	}
+	return n, nil
+}
+
+func (s *settings) chooseKernel() (kernel.Kernel, error) {
+	name, sigma := cmp.Or(s.kernel, "gaussian"), cmp.Or(s.bandwidth, 0.5)
+	k, known := map[string]kernel.Kernel{
+		"gaussian": kernel.Gaussian{Sigma: sigma}, "laplacian": kernel.Laplacian{Sigma: sigma},
+		"matern32": kernel.Matern32{Sigma: sigma}, "matern52": kernel.Matern52{Sigma: sigma},
+		"polynomial": kernel.Polynomial{Scale: 1, Offset: 1, Degree: s.degree}, "linear": kernel.Linear{},
+	}[name]
+	switch {
+	case !known:
+		return nil, errors.Errorf("--kernel is %q, but must be gaussian, laplacian, matern32, matern52, polynomial or linear", name)
+	case name != "polynomial" && s.flags.Changed("degree"):
+		return nil, errors.New("--degree applies only to --kernel polynomial")
+	case s.kernel == "" && s.bandwidth == 0:
+		return nil, nil
+	case !k.Radial():
+		return kernel.Relative{Kernel: k}, s.refuse("to --kernel "+name, "bandwidth")
+	}
+	return kernel.Relative{Kernel: k}, nil
+}
+
+func (s *settings) chooseHiddenLoss() (nodes.HiddenLoss, error) {
+	loss, known := map[string]nodes.HiddenLoss{"": nil, "alignment": nodes.Alignment, "srs1": nodes.SRS1, "srs2": nodes.SRS2}[s.hiddenLoss]
+	if !known {
+		return nil, errors.Errorf("--hidden-loss is %q, but must be alignment, srs1 or srs2", s.hiddenLoss)
+	}
+	return loss, nil
+}
+
+// A trainer trains the model that the flags describe.
+type trainer func(context.Context, *dataset.Set, layerwise.Options) (*model.Model, error)
+
+func (s *settings) trainer() (trainer, error) {
+	k, kernelErr := s.chooseKernel()
+	loss, lossErr := s.chooseHiddenLoss()
+	if err := cmp.Or(s.check(), kernelErr, lossErr); err != nil {
+		return nil, err
+	}
+	switch s.model {
+	case "kmlp":
+		c, err := s.kmlp(k, loss)
+		return s.fitKMLP(c), err
+	case "skn", "mlp":
+		return s.skn(k, loss)
+	case "skcn", "cnn", "klenet", "lenet":
+		return s.skcn(k, loss)
+	}
+	return nil, errors.Errorf("--model is %q, but must be kmlp, skn, mlp, skcn, cnn, klenet or lenet", s.model)
+}
+
+func (s *settings) kmlp(k kernel.Kernel, loss nodes.HiddenLoss) (kmlp.Config, error) {
+	depth, depthErr := number("depth", s.depth, map[string]int{"0": kmlp.NoHidden, "auto": kmlp.AutoDepth})
+	centers, centersErr := number("centers", s.centers, map[string]int{"all": kmlp.AllRows})
+	return kmlp.Config{
+		Form: kmlp.Form(s.form), Depth: depth, Width: s.width, Kernel: k, Centers: centers,
+		Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+		Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, LearnScales: s.learnScales,
+	}, cmp.Or(depthErr, centersErr, s.refuse("to --model kmlp", "channels", "dropout"))
+}
+
+func (s *settings) fitKMLP(c kmlp.Config) trainer {
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		c.Options = options
+		pruning := s.flags.Changed("prune")
+		if pruning && c.TrainingRows(data.Len()) == data.Len() {
+			c.Holdout = cmp.Or(c.Holdout, max(1, data.Len()/5))
+		}
+		m, err := kmlp.Fit(ctx, data, c)
+		if err != nil || !pruning {
+			return m, err
+		}
+		return kmlp.Prune(ctx, m, data, c, s.prune)
+	}
+}
+
+// formOf returns --form for the model that has forms, and for the others their own name.
+func (s *settings) formOf(model string) (string, error) {
+	if s.model == model {
+		return s.form, nil
+	}
+	return s.model, s.refuse("to --model "+s.model, "form")
+}
+
+func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
+	form, formErr := s.formOf("skn")
+	depth, depthErr := number("depth", s.depth, nil)
+	centers, centersErr := number("centers", s.centers, nil)
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		return skn.Fit(ctx, data, skn.Config{
+			Form: skn.Form(form), Depth: depth, Width: s.width, Kernel: k, Centers: centers, Dropout: s.dropout,
+			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, LearnScales: s.learnScales, Options: options,
+		})
+	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "prune"))
+}
+
+func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
+	form, formErr := s.formOf("skcn")
+	centers, centersErr := number("centers", s.centers, nil)
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		return skcn.Fit(ctx, data, skcn.Config{
+			Form: skcn.Form(form), Channels: s.channels, Kernel: k, Centers: centers, Dropout: s.orNone("dropout", s.dropout),
+			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+			Train: s.train, Penalty: s.penalty, Options: options,
+		})
+	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "raw", "learn-scales", "prune"))
+}

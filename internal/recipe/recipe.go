@@ -1,0 +1,84 @@
+// Package recipe holds what kmlp, skn and skcn share in turning settings into a plan.
+package recipe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+)
+
+// OutputSpread starts an output layer at almost zero.
+const OutputSpread = 1e-3
+
+// Schedule fills c's zero fields, with as many epochs as make about this many steps, but at least least.
+func Schedule(c, defaults train.Config, rows, steps, least int) train.Config {
+	const mostEpochs = 200
+	batch := max(1, cmp.Or(c.BatchSize, defaults.BatchSize))
+	perEpoch := max(1, (rows+batch-1)/batch)
+	defaults.Epochs = min(mostEpochs, max(least, (steps+perEpoch/2)/perEpoch))
+	return c.Or(defaults)
+}
+
+// Penalty reads a setting whose zero is a default, and whose negative values are none.
+func Penalty(setting, fallback float64) float64 { return max(0, cmp.Or(setting, fallback)) }
+
+// Standardized returns the layer that standardises the input, if that is wanted.
+func Standardized(wanted bool) []nodes.Layer {
+	if !wanted {
+		return nil
+	}
+	return []nodes.Layer{&nodes.Standardize{}}
+}
+
+// Arrange trains a greedy plan's layers by the given method. joint holds the settings for training all of them at once.
+func Arrange(plan layerwise.Plan, method layerwise.Method, joint layerwise.Stage) (layerwise.Plan, error) {
+	switch method {
+	case layerwise.Greedy:
+	case layerwise.FineTuned:
+		plan.FineTune = FineTuning(joint)
+	case layerwise.Backprop:
+		for _, stage := range append(plan.Hidden, plan.Output) {
+			joint.Layers = append(joint.Layers, stage.Layers...)
+		}
+		plan.Hidden, plan.Output = nil, joint
+	default:
+		return plan, errors.Errorf("the method %q is unknown: use %q, %q or %q", method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned)
+	}
+	return plan, nil
+}
+
+// FineTuning shortens and softens a stage that was meant to train from scratch.
+func FineTuning(joint layerwise.Stage) *layerwise.Stage {
+	joint.Train.Epochs, joint.Train.Rate = (joint.Train.Epochs+2)/3, joint.Train.Rate/20
+	return &joint
+}
+
+// NotNegative returns an error that names a negative setting.
+func NotNegative(settings map[string]int) error {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if settings[name] < 0 {
+			return errors.Errorf("%s is %d, but must be positive", name, settings[name])
+		}
+	}
+	return nil
+}
+
+// Unset returns an error that names a setting that was given although, for this reason, it does not apply.
+func Unset(reason string, given map[string]bool) error {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if given[name] {
+			return errors.Errorf("%s does not apply %s", name, reason)
+		}
+	}
+	return nil
+}
+
+// Given reports whether any of c's fields is set.
+func Given(c train.Config) bool {
+	return c.Epochs != 0 || c.BatchSize != 0 || c.Solver != nil || c.Rate != 0 || c.Schedule != nil || c.Patience != 0
+}

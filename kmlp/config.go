@@ -1,0 +1,90 @@
+package kmlp
+
+import (
+	"cmp"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+)
+
+// A Form is where a layer's centres come from.
+type Form string
+
+// The forms. The zero value is Fast.
+const (
+	Fast  Form = "fast"  // a sample of the training rows, as the layers below see them
+	Param Form = "param" // learnt, starting from such a sample
+	RFF   Form = "rff"   // none: random Fourier features stand in for them
+)
+
+// Special values of [Config.Depth] and [Config.Centers].
+const (
+	NoHidden  = -1 // the plain kernel machine
+	AutoDepth = -2 // start from no hidden layer, and add layers while the validation error falls
+	AllRows   = -1 // every training row is a centre, as in the paper
+)
+
+// Config describes a kMLP. Its zero value is the default.
+type Config struct {
+	Form Form
+	// Depth is the number of hidden layers, NoHidden or AutoDepth. 0 is one for classes, and none for regression.
+	Depth int
+	// Width is the number of units in a hidden layer. 0 is 32, or one for each class if there are more, up to 128.
+	Width int
+
+	// Kernel is the first layer's. Nil is a Gaussian whose σ follows the median distance between rows.
+	Kernel kernel.Kernel
+	// Centers is the first layer's number of centres or random features, or AllRows.
+	// 0 is as many as suit the number of rows and features, and at most 10,000.
+	Centers int
+	// UpperKernel and UpperCenters are those of the other layers. Nil is a Gaussian with σ = 1.
+	// 0 is 200, or 10 for each class if that is more: a trained layer leaves its classes in tight clusters.
+	UpperKernel  kernel.Kernel
+	UpperCenters int
+
+	// Method is layerwise.Greedy by default.
+	Method     layerwise.Method
+	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
+	OutputLoss layerwise.OutputLoss
+	// Train is for each hidden layer, or for the whole network if it is trained at once or has no hidden layer.
+	// OutputTrain is for an output layer on top of frozen ones; it shares Train's Solver, Rate and Schedule unless it has a Solver or Rate.
+	Train, OutputTrain train.Config
+	// Penalty multiplies the norms, in the kernel's space, of the output layer's units, and HiddenPenalty those of
+	// the hidden layers'. 0 is a default that falls with the number of rows; a negative value is none.
+	Penalty, HiddenPenalty float64
+
+	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
+	Raw bool
+	// LearnScales first learns a scale for each feature, which helps when some are irrelevant.
+	LearnScales bool
+
+	layerwise.Options
+}
+
+func (c Config) check() error {
+	const deepest = 100
+	switch {
+	case c.Form != Fast && c.Form != Param && c.Form != RFF:
+		return errors.Errorf("the form %q is unknown: use %q, %q or %q", c.Form, Fast, Param, RFF)
+	case c.Depth < AutoDepth || c.Depth > deepest:
+		return errors.Errorf("Depth is %d, but must be from 1 to %d, NoHidden or AutoDepth", c.Depth, deepest)
+	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:
+		return errors.Errorf("Centers is %d, but must be positive, or AllRows in a form that has centres", c.Centers)
+	case c.Depth == AutoDepth && c.Method == layerwise.Backprop:
+		return errors.New("AutoDepth adds greedy layers, so it does not apply to backpropagation")
+	}
+	err := cmp.Or(recipe.NotNegative(map[string]int{"Width": c.Width, "UpperCenters": c.UpperCenters}), c.Train.Check(), c.OutputTrain.Check())
+	greedyOnly := map[string]bool{"HiddenLoss": c.HiddenLoss != nil, "HiddenPenalty": c.HiddenPenalty != 0, "OutputTrain": recipe.Given(c.OutputTrain)}
+	switch {
+	case c.Depth == NoHidden:
+		greedyOnly["Width"], greedyOnly["UpperKernel"], greedyOnly["UpperCenters"] = c.Width != 0, c.UpperKernel != nil, c.UpperCenters != 0
+		return cmp.Or(err, recipe.Unset("with no hidden layer", greedyOnly))
+	case c.Method == layerwise.Backprop:
+		return cmp.Or(err, recipe.Unset("to backpropagation", greedyOnly))
+	}
+	return err
+}

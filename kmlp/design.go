@@ -1,0 +1,158 @@
+package kmlp
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+	"gorgonia.org/tensor"
+)
+
+// A design is a Config with its defaults filled in for some data.
+type design struct {
+	Config
+	data *dataset.Set
+	rows int // to train on
+	// kept replaces the first layer's centres, and prepared the layers below it, when a model is being pruned.
+	kept     *tensor.Dense
+	prepared []nodes.Layer
+}
+
+func newDesign(data *dataset.Set, c Config) (*design, error) {
+	if err := data.Validate(); err != nil {
+		return nil, err
+	}
+	classes := len(data.ClassNames())
+	c.Form, c.Method = cmp.Or(c.Form, Fast), cmp.Or(c.Method, layerwise.Greedy)
+	if c.Depth == 0 {
+		c.Depth = map[bool]int{true: 1, false: NoHidden}[classes > 0]
+	}
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && c.TrainingRows(data.Len()) == data.Len() {
+		c.Holdout = max(1, data.Len()/5)
+	}
+	d := &design{Config: c, data: data, rows: max(1, c.TrainingRows(data.Len()))}
+	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
+	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
+	if c.Centers == AllRows {
+		d.Centers = d.rows
+	}
+	d.Centers = cmp.Or(d.Centers, d.defaultCenters())
+	if c.Kernel == nil {
+		d.Kernel = kernel.Relative{Kernel: kernel.Gaussian{Sigma: env("SIGMA", 0.5)}}
+	}
+	if c.UpperKernel == nil {
+		d.UpperKernel = kernel.Gaussian{Sigma: 1}
+	}
+	return d, nil
+}
+
+// defaultCenters grows with the rows, and with the features because rows of few features are covered by few centres.
+func (d *design) defaultCenters() int {
+	features := float64(dense.RowSize(d.data.X))
+	centers := int(min(10000, max(2000, 500*math.Sqrt(features))))
+	if d.Form == Param {
+		centers /= 5 // each costs a product at every step, and does more
+	}
+	if d.Form == RFF {
+		return centers
+	}
+	return min(centers, d.rows)
+}
+
+// layer returns the layer that has this many below it. An output layer has a width of 0.
+func (d *design) layer(below, width int) nodes.Layer {
+	k, centers := d.Kernel, d.Centers
+	if below > 0 {
+		k, centers = d.UpperKernel, d.UpperCenters
+	}
+	spread := recipe.OutputSpread
+	if width > 0 {
+		// Rows start close together under the next kernel, where its gradient is strong.
+		sigma, _ := kernel.Sigma(d.UpperKernel)
+		spread = 0.3 * cmp.Or(sigma, 1) / math.Sqrt(float64(width))
+	}
+	if d.Form == RFF {
+		return &nodes.Fourier{Kernel: k, Width: width, Features: centers, Spread: spread}
+	}
+	layer := &nodes.Expansion{Kernel: k, Width: width, Count: centers, Free: d.Form == Param, Spread: spread}
+	if below == 0 && d.kept != nil {
+		layer.Centers = dense.Clone(d.kept)
+	}
+	return layer
+}
+
+func (d *design) batch() int { return max(32, min(256, d.rows/8)) }
+
+// rate suits whitened or random features. Free centres are not whitened, and move in the data's units.
+func (d *design) rate(whitened float64) float64 {
+	if d.Form == Param {
+		return env("PRATE", 0.01)
+	}
+	return whitened
+}
+
+func (d *design) schedule(c train.Config, rate float64, steps, least int) train.Config {
+	return recipe.Schedule(c, train.Config{BatchSize: d.batch(), Rate: d.rate(rate)}, d.rows, steps, least)
+}
+
+// steps grows slowly with the rows, so that small data takes many epochs and large data few.
+func (d *design) steps() int { return int(env("STEPS", 10) * math.Sqrt(float64(d.rows))) }
+
+func (d *design) hidden(below int) layerwise.Stage {
+	stage := layerwise.Stage{
+		Layers:  []nodes.Layer{d.layer(below, d.Width)},
+		Train:   d.schedule(d.Train, env("RATE", 0.03), d.steps(), 2),
+		Penalty: recipe.Penalty(d.HiddenPenalty, env("HPEN", 0.01)/float64(d.rows)),
+	}
+	return d.ridged(stage, below)
+}
+
+func (d *design) output(below int) layerwise.Stage {
+	stage := d.joint()
+	stage.Layers = []nodes.Layer{d.layer(below, 0)}
+	if below > 0 {
+		c := d.OutputTrain
+		if c.Solver == nil && c.Rate == 0 {
+			c = c.Or(train.Config{Solver: d.Train.Solver, Rate: d.Train.Rate, Schedule: d.Train.Schedule})
+		}
+		stage.Train = d.schedule(c, 0.02, 600, 1)
+	} else {
+		stage.Train = d.schedule(d.Train, env("MRATE", 0.2), d.steps(), 2)
+	}
+	return d.ridged(stage, below)
+}
+
+// joint is the settings for training all layers at once.
+func (d *design) joint() layerwise.Stage {
+	return layerwise.Stage{Train: d.schedule(d.Train, env("JRATE", 0.02), d.steps(), 2), Penalty: recipe.Penalty(d.Penalty, env("PEN", 0.02)/float64(d.rows))}
+}
+
+// ridged whitens an upper layer gently, because many of its centres nearly coincide.
+func (d *design) ridged(stage layerwise.Stage, below int) layerwise.Stage {
+	if below > 0 && d.Form == Fast {
+		stage.Ridge = 1e-2
+	}
+	return stage
+}
+
+func (d *design) plan() (layerwise.Plan, error) {
+	depth := max(0, d.Depth)
+	plan := layerwise.Plan{Prepare: d.prepared, Output: d.output(depth), HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	for below := range depth {
+		plan.Hidden = append(plan.Hidden, d.hidden(below))
+	}
+	joint := d.joint()
+	if depth == 0 {
+		joint.Train = plan.Output.Train
+	}
+	return recipe.Arrange(plan, d.Method, joint)
+}

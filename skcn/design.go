@@ -1,0 +1,114 @@
+package skcn
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+)
+
+var windows = [...]int{5, 5, 3, 3}
+
+// A design is a Config and the size of its data.
+type design struct {
+	Config
+	rows, colours, side int
+}
+
+func (d design) leNet() bool { return d.Form == KLeNet || d.Form == LeNet }
+
+func (d design) dropout() []nodes.Layer {
+	if d.Dropout < 0 {
+		return nil
+	}
+	return []nodes.Layer{&nodes.Dropout{Rate: cmp.Or(d.Dropout, 0.25)}}
+}
+
+func (d design) channels() []int {
+	if d.Channels != nil {
+		return d.Channels
+	}
+	blocks := min(1+min(d.colours, 2), bits.Len(uint(d.side))-1)
+	return []int{32, 64, 64}[:blocks]
+}
+
+func (d design) block(i, channels int) []nodes.Layer {
+	window := nodes.Same(windows[i])
+	var layers []nodes.Layer
+	switch d.Form {
+	case RFF:
+		layers = append(layers, &nodes.FourierConv{Kernel: d.Kernel, Channels: channels, Features: cmp.Or(d.Centers, 256), Window: window})
+	case CNN:
+		layers = append(layers, &nodes.Conv{Kernel: kernel.Linear{}, Channels: channels, Window: window})
+	default:
+		layers = append(layers, &nodes.Conv{Kernel: d.Kernel, Channels: channels, Window: window})
+	}
+	pool, lrn := &nodes.MaxPool{Size: 2}, &nodes.LRN{Radius: 4, Bias: 1, Alpha: 0.001 / 9, Beta: 0.75}
+	switch {
+	case !d.LRN:
+		layers = append(layers, pool, &nodes.BatchNorm{})
+	case i == 0:
+		layers = append(layers, pool, lrn)
+	default:
+		layers = append(layers, lrn, pool)
+	}
+	if d.Form == CNN {
+		layers = append(layers, &nodes.ReLU{})
+	}
+	return layers
+}
+
+// leNetBody pools before it rectifies, which gives the same values for a quarter of the work.
+func (d design) leNetBody() []nodes.Layer {
+	return slices.Concat([]nodes.Layer{
+		&nodes.Conv{Kernel: kernel.Linear{}, Channels: 6, Window: nodes.Same(5)}, &nodes.MaxPool{Size: 2}, &nodes.ReLU{},
+		&nodes.Conv{Kernel: kernel.Linear{}, Channels: 16, Window: nodes.Window{Size: [2]int{5, 5}}}, &nodes.MaxPool{Size: 2}, &nodes.ReLU{},
+	}, d.dropout(), []nodes.Layer{
+		&nodes.Dense{Width: 120}, &nodes.ReLU{}, &nodes.Dense{Width: 84, Spread: env("SPREAD", 0.1)}, &nodes.ReLU{},
+	})
+}
+
+func (d design) plan() (layerwise.Plan, error) {
+	defaults, steps := train.Config{BatchSize: 64, Rate: 0.003, Schedule: train.Cosine(0.05)}, 30*math.Sqrt(float64(d.rows))
+	if d.leNet() {
+		defaults.BatchSize, steps = 128, steps*env("MORE", 1.5)
+	}
+	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
+	plan := layerwise.Plan{Prepare: recipe.Standardized(true), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	stage := func(layers []nodes.Layer) layerwise.Stage {
+		return layerwise.Stage{Layers: layers, Train: joint.Train, Penalty: d.Penalty}
+	}
+	classifier, method := &nodes.Dense{Spread: recipe.OutputSpread}, layerwise.Backprop
+	switch d.Form {
+	case KLeNet:
+		plan.Hidden, plan.Output, method = []layerwise.Stage{stage(d.leNetBody())}, d.kernelMachines(), layerwise.Greedy
+	case LeNet:
+		plan.Hidden, plan.Output = []layerwise.Stage{stage(d.leNetBody())}, stage([]nodes.Layer{classifier})
+	default:
+		for i, channels := range d.channels() {
+			plan.Hidden = append(plan.Hidden, stage(d.block(i, channels)))
+		}
+		plan.Output = stage(append(d.dropout(), classifier))
+	}
+	return recipe.Arrange(plan, cmp.Or(d.Method, method), joint)
+}
+
+// kernelMachines is a kLeNet-5's output layer.
+func (d design) kernelMachines() layerwise.Stage {
+	k := d.Kernel
+	if k == nil {
+		k = kernel.Gaussian{Sigma: 1}
+	}
+	own := train.Config{Solver: d.Train.Solver}
+	return layerwise.Stage{
+		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: k, Count: cmp.Or(d.Centers, 200), Spread: recipe.OutputSpread}},
+		Train:   recipe.Schedule(own, train.Config{BatchSize: 256, Rate: 0.02}, d.rows, 600, 1),
+		Penalty: d.Penalty, Ridge: 1e-2,
+	}
+}

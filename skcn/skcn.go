@@ -1,0 +1,98 @@
+package skcn
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+)
+
+// A Form is an architecture.
+type Form string
+
+// The forms. The zero value is Parametric.
+const (
+	Parametric Form = "param"  // P-SKCN: blocks of kernel convolution, pooling and normalisation, with no activation
+	RFF        Form = "rff"    // RFF-SKCN: the same, on random Fourier features of each patch
+	CNN        Form = "cnn"    // the same blocks with ordinary convolutions and ReLU
+	KLeNet     Form = "klenet" // LeNet-5 with kernel machines as its output layer
+	LeNet      Form = "lenet"  // LeNet-5
+)
+
+// Config describes a convolutional network. Its zero value is the default.
+type Config struct {
+	Form Form
+	// Channels has the number of channels in each of 1 to 4 blocks, whose windows are 5×5, 5×5, 3×3 and 3×3.
+	// Nil is 32 and 64, or with colour images 32, 64 and 64.
+	Channels []int
+	// Kernel is that of the convolutions, or of a kLeNet-5's output layer. Nil is (x·f + 1)², whose offset is learnt,
+	// for the parametric form; a Gaussian whose σ follows each layer's patches for RFF; and a Gaussian with σ = 1 for kLeNet-5.
+	Kernel kernel.Kernel
+	// Centers is the number of random features in a block (0 is 256), or of centres in a kLeNet-5's output layer (0 is 200).
+	Centers int
+	// Dropout is the rate before the classifier. 0 is 0.25; a negative rate is none.
+	Dropout float64
+	// LRN normalises the blocks by local response, as the paper does, and not by batch.
+	LRN bool
+
+	// Method is layerwise.Backprop by default, and for kLeNet-5 layerwise.Greedy: a block, or all of LeNet below its output, at a time.
+	Method     layerwise.Method
+	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
+	OutputLoss layerwise.OutputLoss
+	// Train is for each stage. The paper's schedule is train.Staircase(0.9, 1000).
+	Train   train.Config
+	Penalty float64 // on the squared norms of the weights
+
+	layerwise.Options
+}
+
+// Fit trains a convolutional network on images, (rows, channels, height, width), which it standardises by channel.
+func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
+	c.Form = cmp.Or(c.Form, Parametric)
+	if err := data.Validate(); err != nil {
+		return nil, errors.Wrap(err, "skcn")
+	}
+	if data.X.Dims() != 4 {
+		return nil, errors.Errorf("skcn: the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
+	}
+	shape := data.X.Shape()
+	d := design{c, max(1, c.TrainingRows(data.Len())), shape[1], min(shape[2], shape[3])}
+	if err := d.check(); err != nil {
+		return nil, errors.Wrap(err, "skcn")
+	}
+	plan, err := d.plan()
+	if err != nil {
+		return nil, errors.Wrap(err, "skcn")
+	}
+	m, err := layerwise.Fit(ctx, data, plan, c.Options)
+	return m, errors.Wrap(err, "skcn")
+}
+
+func (d design) check() error {
+	const leNetSide = 12
+	inapplicable, known := map[Form]map[string]bool{
+		Parametric: {"Centers": d.Centers != 0},
+		RFF:        {},
+		CNN:        {"Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
+		KLeNet:     {"Channels": d.Channels != nil, "LRN": d.LRN},
+		LeNet:      {"Channels": d.Channels != nil, "LRN": d.LRN, "Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
+	}[d.Form]
+	switch {
+	case !known:
+		return errors.Errorf("the form %q is unknown: use %q, %q, %q, %q or %q", d.Form, Parametric, RFF, CNN, KLeNet, LeNet)
+	case d.Channels != nil && (len(d.Channels) == 0 || len(d.Channels) > len(windows)):
+		return errors.Errorf("Channels describes %d blocks, but there must be 1 to %d", len(d.Channels), len(windows))
+	case d.side < 1<<max(1, len(d.Channels)):
+		return errors.Errorf("each block halves the image, so a side of %d pixels is too short for %d", d.side, max(1, len(d.Channels)))
+	case d.leNet() && d.side < leNetSide:
+		return errors.Errorf("LeNet-5 needs images of at least %d pixels a side, not %d", leNetSide, d.side)
+	}
+	return cmp.Or(recipe.NotNegative(map[string]int{"Centers": d.Centers}), recipe.Unset("to the form "+string(d.Form), inapplicable), d.Train.Check())
+}

@@ -1,0 +1,99 @@
+package skn
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+)
+
+// A Form is a kind of hidden layer.
+type Form string
+
+// The forms. The zero value is NonParametric.
+const (
+	NonParametric Form = "np"    // expansions on training rows, as the layers below see them; the gradient flows through those too
+	Parametric    Form = "param" // kernel units with learnt centres, which start from k-means++
+	RFF           Form = "rff"   // expansions on random Fourier features
+	MLP           Form = "mlp"   // no kernel: dense layers with ReLU
+)
+
+// Config describes a stacked kernel network. Its zero value is the default.
+type Config struct {
+	Form  Form
+	Depth int // hidden layers; 0 is 1, or 2 for an MLP
+	Width int // units in each; 0 suits the form and the data
+	// Plain adds this many dense ReLU units beside each layer's kernel units.
+	Plain int
+
+	// Kernel serves every layer. Give a kernel.Relative, so that each layer takes its bandwidth or scale from
+	// its own input: with a fixed one, deep networks diverge or only memorise. Nil is a relative Gaussian.
+	Kernel kernel.Kernel
+	// Centers is the number of centres or random features in a layer. 0 suits the data. The parametric form has Width centres.
+	Centers int
+
+	// BatchNorm normalises an MLP's layers. Kernel layers, which need it, always are.
+	BatchNorm bool
+	Dropout   float64 // the rate, after each hidden layer
+
+	// Method is layerwise.Backprop by default. The others need a bounded kernel above each hidden layer.
+	Method     layerwise.Method
+	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
+	OutputLoss layerwise.OutputLoss
+	Train      train.Config
+	// Penalty multiplies the squared norms of the weights. 0 is a default that falls with the number of rows; a negative value is none.
+	Penalty float64
+
+	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
+	Raw bool
+	// LearnScales learns a scale for each feature, which helps when some are irrelevant.
+	LearnScales bool
+
+	layerwise.Options
+}
+
+// Fit trains a stacked kernel network in the data's precision.
+func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
+	c.Form = cmp.Or(c.Form, NonParametric)
+	if err := data.Validate(); err != nil {
+		return nil, errors.Wrap(err, "skn")
+	}
+	if err := c.check(data); err != nil {
+		return nil, errors.Wrap(err, "skn")
+	}
+	plan, err := design{c, max(1, c.TrainingRows(data.Len())), dense.RowSize(data.X)}.plan(data.X.Dims() == 2)
+	if err != nil {
+		return nil, errors.Wrap(err, "skn")
+	}
+	m, err := layerwise.Fit(ctx, data, plan, c.Options)
+	return m, errors.Wrap(err, "skn")
+}
+
+func (c Config) check(data *dataset.Set) error {
+	const deepest = 100
+	inapplicable, known := map[Form]map[string]bool{
+		NonParametric: {"BatchNorm": c.BatchNorm},
+		RFF:           {"BatchNorm": c.BatchNorm},
+		Parametric:    {"BatchNorm": c.BatchNorm, "Centers": c.Centers != 0},
+		MLP:           {"Kernel": c.Kernel != nil, "Centers": c.Centers != 0, "Plain": c.Plain != 0},
+	}[c.Form]
+	switch {
+	case !known:
+		return errors.Errorf("the form %q is unknown: use %q, %q, %q or %q", c.Form, NonParametric, Parametric, RFF, MLP)
+	case c.Depth > deepest:
+		return errors.Errorf("Depth is %d, and the limit is %d", c.Depth, deepest)
+	case c.LearnScales && data.X.Dims() != 2:
+		return errors.New("LearnScales does not apply to images")
+	}
+	return cmp.Or(
+		recipe.NotNegative(map[string]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers}),
+		recipe.Unset("to the form "+string(c.Form), inapplicable), c.Train.Check())
+}
