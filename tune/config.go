@@ -1,0 +1,98 @@
+package tune
+
+import (
+	"cmp"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/layerwise"
+)
+
+// A Problem is all that a search needs to know about its data.
+type Problem struct {
+	Rows     int  `json:"rows"`
+	Features int  `json:"features"`
+	Classes  int  `json:"classes,omitempty"` // 0 in regression
+	Images   bool `json:"images,omitempty"`
+}
+
+// Describe checks that data is fit for training, and returns its Problem.
+func Describe(data *dataset.Set) (Problem, error) {
+	if err := data.Validate(); err != nil {
+		return Problem{}, invalid(err)
+	}
+	return Problem{Rows: data.Len(), Features: dense.RowSize(data.X), Classes: len(data.ClassNames()), Images: data.X.Dims() > 2}, nil
+}
+
+// Config says what to search. Its zero value is the default.
+type Config struct {
+	// Trials is how many to run; 0 is 60. A search ends sooner if Pins leave nothing new to try.
+	Trials int    `json:"trials,omitempty"`
+	Seed   uint64 `json:"seed,omitempty"`
+	// Folds are each held out in turn. 0 is five, of which large data holds out only enough to score on 3000 rows.
+	Folds int `json:"folds,omitempty"`
+	// Rows is the most that the search uses; 0 is 20,000. The winner trains on all.
+	Rows int `json:"rows,omitempty"`
+	// Balanced weighs the classes so that each counts alike.
+	Balanced bool `json:"balanced,omitempty"`
+	Pins     Pins `json:"pins,omitzero"`
+}
+
+// Pins are settings that every trial has. One that is zero is searched, or chosen from the data's size.
+// The names and units are those of [Layer].
+type Pins struct {
+	Form kmlp.Form `json:"form,omitempty"` // 0 is kmlp.Fast
+	// Depth is the number of hidden layers, or kmlp.NoHidden. Without it, a Width, a HiddenLoss,
+	// or a Method other than layerwise.Greedy asks for at least one.
+	Depth      int              `json:"depth,omitempty"`
+	Width      int              `json:"width,omitempty"`
+	HiddenLoss string           `json:"hidden_loss,omitempty"`
+	Method     layerwise.Method `json:"method,omitempty"`
+
+	// These are the first layer's. Centers may be kmlp.AllRows, and a polynomial's Degree of 0 is 2.
+	Kernel    string  `json:"kernel,omitempty"`
+	Bandwidth float64 `json:"bandwidth,omitempty"`
+	Degree    int     `json:"degree,omitempty"`
+	Centers   int     `json:"centers,omitempty"`
+
+	// These are the output layer's. A negative Penalty is none.
+	OutputLoss layerwise.OutputLoss `json:"output_loss,omitempty"`
+	Penalty    float64              `json:"penalty,omitempty"`
+
+	// These are every layer's. A Solver other than adam needs a Rate.
+	Solver string  `json:"solver,omitempty"`
+	Rate   float64 `json:"rate,omitempty"`
+	Epochs int     `json:"epochs,omitempty"`
+	Batch  int     `json:"batch,omitempty"`
+
+	// Raw leaves a table's features as they are; by default they are standardised.
+	Raw bool `json:"raw,omitempty"`
+	// LearnScales says whether to learn a scale for each feature. Nil tries both.
+	LearnScales *bool `json:"learn_scales,omitempty"`
+}
+
+// check refuses what the first trial's own check would not notice.
+func (c Config) check(p Problem) error {
+	const deepest = 100
+	pins := c.Pins
+	switch {
+	case p.Rows < 1 || p.Features < 1 || p.Classes < 0:
+		return errors.Errorf("the problem %+v has no rows or no features: get it from Describe", p)
+	case pins.Depth < kmlp.NoHidden || pins.Depth > deepest:
+		return errors.Errorf("Depth is %d, but must be from 1 to %d, or kmlp.NoHidden", pins.Depth, deepest)
+	case pins.Centers == kmlp.AllRows && pins.Form == kmlp.RFF:
+		return errors.New("Centers must be positive in a form that has random features")
+	case cmp.Or(pins.Solver, adam) != adam && solvers[pins.Solver] != nil && pins.Rate == 0:
+		return errors.Errorf("the solver %q needs a Rate", pins.Solver)
+	}
+	return cmp.Or(
+		recipe.NotNegative(map[string]int{"Trials": c.Trials, "Folds": c.Folds, "Rows": c.Rows, "Width": pins.Width}),
+		recipe.Unset("with no hidden layer", map[string]bool{
+			"Width": pins.Depth == kmlp.NoHidden && pins.Width != 0, "HiddenLoss": pins.Depth == kmlp.NoHidden && pins.HiddenLoss != "",
+		}),
+		recipe.Unset("to backpropagation", map[string]bool{"HiddenLoss": pins.Method == layerwise.Backprop && pins.HiddenLoss != ""}),
+	)
+}

@@ -1,0 +1,98 @@
+package tune
+
+import (
+	"context"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+)
+
+// Options say how to run trials in this process. They change no trial's result.
+type Options struct {
+	// Budget, if set, ends the trials after this long, and Stop does so once it is closed.
+	// Either keeps the results so far. Cancelling the context, by contrast, returns none.
+	Budget time.Duration
+	Stop   <-chan struct{}
+	// Memory is the bytes to stay within, by running fewer folds at once than there are cores. 0 is 3.5 GiB.
+	Memory int64
+	// Progress is called after each trial, by one goroutine at a time.
+	Progress func(done, total int)
+	// Checkpoint names a file that a search keeps its results in, after each round. The same call, made again, goes on from there.
+	Checkpoint string
+}
+
+func (o Options) check() error {
+	if o.Budget < 0 || o.Memory < 0 {
+		return errors.Errorf("Budget is %v and Memory is %d, but neither may be negative", o.Budget, o.Memory)
+	}
+	return nil
+}
+
+// limit returns a context that ends with the budget or on Stop.
+func (o Options) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	var spent <-chan time.Time
+	if o.Budget > 0 {
+		spent = time.After(o.Budget)
+	}
+	if (layerwise.Options{Stop: o.Stop}).Stopped() {
+		cancel()
+	}
+	go func() {
+		defer cancel()
+		select {
+		case <-o.Stop:
+		case <-spent:
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+// Fit runs a search on all cores, and trains its winner on all of data.
+func Fit(ctx context.Context, data *dataset.Set, c Config, options Options) (*model.Model, []Entry, error) {
+	s, err := Run(ctx, data, c, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	winner, err := s.Winner()
+	if err != nil {
+		return nil, s.Ranking(), err
+	}
+	m, err := winner.Fit(ctx, data, layerwise.Options{Memory: options.Memory, Stop: options.Stop})
+	return m, s.Ranking(), err
+}
+
+// Run runs a search on all cores, and returns it when it is over.
+func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Search, error) {
+	p, err := Describe(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := options.check(); err != nil {
+		return nil, invalid(err)
+	}
+	s, err := NewSearch(p, c)
+	if err != nil {
+		return nil, err
+	}
+	running, cancel := options.limit(ctx)
+	defer cancel()
+	round := Options{Stop: running.Done(), Memory: options.Memory}
+	if options.Progress != nil {
+		round.Progress = func(done, _ int) { options.Progress(len(s.tried)+done, s.space.Trials) }
+	}
+	for trials := s.Next(); len(trials) > 0; trials = s.Next() {
+		results, err := Evaluate(ctx, data, trials, round)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.Record(results); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}

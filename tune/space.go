@@ -1,0 +1,170 @@
+package tune
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/layerwise"
+)
+
+// A point is a network in the coordinates that the search moves in. They are whole numbers, so that
+// every machine proposes the same trials, and do not depend on the number of rows. Zero is a fair guess.
+type point struct {
+	scales    bool
+	kernel    string
+	bandwidth int // σ = median · 2^(bandwidth/notches)
+	hinge     bool
+	penalty   int // the output's: 10^(penalty/notches), times a default
+	hidden    []hiddenPoint
+}
+
+type hiddenPoint struct {
+	width   int // 2^width, times a default
+	loss    string
+	penalty int
+}
+
+// notches divide an octave of bandwidth, and a decade of penalty.
+const notches = 8
+
+// A space turns points into trials.
+type space struct {
+	Config
+	problem Problem
+	// scored is the number of folds that are held out.
+	scored              int
+	shallowest, deepest int
+}
+
+func newSpace(p Problem, c Config) space {
+	const enoughRows = 3000 // to tell settings apart
+	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4}
+	s.Trials, s.Rows = cmp.Or(c.Trials, 60), min(cmp.Or(c.Rows, 20000), p.Rows)
+	if c.Folds == 0 {
+		s.Folds = max(2, min(5, s.Rows))
+		s.scored = min(s.Folds, (enoughRows*s.Folds+s.Rows-1)/s.Rows)
+	}
+	s.Pins.Form, s.Pins.Method = cmp.Or(c.Pins.Form, kmlp.Fast), cmp.Or(c.Pins.Method, layerwise.Greedy)
+	switch pins := s.Pins; {
+	case pins.Depth != 0:
+		s.shallowest, s.deepest = max(0, pins.Depth), max(0, pins.Depth)
+	case pins.Width != 0 || pins.HiddenLoss != "" || pins.Method != layerwise.Greedy:
+		s.shallowest = 1
+	}
+	return s
+}
+
+// trial returns a point as it is cross-validated.
+func (s space) trial(p point) Trial { return s.sized(p, s.Rows-s.Rows/s.Folds, 2000) }
+
+// winner returns a point as it is trained on all the data, where more centres are affordable.
+func (s space) winner(p point) Trial { return s.sized(p, s.problem.Rows, 8000) }
+
+func (s space) sized(p point, rows, mostCenters int) Trial {
+	pins := s.Pins
+	t := Trial{
+		Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced,
+		Standardize: !pins.Raw && !s.problem.Images, Form: pins.Form, Method: pins.Method,
+	}
+	if pins.LearnScales != nil {
+		p.scales = *pins.LearnScales
+	}
+	if p.scales && (!s.problem.Images || pins.LearnScales != nil) {
+		t.Scales = s.scales(rows)
+	}
+	for below, h := range p.hidden {
+		t.Hidden = append(t.Hidden, s.hidden(s.shape(p, below, rows, mostCenters), h, rows))
+	}
+	t.Output = s.output(s.shape(p, len(p.hidden), rows, mostCenters), p, rows)
+	return t
+}
+
+// shape returns the kernel and centres of the layer that has this many below it.
+func (s space) shape(p point, below, rows, mostCenters int) Layer {
+	pins := s.Pins
+	if below > 0 { // a trained layer leaves its classes in tight clusters, which few centres cover
+		return Layer{Kernel: gaussian, Bandwidth: 1, Centers: max(100, min(10*s.problem.Classes, 2000))}
+	}
+	l := Layer{Kernel: cmp.Or(pins.Kernel, p.kernel), Bandwidth: pins.Bandwidth, Degree: pins.Degree, Centers: pins.Centers}
+	switch {
+	case slices.Contains(radialKernels, l.Kernel):
+		l.Bandwidth = cmp.Or(l.Bandwidth, rounded(math.Exp2(float64(p.bandwidth)/notches)))
+	case l.Kernel == polynomial:
+		l.Degree = cmp.Or(l.Degree, 2)
+	}
+	switch {
+	case l.Centers == kmlp.AllRows:
+		l.Centers = s.problem.Rows
+	case l.Centers != 0:
+	case pins.Form == kmlp.RFF:
+		l.Centers = 1024
+	case pins.Form == kmlp.Param: // each centre costs a product at every step, and does more
+		l.Centers = min(s.problem.Rows, 200)
+	default:
+		l.Centers = min(s.problem.Rows, mostCenters)
+	}
+	return l
+}
+
+func (s space) hidden(l Layer, h hiddenPoint, rows int) Layer {
+	l.Width = cmp.Or(s.Pins.Width, int(math.Ldexp(float64(max(16, min(s.problem.Classes, 128))), h.width)))
+	if s.Pins.Method != layerwise.Backprop {
+		l.Training = s.training(rows, 0.03)
+		l.Loss, l.Penalty = cmp.Or(s.Pins.HiddenLoss, h.loss), penalty(0.1, h.penalty, rows)
+	}
+	return l
+}
+
+func (s space) output(l Layer, p point, rows int) Layer {
+	loss := s.defaultLoss()
+	if p.hinge && loss == layerwise.CrossEntropy {
+		loss = layerwise.Hinge
+	}
+	loss = cmp.Or(s.Pins.OutputLoss, loss)
+	l.Training = s.training(rows, 0.2)
+	l.Loss, l.Penalty = string(loss), max(0, cmp.Or(s.Pins.Penalty, penalty(0.1, p.penalty, rows)))
+	return l
+}
+
+func (s space) scales(rows int) *Layer {
+	l := &Layer{Kernel: gaussian, Bandwidth: 1, Centers: 256, Training: schedule(rows, 300)}
+	l.Loss, l.Penalty, l.Solver, l.Rate = string(s.defaultLoss()), penalty(0.1, 0, rows), adam, 0.03
+	return l
+}
+
+func (s space) defaultLoss() layerwise.OutputLoss {
+	if s.problem.Classes == 0 {
+		return layerwise.SquaredError
+	}
+	return layerwise.CrossEntropy
+}
+
+// training takes a rate that suits whitened or random features, and steps that grow slowly with the rows.
+func (s space) training(rows int, rate float64) Training {
+	pins := s.Pins
+	if pins.Form == kmlp.Param || pins.Method == layerwise.Backprop {
+		rate = 0.02
+	}
+	t := schedule(rows, int(10*math.Sqrt(float64(rows))))
+	return Training{Solver: cmp.Or(pins.Solver, adam), Rate: cmp.Or(pins.Rate, rounded(rate)), Epochs: cmp.Or(pins.Epochs, t.Epochs), Batch: cmp.Or(pins.Batch, t.Batch)}
+}
+
+// schedule returns epochs of nearly equal batches that make about this many steps.
+func schedule(rows, steps int) Training {
+	batches := max(1, (rows+255)/256, min(4, rows/32))
+	return Training{Epochs: max(2, steps/batches), Batch: (rows + batches) / batches}
+}
+
+// penalty falls with the rows, as it does in an SVM with a fixed C.
+func penalty(usual float64, notch, rows int) float64 {
+	return rounded(usual * math.Pow(10, float64(notch)/notches) / float64(max(1, rows)))
+}
+
+// rounded keeps three digits, which are easy to read and the same on every machine.
+func rounded(value float64) float64 {
+	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'e', 2, 64), 64)
+	return value
+}

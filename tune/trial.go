@@ -1,0 +1,199 @@
+package tune
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/layerwise"
+)
+
+// ErrInvalid is the cause of an error when settings or data cannot work, so that trying again is pointless.
+// A trial that diverges or collapses is no error: see [Result.Failure].
+var ErrInvalid = errors.New("cannot tune")
+
+// A Trial is a kernel MLP, the way to train it and the way to cross-validate it. It has no defaults:
+// its [Result] depends on these fields and the data alone.
+type Trial struct {
+	// Seed deals the folds and starts the weights.
+	Seed uint64 `json:"seed"`
+	// Rows of the data, a stratified sample if it has more, are dealt into Folds.
+	// The first Scored of those are held out in turn.
+	Rows   int `json:"rows"`
+	Folds  int `json:"folds"`
+	Scored int `json:"scored"`
+	// Balanced weighs the classes so that each counts alike, in training and in the result.
+	Balanced bool `json:"balanced,omitempty"`
+
+	Standardize bool `json:"standardize,omitempty"`
+	// Scales, if set, first learns a scale for each feature, under a machine of its own on random features.
+	Scales *Layer           `json:"scales,omitempty"`
+	Form   kmlp.Form        `json:"form"`
+	Method layerwise.Method `json:"method"`
+	Hidden []Layer          `json:"hidden,omitempty"`
+	Output Layer            `json:"output"`
+}
+
+// A Layer is one kernel layer of a [Trial].
+type Layer struct {
+	// Kernel is gaussian, laplacian, matern32 or matern52, or in the first layer polynomial or linear.
+	Kernel string `json:"kernel"`
+	// Bandwidth is a radial kernel's σ. In the first layer it is a multiple of the median distance between rows.
+	Bandwidth float64 `json:"bandwidth,omitempty"`
+	Degree    int     `json:"degree,omitempty"` // of the polynomial kernel
+	// Centers is the number of random features, or of centres if there are so many rows.
+	Centers int `json:"centers"`
+	Width   int `json:"width,omitempty"` // of a hidden layer
+
+	// Under backpropagation the output's Training is that of the whole network, and a hidden layer has none.
+	Training
+}
+
+// Training says how a [Layer] is trained. The rate falls along half a cosine.
+type Training struct {
+	// Loss is alignment, srs1 or srs2 in a hidden layer, and otherwise a layerwise.OutputLoss.
+	Loss    string  `json:"loss,omitempty"`
+	Penalty float64 `json:"penalty,omitempty"` // as in layerwise.Stage
+	// Solver is adam, sgd, momentum or rmsprop.
+	Solver string  `json:"solver,omitempty"`
+	Rate   float64 `json:"rate,omitempty"`
+	Epochs int     `json:"epochs,omitempty"`
+	Batch  int     `json:"batch,omitempty"`
+}
+
+// String gives the settings that a search varies, from the input up.
+func (t Trial) String() string {
+	var parts []string
+	if t.Scales != nil {
+		parts = append(parts, "scales")
+	}
+	for i, l := range t.layers() {
+		var words []string
+		switch {
+		case i > 0:
+		case l.Bandwidth > 0:
+			words = append(words, fmt.Sprintf("%s %g", l.Kernel, l.Bandwidth))
+		default:
+			words = append(words, l.Kernel)
+		}
+		if l.Width > 0 {
+			words = append(words, fmt.Sprint("width ", l.Width))
+		}
+		if l.Loss != "" {
+			words = append(words, l.Loss, fmt.Sprintf("penalty %g", l.Penalty))
+		}
+		parts = append(parts, strings.Join(words, ", "))
+	}
+	return strings.Join(parts, " → ")
+}
+
+func (t Trial) layers() []Layer { return append(slices.Clone(t.Hidden), t.Output) }
+
+// key is the same for equal trials. Only numbers that are not finite fail to encode, and check refuses those.
+func (t Trial) key() string {
+	text, _ := json.Marshal(t)
+	return string(text)
+}
+
+func (t Trial) check(p Problem) error {
+	switch {
+	case t.Rows < 1 || t.Rows > p.Rows:
+		return errors.Errorf("Rows is %d, but must be from 1 to the data's %d", t.Rows, p.Rows)
+	case t.Folds < 2 || t.Folds > t.Rows:
+		return errors.Errorf("Folds is %d, but must be from 2 to the number of rows, %d", t.Folds, t.Rows)
+	case t.Rows-(t.Rows+t.Folds-1)/t.Folds < 2:
+		return errors.Errorf("%d rows in %d folds leave too few to train on", t.Rows, t.Folds)
+	case t.Scored < 1 || t.Scored > t.Folds:
+		return errors.Errorf("Scored is %d, but must be from 1 to Folds, %d", t.Scored, t.Folds)
+	}
+	return t.checkNetwork(p)
+}
+
+func (t Trial) checkNetwork(p Problem) error {
+	err := cmp.Or(
+		oneOf("form", t.Form, kmlp.Fast, kmlp.Param, kmlp.RFF),
+		oneOf("method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
+		recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
+		recipe.Unset("to images", map[string]bool{"Standardize": t.Standardize && p.Images, "learning scales": t.Scales != nil && p.Images}),
+	)
+	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge)}
+	if p.Classes == 0 {
+		outputLosses = []string{string(layerwise.SquaredError)}
+	}
+	if s := t.Scales; s != nil {
+		err = cmp.Or(err, errors.Wrap(cmp.Or(s.checkShape(true, false), s.check(outputLosses)), "scales"))
+	}
+	for i, l := range t.layers() {
+		hidden, trainingErr := i < len(t.Hidden), l.check(outputLosses)
+		switch {
+		case hidden && t.Method == layerwise.Backprop:
+			trainingErr = recipe.Unset("to backpropagation", map[string]bool{"a hidden layer's own loss or training": l.Training != Training{}})
+		case hidden:
+			trainingErr = l.check(slices.Sorted(maps.Keys(hiddenLosses)))
+		}
+		err = cmp.Or(err, errors.Wrapf(cmp.Or(l.checkShape(i > 0 || t.Form == kmlp.RFF, hidden), trainingErr), "layer %d", i+1))
+	}
+	return err
+}
+
+func (l Layer) checkShape(mustBeRadial, hidden bool) error {
+	names := radialKernels
+	if !mustBeRadial {
+		names = slices.Concat(names, []string{polynomial, linear})
+	}
+	radial := slices.Contains(radialKernels, l.Kernel)
+	return cmp.Or(
+		oneOf("kernel", l.Kernel, names...),
+		positiveIf(radial, "Bandwidth", l.Bandwidth, "to the "+l.Kernel+" kernel"),
+		positiveIf(l.Kernel == polynomial, "Degree", l.Degree, "to the "+l.Kernel+" kernel"),
+		positiveIf(hidden, "Width", l.Width, "to an output layer"),
+		positive("Centers", l.Centers),
+	)
+}
+
+func (t Training) check(losses []string) error {
+	if !(t.Penalty >= 0) || math.IsInf(t.Penalty, 0) {
+		return errors.Errorf("Penalty is %v, but must be finite and not negative", t.Penalty)
+	}
+	return cmp.Or(
+		oneOf("loss", t.Loss, losses...), oneOf("solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
+		positive("Rate", t.Rate), positive("Epochs", t.Epochs), positive("Batch", t.Batch),
+	)
+}
+
+func oneOf[Name ~string](setting string, name Name, known ...Name) error {
+	if slices.Contains(known, name) {
+		return nil
+	}
+	return errors.Errorf("the %s is %q, but must be one of %q", setting, name, known)
+}
+
+func positive[Number int | float64](setting string, value Number) error {
+	if value > 0 && !math.IsInf(float64(value), 0) {
+		return nil
+	}
+	return errors.Errorf("%s is %v, but must be positive and finite", setting, value)
+}
+
+// positiveIf insists on a setting where it applies, and otherwise refuses it for the given reason.
+func positiveIf[Number int | float64](applies bool, setting string, value Number, reason string) error {
+	if applies {
+		return positive(setting, value)
+	}
+	return recipe.Unset(reason, map[string]bool{setting: value != 0})
+}
+
+// invalid makes ErrInvalid the cause of an error.
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.WithStack(fmt.Errorf("%w: %w", ErrInvalid, err))
+}
