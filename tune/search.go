@@ -42,6 +42,7 @@ func NewSearch(p Problem, c Config) (*Search, error) {
 	if err := s.space.trial(s.space.origin()).check(p); err != nil {
 		return nil, invalid(err)
 	}
+	s.plan.ahead = s.space.phases()
 	s.propose()
 	return s, nil
 }

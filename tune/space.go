@@ -10,26 +10,6 @@ import (
 	"github.com/mercer/mercer/layerwise"
 )
 
-// A point is a network in the coordinates that the search moves in. They are whole numbers, so that
-// every machine proposes the same trials, and do not depend on the number of rows. Zero is a fair guess.
-type point struct {
-	scales    bool
-	kernel    string
-	bandwidth int // σ = median · 2^(bandwidth/notches)
-	hinge     bool
-	penalty   int // the output's: 10^(penalty/notches), times a default
-	hidden    []hiddenPoint
-}
-
-type hiddenPoint struct {
-	width   int // 2^width, times a default
-	loss    string
-	penalty int
-}
-
-// notches divide an octave of bandwidth, and a decade of penalty.
-const notches = 8
-
 // A space turns points into trials.
 type space struct {
 	Config
@@ -42,7 +22,7 @@ type space struct {
 func newSpace(p Problem, c Config) space {
 	const enoughRows = 3000 // to tell settings apart
 	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4}
-	s.Trials, s.Rows = cmp.Or(c.Trials, 60), min(cmp.Or(c.Rows, 20000), p.Rows)
+	s.Trials, s.Rows = cmp.Or(c.Trials, 40), min(cmp.Or(c.Rows, 20000), p.Rows)
 	if c.Folds == 0 {
 		s.Folds = max(2, min(5, s.Rows))
 		s.scored = min(s.Folds, (enoughRows*s.Folds+s.Rows-1)/s.Rows)
@@ -55,6 +35,15 @@ func newSpace(p Problem, c Config) space {
 		s.shallowest = 1
 	}
 	return s
+}
+
+// origin is the first point that is tried.
+func (s space) origin() point {
+	p := point{kernel: gaussian, hidden: slices.Repeat([]hiddenPoint{{loss: alignment}}, s.shallowest)}
+	if s.shallowest > 0 {
+		p.bandwidth = -notches / 2
+	}
+	return p
 }
 
 // trial returns a point as it is cross-validated.
@@ -112,7 +101,7 @@ func (s space) shape(p point, below, rows, mostCenters int) Layer {
 func (s space) hidden(l Layer, h hiddenPoint, rows int) Layer {
 	l.Width = cmp.Or(s.Pins.Width, int(math.Ldexp(float64(max(16, min(s.problem.Classes, 128))), h.width)))
 	if s.Pins.Method != layerwise.Backprop {
-		l.Training = s.training(rows, 0.03)
+		l.Training = s.training(rows, 0.03, 1.5)
 		l.Loss, l.Penalty = cmp.Or(s.Pins.HiddenLoss, h.loss), penalty(0.1, h.penalty, rows)
 	}
 	return l
@@ -124,14 +113,22 @@ func (s space) output(l Layer, p point, rows int) Layer {
 		loss = layerwise.Hinge
 	}
 	loss = cmp.Or(s.Pins.OutputLoss, loss)
-	l.Training = s.training(rows, 0.2)
-	l.Loss, l.Penalty = string(loss), max(0, cmp.Or(s.Pins.Penalty, penalty(0.1, p.penalty, rows)))
+	// The weaker the penalty, the further the weights have to travel.
+	strength := 0.1 * math.Pow(10, float64(p.penalty)/notches)
+	if s.Pins.Penalty != 0 {
+		strength = max(0, s.Pins.Penalty) * float64(rows)
+	}
+	l.Training = s.training(rows, min(2.5, 0.18/math.Cbrt(strength)), max(1, min(4, math.Pow(10*strength, -0.2))))
+	if loss == layerwise.Hinge { // its penalty is on the norm, not its square
+		strength = 6 * math.Sqrt(strength)
+	}
+	l.Loss, l.Penalty = string(loss), max(0, cmp.Or(s.Pins.Penalty, rounded(strength/float64(rows))))
 	return l
 }
 
 func (s space) scales(rows int) *Layer {
-	l := &Layer{Kernel: gaussian, Bandwidth: 1, Centers: 256, Training: schedule(rows, 300)}
-	l.Loss, l.Penalty, l.Solver, l.Rate = string(s.defaultLoss()), penalty(0.1, 0, rows), adam, 0.03
+	l := &Layer{Kernel: gaussian, Bandwidth: 1, Centers: 192, Training: schedule(rows, max(120, int(6*math.Sqrt(float64(rows)))))}
+	l.Loss, l.Penalty, l.Solver, l.Rate = string(s.defaultLoss()), penalty(0.4, 0, rows), adam, 0.08
 	return l
 }
 
@@ -143,12 +140,12 @@ func (s space) defaultLoss() layerwise.OutputLoss {
 }
 
 // training takes a rate that suits whitened or random features, and steps that grow slowly with the rows.
-func (s space) training(rows int, rate float64) Training {
+func (s space) training(rows int, rate, length float64) Training {
 	pins := s.Pins
 	if pins.Form == kmlp.Param || pins.Method == layerwise.Backprop {
-		rate = 0.02
+		rate, length = 0.02, 3
 	}
-	t := schedule(rows, int(10*math.Sqrt(float64(rows))))
+	t := schedule(rows, int(6*length*math.Sqrt(float64(rows))))
 	return Training{Solver: cmp.Or(pins.Solver, adam), Rate: cmp.Or(pins.Rate, rounded(rate)), Epochs: cmp.Or(pins.Epochs, t.Epochs), Batch: cmp.Or(pins.Batch, t.Batch)}
 }
 
