@@ -1,0 +1,101 @@
+// Package report shows, on one self-contained HTML page, what each layer of a model makes of some data.
+//
+// A user's text, such as the names of classes, reaches the page through html/template alone: the pictures hold
+// none, and their legends are HTML.
+package report
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/model"
+)
+
+//go:embed page.html
+var pageSource string
+
+// Names are what the page calls the model and the data.
+type Names struct{ Model, Data string }
+
+// A page is everything that the template shows.
+type page struct {
+	Names
+	Rows, ScoredRows, SampledRows int
+	// SampledClasses is set if the layers were measured on only so many of the classes.
+	SampledClasses int
+	Score          string
+	Unit           unit
+	Verdict        verdict
+	Sections       []section
+	Legend         legend
+	Confusion      *confusion
+	Residuals      *residuals
+}
+
+// Write measures m on labelled data, and writes the page to w. The same model and data give the same page.
+func Write(ctx context.Context, w io.Writer, m *model.Model, data *dataset.Set, names Names) error {
+	p, err := newPage(ctx, m, data, names)
+	if err != nil {
+		return errors.Wrap(err, "report")
+	}
+	layout, err := template.New("page").Parse(pageSource)
+	if err == nil {
+		err = layout.Execute(w, p)
+	}
+	return errors.Wrap(err, "report")
+}
+
+func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names) (*page, error) {
+	scored, err := score(ctx, m, data)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSample(ctx, m, scored)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{
+		Names: names, Rows: data.Len(), ScoredRows: scored.Len(), SampledRows: s.rows,
+		SampledClasses: s.someClasses, Unit: s.unit, Legend: s.legend,
+	}
+	var findings []finding
+	for _, l := range layersOf(m.Spec()) {
+		f, err := examine(ctx, m, l, s)
+		if err != nil {
+			return nil, errors.Wrap(err, l.name)
+		}
+		findings = append(findings, f)
+	}
+	overall, err := p.addMistakes(m, scored)
+	if err != nil {
+		return nil, err
+	}
+	decline := 1.0
+	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated {
+		decline = overall / stages[len(stages)-1].Error
+	}
+	p.Verdict = judge(findings, s.unit, decline)
+	p.Sections, err = sections(m, findings, s, p.Verdict)
+	return p, err
+}
+
+// addMistakes adds the confusion matrix or the residuals, and returns the error or the RMSE.
+func (p *page) addMistakes(m *model.Model, data *scored) (overall float64, err error) {
+	if m.Classes() != nil {
+		p.Confusion = newConfusion(data)
+		p.Score = "error " + percent(p.Confusion.errorRate)
+		return p.Confusion.errorRate, nil
+	}
+	if p.Residuals, err = newResiduals(data, m.Schema().LabelNames()); err != nil {
+		return 0, err
+	}
+	p.Score = fmt.Sprintf("RMSE %.5g", p.Residuals.rmse)
+	return p.Residuals.rmse, nil
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+)
+
+const maxPlottedTargets = 6
+
+// residuals has a line of figures for each target, and plots for the first few.
+type residuals struct {
+	Targets []targetFit
+	Figures []figure
+
+	rmse float64
+}
+
+type targetFit struct{ Name, RMSE, Bias, Explained string }
+
+func newResiduals(data *scored, names []string) (*residuals, error) {
+	rows, targets := data.actual.Dims()
+	r := &residuals{}
+	var charts []chart
+	var squares float64
+	for j := range targets {
+		name := fmt.Sprint("target", j+1)
+		if len(names) == targets {
+			name = names[j]
+		}
+		actual, predicted := mat.Col(nil, j, data.actual), mat.Col(nil, j, data.predicted)
+		misses := floats.SubTo(make([]float64, rows), actual, predicted)
+		meanSquare := floats.Dot(misses, misses) / float64(rows)
+		squares += meanSquare
+		fit := targetFit{name, fmt.Sprintf("%.5g", math.Sqrt(meanSquare)), fmt.Sprintf("%.3g", stat.Mean(misses, nil)), "–"}
+		if variance := stat.PopVariance(actual, nil); variance > 0 {
+			fit.Explained = fmt.Sprintf("%.3f", 1-meanSquare/variance)
+		}
+		r.Targets = append(r.Targets, fit)
+		if j < maxPlottedTargets {
+			charts = append(charts, fitChart("Predictions", name, "actual", predicted, actual, 1), fitChart("Residuals", name, "actual − predicted", predicted, misses, 0))
+		}
+	}
+	r.rmse = math.Sqrt(squares / float64(targets))
+	var err error
+	r.Figures, err = render(charts...)
+	return r, err
+}
+
+// fitChart plots y against the predictions, with the line through the origin that a perfect model would keep to.
+func fitChart(title, target, axis string, predicted, y []float64, slope float64) chart {
+	n := min(len(y), maxSampledRows)
+	return chart{title, target, func(p *plot.Plot) error {
+		p.X.Label.Text, p.Y.Label.Text = "predicted", axis
+		err := drawPoints(p, predicted[:n], y[:n], slices.Repeat([]color.NRGBA{classColour(0)}, n))
+		perfect := plotter.NewFunction(func(x float64) float64 { return slope * x })
+		perfect.Color, perfect.Dashes = classColour(1), []vg.Length{4, 3}
+		p.Add(perfect)
+		return err
+	}}
+}
