@@ -39,7 +39,7 @@ type Config struct {
 	// Kernel is the first layer's. Nil is a Gaussian whose σ follows the median distance between rows.
 	Kernel kernel.Kernel
 	// Centers is the first layer's number of centres or random features, or AllRows.
-	// 0 is as many as suit the number of rows and features, and at most 10,000.
+	// 0 is as many as suit the number of rows and features, and at most 8000.
 	Centers int
 	// UpperKernel and UpperCenters are those of the other layers. Nil is a Gaussian with σ = 1.
 	// 0 is 200, or 10 for each class if that is more: a trained layer leaves its classes in tight clusters.

@@ -19,7 +19,7 @@ type design struct {
 	Config
 	data *dataset.Set
 	rows int // to train on
-	// kept replaces the first layer's centres, and prepared the layers below it, when a model is being pruned.
+	// prepared is the layers below the first kernel layer, and kept that layer's centres, if they are not a plain sample.
 	kept     *tensor.Dense
 	prepared []nodes.Layer
 }
@@ -46,9 +46,6 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 		d.Centers = d.rows
 	}
 	d.Centers = cmp.Or(d.Centers, d.defaultCenters())
-	if c.Kernel == nil {
-		d.Kernel = kernel.Relative{Kernel: kernel.Gaussian{Sigma: env("SIGMA", 0.5)}}
-	}
 	if c.UpperKernel == nil {
 		d.UpperKernel = kernel.Gaussian{Sigma: 1}
 	}
@@ -58,7 +55,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 // defaultCenters grows with the rows, and with the features because rows of few features are covered by few centres.
 func (d *design) defaultCenters() int {
 	features := float64(dense.RowSize(d.data.X))
-	centers := int(min(10000, max(2000, 500*math.Sqrt(features))))
+	centers := int(min(8000, max(2000, 500*math.Sqrt(features))))
 	if d.Form == Param {
 		centers /= 5 // each costs a product at every step, and does more
 	}
@@ -68,9 +65,21 @@ func (d *design) defaultCenters() int {
 	return min(centers, d.rows)
 }
 
+// firstKernel narrows as the centres grow more, and so closer together.
+func (d *design) firstKernel(centers int) kernel.Kernel {
+	if d.Kernel != nil {
+		return d.Kernel
+	}
+	if d.Form == RFF {
+		centers /= 10 // a random feature does the work of a fraction of a centre
+	}
+	sigma := min(0.8, max(0.35, 0.5*math.Pow(2000/float64(max(1, centers)), 1.0/6)))
+	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: env("SIGMA", sigma)}}
+}
+
 // layer returns the layer that has this many below it. An output layer has a width of 0.
 func (d *design) layer(below, width int) nodes.Layer {
-	k, centers := d.Kernel, d.Centers
+	k, centers := d.firstKernel(d.Centers), d.Centers
 	if below > 0 {
 		k, centers = d.UpperKernel, d.UpperCenters
 	}
@@ -105,12 +114,12 @@ func (d *design) schedule(c train.Config, rate float64, steps, least int) train.
 }
 
 // steps grows slowly with the rows, so that small data takes many epochs and large data few.
-func (d *design) steps() int { return int(env("STEPS", 10) * math.Sqrt(float64(d.rows))) }
+func (d *design) steps() int { return int(env("STEPS", 12) * math.Sqrt(float64(d.rows))) }
 
 func (d *design) hidden(below int) layerwise.Stage {
 	stage := layerwise.Stage{
 		Layers:  []nodes.Layer{d.layer(below, d.Width)},
-		Train:   d.schedule(d.Train, env("RATE", 0.03), d.steps(), 2),
+		Train:   d.schedule(d.Train, env("RATE", 0.05), d.steps(), 2),
 		Penalty: recipe.Penalty(d.HiddenPenalty, env("HPEN", 0.01)/float64(d.rows)),
 	}
 	return d.ridged(stage, below)

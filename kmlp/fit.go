@@ -18,6 +18,9 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if err == nil {
 		err = d.prepare(ctx)
 	}
+	if err == nil {
+		err = d.chooseCenters(ctx)
+	}
 	if err != nil {
 		return nil, errors.Wrap(err, "kmlp")
 	}
@@ -46,15 +49,24 @@ func (d *design) prepare(ctx context.Context) error {
 		return errors.New("LearnScales does not apply to images")
 	}
 	// Whitening needs fixed centres, so the scales are learnt beforehand, under a small machine on random features.
-	scale, options := &nodes.Scale{}, d.Options
-	options.Checkpoint, options.CheckpointEvery = "", 0
+	scale := &nodes.Scale{}
 	_, err := layerwise.Fit(ctx, d.data, layerwise.Plan{Prepare: d.prepared, Output: layerwise.Stage{
 		Layers:  []nodes.Layer{scale, &nodes.Fourier{Features: 512, Spread: recipe.OutputSpread}},
 		Train:   recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
 		Penalty: 0.1 / float64(d.rows),
-	}}, options)
+	}}, d.aside("learning scales"))
 	d.prepared = append(d.prepared, scale)
 	return errors.Wrap(err, "learning the features' scales")
+}
+
+// aside returns the options for a short preliminary run, which a resumed run simply repeats.
+func (d *design) aside(name string) layerwise.Options {
+	options := d.Options
+	options.Checkpoint, options.CheckpointEvery = "", 0
+	if d.Progress != nil {
+		options.Progress = func(p layerwise.Progress) { d.Progress(layerwise.Progress{Stage: name, Progress: p.Progress}) }
+	}
+	return options
 }
 
 // grow adds hidden layers while the validation error falls.

@@ -72,6 +72,14 @@ func (o Options) TrainingRows(rows int) int {
 	return rows - o.Holdout
 }
 
+// Split returns the rows of data that are trained on, and those that are held out.
+func (o Options) Split(data *dataset.Set) (training, validation []int) {
+	if held := data.Len() - o.TrainingRows(data.Len()); held > 0 {
+		return data.Holdout(held, o.Seed)
+	}
+	return count(data.Len()), nil
+}
+
 // Stopped reports whether Stop has been closed.
 func (o Options) Stopped() bool {
 	select {

@@ -108,14 +108,11 @@ func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) ([]byte, err
 
 func (s *session) split(data *dataset.Set) error {
 	n := data.Len()
-	switch kept := s.TrainingRows(n); {
-	case kept < 2:
+	if s.TrainingRows(n) < 2 {
 		return errors.Errorf("%d rows less a Holdout of %d leave too few to train on", n, max(0, s.Holdout))
-	case kept < n:
-		s.training, s.validation = data.Holdout(n-kept, s.Seed)
-	default:
-		s.training, s.validation = count(n), count(s.rows)[n:]
 	}
+	s.training, s.validation = s.Split(data)
+	s.validation = append(s.validation, count(s.rows)[n:]...)
 	rng := rand.New(rand.NewPCG(s.Seed, math.MaxUint64))
 	for _, rows := range [][]int{s.training, s.validation} {
 		rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })

@@ -1872,7 +1872,7 @@ done2:
 	RET
 
 // func avx2F32CopyRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32CopyRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -1892,13 +1892,15 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Y1
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Y1
+	VMOVUPS    Y1, (R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $-8, R10
+	CMPQ       R10, $+8
+	JGE        loop3
 
 done4:
 	VMOVUPS Y0, (DX)(CX*1)
@@ -1913,7 +1915,7 @@ done2:
 	RET
 
 // func avx2F32AddRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F32AddRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -1935,15 +1937,17 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Y2
-	VMOVUPS (R8), Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Y2
+	VMOVUPS    (R8), Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, (R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $-8, R10
+	CMPQ       R10, $+8
+	JGE        loop3
 
 done4:
 	VMOVUPS Y0, (DX)(CX*1)
@@ -5231,7 +5235,7 @@ done2:
 	RET
 
 // func avx2F64CopyRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64CopyRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -5251,13 +5255,15 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Y1
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $-4, R10
-	CMPQ    R10, $+4
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Y1
+	VMOVUPS    Y1, (R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $-4, R10
+	CMPQ       R10, $+4
+	JGE        loop3
 
 done4:
 	VMOVUPS Y0, (DX)(CX*1)
@@ -5272,7 +5278,7 @@ done2:
 	RET
 
 // func avx2F64AddRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·avx2F64AddRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -5294,15 +5300,17 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Y2
-	VMOVUPS (R8), Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVUPS Y2, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $-4, R10
-	CMPQ    R10, $+4
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Y2
+	VMOVUPS    (R8), Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVUPS    Y2, (R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $-4, R10
+	CMPQ       R10, $+4
+	JGE        loop3
 
 done4:
 	VMOVUPS Y0, (DX)(CX*1)
@@ -9346,7 +9354,7 @@ done2:
 	RET
 
 // func avx512F32CopyRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512F32CopyRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -9366,13 +9374,15 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Z1
-	VMOVUPS Z1, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Z1
+	VMOVUPS    Z1, (R8)
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        loop3
 
 done4:
 	VMOVUPS Z0, (DX)(CX*1)
@@ -9387,7 +9397,7 @@ done2:
 	RET
 
 // func avx512F32AddRows(rows int, body int, last int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512F32AddRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -9409,15 +9419,17 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Z2
-	VMOVUPS (R8), Z3
-	VADDPS  Z3, Z2, Z2
-	VMOVUPS Z2, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Z2
+	VMOVUPS    (R8), Z3
+	VADDPS     Z3, Z2, Z2
+	VMOVUPS    Z2, (R8)
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	ADDQ       $-16, R10
+	CMPQ       R10, $+16
+	JGE        loop3
 
 done4:
 	VMOVUPS Z0, (DX)(CX*1)
@@ -13237,7 +13249,7 @@ done2:
 	RET
 
 // func avx512F64CopyRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512F64CopyRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -13257,13 +13269,15 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Z1
-	VMOVUPS Z1, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Z1
+	VMOVUPS    Z1, (R8)
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	ADDQ       $-8, R10
+	CMPQ       R10, $+8
+	JGE        loop3
 
 done4:
 	VMOVUPS Z0, (DX)(CX*1)
@@ -13278,7 +13292,7 @@ done2:
 	RET
 
 // func avx512F64AddRows(rows int, body int, last int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·avx512F64AddRows(SB), NOSPLIT, $0-56
 	MOVQ dstRow+32(FP), AX
 	MOVQ srcRow+48(FP), BX
@@ -13300,15 +13314,17 @@ loop1:
 	JL      done4
 
 loop3:
-	VMOVUPS (R9), Z2
-	VMOVUPS (R8), Z3
-	VADDPD  Z3, Z2, Z2
-	VMOVUPS Z2, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     loop3
+	PREFETCHT0 (R9)(BX*4)
+	PREFETCHT0 (R8)(AX*4)
+	VMOVUPS    (R9), Z2
+	VMOVUPS    (R8), Z3
+	VADDPD     Z3, Z2, Z2
+	VMOVUPS    Z2, (R8)
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	ADDQ       $-8, R10
+	CMPQ       R10, $+8
+	JGE        loop3
 
 done4:
 	VMOVUPS Z0, (DX)(CX*1)

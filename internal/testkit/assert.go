@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"math"
+	"runtime"
 	"strings"
 )
 
@@ -41,5 +42,22 @@ func Near[G, W float32 | float64](t T, what string, got []G, want []W, tolerance
 			continue
 		}
 		t.Fatalf("%s[%d] = %v, want %v ± %v", what, i, g, w, tolerance)
+	}
+}
+
+// Allocated returns the bytes that run allocates on the Go heap.
+func Allocated(run func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	run()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+// AtMost checks a figure against its limit.
+func AtMost(t T, what string, got, limit float64) {
+	t.Helper()
+	if !(got <= limit) {
+		t.Fatalf("%s is %v, want at most %v", what, got, limit)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/mmcloughlin/avo/gotypes"
 )
@@ -49,8 +50,8 @@ func (n *neon) end(constants []float64) {
 	}
 	n.out.WriteString("\n")
 	for i, c := range constants {
-		bits := choose(n.target, uint64(math.Float32bits(float32(c))), math.Float64bits(c))
-		fmt.Fprintf(&n.out, "DATA %sTable<>+%d(SB)/%d, $%#x\n", n.symbol, i*n.size, n.size, bits)
+		word := choose(n.target, uint64(math.Float32bits(float32(c))), math.Float64bits(c))
+		fmt.Fprintf(&n.out, "DATA %sTable<>+%d(SB)/%d, $%#x\n", n.symbol, i*n.size, n.size, word)
 	}
 	fmt.Fprintf(&n.out, "GLOBL %sTable<>(SB), RODATA|NOPTR, $%d\n", n.symbol, len(constants)*n.size)
 }
@@ -97,7 +98,7 @@ func (n *neon) indexed(a address) integer {
 	if a.scale == 0 {
 		return a.base
 	}
-	n.line(fmt.Sprintf("ADD R%d<<%d, R%d, R%d", a.index, a.scale/2, a.base, addressRegister))
+	n.line(fmt.Sprintf("ADD R%d<<%d, R%d, R%d", a.index, bits.TrailingZeros(uint(a.scale)), a.base, addressRegister))
 	return addressRegister
 }
 
@@ -138,22 +139,22 @@ var neonOpcodes = map[operation]opcode{
 }
 
 func (n *neon) encode(op opcode, dst vector, sources ...vector) {
-	bits, comment := op.bits|uint32(dst), fmt.Sprintf("%s V%d", op.name, dst)
+	word, comment := op.bits|uint32(dst), fmt.Sprintf("%s V%d", op.name, dst)
 	if n.size == 8 && !op.bitwise {
-		bits |= 1 << 22
+		word |= 1 << 22
 	}
 	for i, v := range sources {
-		bits |= uint32(v) << []int{5, 16}[i]
+		word |= uint32(v) << []int{5, 16}[i]
 		comment += fmt.Sprintf(", V%d", v)
 	}
-	n.line(fmt.Sprintf("WORD $%#08x // %s", bits, comment))
+	n.line(fmt.Sprintf("WORD $%#08x // %s", word, comment))
 }
 
 func (n *neon) apply(op operation, dst, a, b vector) { n.encode(neonOpcodes[op], dst, a, b) }
 func (n *neon) sqrt(dst, src vector)                 { n.encode(opcode{name: "FSQRT", bits: 0x6ea1f800}, dst, src) }
 
-func (n *neon) shiftLeft(dst, src vector, bits int) {
-	n.line(fmt.Sprintf("VSHL $%d, V%d.%s, V%d.%s", bits, src, n.arrangement(), dst, n.arrangement()))
+func (n *neon) shiftLeft(dst, src vector, by int) {
+	n.line(fmt.Sprintf("VSHL $%d, V%d.%s, V%d.%s", by, src, n.arrangement(), dst, n.arrangement()))
 }
 
 func (n *neon) sumLanes(v, _ vector) {

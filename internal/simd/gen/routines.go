@@ -145,11 +145,12 @@ func transpose(p *program) {
 type mover struct {
 	*program
 	accumulate           bool
+	distant              bool // rows may lie too far apart for the processor to foresee
 	dstRow, srcRow, last integer
 }
 
-func newMover(p *program, accumulate bool) mover {
-	return mover{p, accumulate, p.arg("dstRow"), p.arg("srcRow"), p.arg("last")}
+func newMover(p *program, accumulate, distant bool) mover {
+	return mover{p, accumulate, distant, p.arg("dstRow"), p.arg("srcRow"), p.arg("last")}
 }
 
 // move advances dst and src.
@@ -165,7 +166,13 @@ func (m mover) move(dst, src integer) {
 		end := address{base: dst, index: m.last, scale: 1}
 		tail := fetch(end, address{base: src, index: m.last, scale: 1})
 		to, from := m.clone(dst), m.clone(src)
-		m.sweep(m.arg("body"), 1, []integer{to, from}, func(int) { m.write(at(to), fetch(at(to), at(from))) })
+		m.sweep(m.arg("body"), 1, []integer{to, from}, func(int) {
+			if m.distant {
+				m.prefetch(address{base: from, index: m.srcRow, scale: 4})
+				m.prefetch(address{base: to, index: m.dstRow, scale: 4})
+			}
+			m.write(at(to), fetch(at(to), at(from)))
+		})
 		m.write(end, tail)
 		m.addInt(dst, m.dstRow)
 		m.addInt(src, m.srcRow)
@@ -173,14 +180,14 @@ func (m mover) move(dst, src integer) {
 }
 
 func moveRows(accumulate bool) func(*program) {
-	return func(p *program) { newMover(p, accumulate).move(p.arg("dst"), p.arg("src")) }
+	return func(p *program) { newMover(p, accumulate, true).move(p.arg("dst"), p.arg("src")) }
 }
 
 // moveTaps moves a block of rows for each tap. Taps follow one another in the packed
 // matrix, and lie in the image at the offsets, in elements, that a table gives.
 func moveTaps(scatter bool) func(*program) {
 	return func(p *program) {
-		m, packed, offsets := newMover(p, scatter), p.arg("packed"), p.arg("offsets")
+		m, packed, offsets := newMover(p, scatter, false), p.arg("packed"), p.arg("offsets")
 		p.loop(p.arg("taps"), 1, func() {
 			tap, pixels := p.clone(packed), p.integer()
 			p.loadInt(pixels, at(offsets))

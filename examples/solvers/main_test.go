@@ -1,0 +1,9 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/mercer/mercer/internal/testkit"
+)
+
+func TestItLearns(t *testing.T) { testkit.PrintsPercentages(t, main, 3, 8) }

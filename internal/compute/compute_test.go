@@ -1,0 +1,152 @@
+package compute
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/kernel"
+	"gonum.org/v1/gonum/mat"
+	"pgregory.net/rapid"
+)
+
+func randomMatrix(rng *rand.Rand, rows, cols int) simd.Matrix[float64] {
+	m := simd.Dense(make([]float64, rows*cols), rows, cols)
+	for i := range m.Data {
+		m.Data[i] = rng.NormFloat64()
+	}
+	return m
+}
+
+func asGonum(m simd.Matrix[float64]) *mat.Dense { return mat.NewDense(m.Rows, m.Cols, m.Data) }
+
+func product(a, b mat.Matrix) *mat.Dense {
+	var c mat.Dense
+	c.Mul(a, b)
+	return &c
+}
+
+func TestGemmMatchesGonum(t *testing.T) {
+	sizes := rapid.SampledFrom([]int{1, 2, 5, 6, 7, 8, 16, 17, 33, 97, 200, 257})
+	var gemm Gemm[float64]
+	testkit.Check(t, func(t *rapid.T) {
+		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		m, n, k := sizes.Draw(t, "m"), sizes.Draw(t, "n"), rapid.SampledFrom([]int{1, 3, 4, 31, 801}).Draw(t, "k")
+		factor := func(rows, cols int) (simd.Factor[float64], mat.Matrix) {
+			if rapid.Bool().Draw(t, "transposed") {
+				f := randomMatrix(rng, cols, rows)
+				return f.T(), asGonum(f).T()
+			}
+			f := randomMatrix(rng, rows, cols)
+			return f.N(), asGonum(f)
+		}
+		a, plainA := factor(m, k)
+		b, plainB := factor(k, n)
+		scalars := rapid.SampledFrom([]float64{1, 0, -0.5})
+		alpha, beta, c := scalars.Draw(t, "alpha"), scalars.Draw(t, "beta"), randomMatrix(rng, m, n)
+		want := product(plainA, plainB).RawMatrix().Data
+		for i := range want {
+			want[i] = alpha*want[i] + beta*c.Data[i]
+		}
+		gemm.Multiply(c, alpha, a, b, beta)
+		testkit.Near(t, "product", c.Data, want, 1e-11)
+	})
+}
+
+func TestParallelRunsEachTaskOnceFromManyCallers(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			for range 100 {
+				var counts [7]int
+				var busy [3]atomic.Bool
+				parallel(len(busy), len(counts), func(thread, task int) {
+					if busy[thread].Swap(true) {
+						t.Error("two goroutines have one thread's buffers")
+					}
+					counts[task]++
+					runtime.Gosched()
+					busy[thread].Store(false)
+				})
+				if counts != [7]int{1, 1, 1, 1, 1, 1, 1} {
+					t.Error("ran the tasks", counts, "times")
+				}
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestParallelPassesOnAPanic(t *testing.T) {
+	defer func() {
+		if cause := recover(); cause != "task 5" {
+			t.Errorf("recovered %v", cause)
+		}
+	}()
+	parallel(2, 8, func(_, task int) {
+		if task == 5 {
+			panic("task 5")
+		}
+	})
+}
+
+func TestSmallWorkStartsNoThread(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	if small, large := threads(100, 1000), threads(100, 1<<30); small != 1 || large != 8 {
+		t.Errorf("small work gets %d threads and large work %d", small, large)
+	}
+}
+
+// whiten returns the features of x, and the kernel values that they stand for.
+func whiten(t *testing.T, k kernel.Kernel, centers, x simd.Matrix[float64]) (w *Whitener[float64], features, values simd.Matrix[float64]) {
+	w, order, err := NewWhitener(k, centers, 1e-8)
+	testkit.Must(t, err)
+	values = gram64(k, x, gather64(centers, order))
+	features = simd.Dense(make([]float64, len(values.Data)), values.Rows, values.Cols)
+	w.Apply(features, simd.Dense(slices.Clone(values.Data), values.Rows, values.Cols), make([]float64, values.Cols))
+	return w, features, values
+}
+
+func TestWhitenedFeaturesOfCentersReproduceTheKernel(t *testing.T) {
+	k, centers := kernel.Laplacian{Sigma: 2}, randomMatrix(rand.New(rand.NewPCG(1, 0)), 150, 4)
+	copy(centers.Row(7), centers.Row(3)) // a repeated centre must not break the factorisation
+	_, features, values := whiten(t, k, centers, centers)
+	testkit.Near(t, "features·featuresᵀ", product(asGonum(features), asGonum(features).T()).RawMatrix().Data, values.Data, 1e-6)
+}
+
+func TestFoldingKeepsTheFunction(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for _, m := range []int{1, 70, exactCenters + 77} {
+		w, features, values := whiten(t, kernel.Matern32{Sigma: 1}, randomMatrix(rng, m, 5), randomMatrix(rng, 9, 5))
+		weights, alpha := randomMatrix(rng, m, 3), randomMatrix(rng, m, 3)
+		w.Fold(alpha, weights)
+		testkit.Near(t, "K·alpha", product(asGonum(values), asGonum(alpha)).RawMatrix().Data, product(asGonum(features), asGonum(weights)).RawMatrix().Data, 1e-8)
+	}
+}
+
+func TestRankingFindsTheCentersThatMatter(t *testing.T) {
+	centers, alpha := randomMatrix(rand.New(rand.NewPCG(1, 0)), 300, 12), simd.Dense(make([]float64, 300), 300, 1)
+	alpha.Data[17], alpha.Data[250] = 1, -1
+	ranking := NewRanking(kernel.Gaussian{Sigma: 2}, centers, alpha)
+	if top := slices.Sorted(slices.Values(ranking.Top(2))); !slices.Equal(top, []int{17, 250}) {
+		t.Errorf("ranked %v first", top)
+	}
+	if all := slices.Sorted(slices.Values(ranking.Top(300))); len(slices.Compact(all)) != 300 {
+		t.Error("the full ranking repeats a centre")
+	}
+}
+
+func TestKMeans(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	centers := KMeans(simd.Dense([]float64{0, 2, 100, 102, 104, 1e4, 1e4}, 7, 1), 3, rng)
+	testkit.Near(t, "centres", slices.Sorted(slices.Values(centers)), []float64{1, 102, 1e4}, 1e-12)
+	if many := KMeans(simd.Dense([]float64{0, 1, 1}, 3, 1), 5, rng); len(many) != 5 || FirstNonFinite(many) >= 0 {
+		t.Errorf("five centres for two distinct rows: %v", many)
+	}
+}

@@ -1,0 +1,108 @@
+// Command peer compares the Peer benchmarks of package nodes with PyTorch, and prints a Markdown table.
+//
+//	go run ./internal/peer [-rounds N] FOLDER
+//
+// FOLDER holds bench.py, and python, which runs it. Each case is run by the two sides in turn, so
+// that both meet the same load on the machine, and each side's best time counts.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/simd"
+)
+
+var cases = []string{"matmul", "gram-784", "expand-784", "poly-conv", "lenet", "rff", "expand-16", "gram-16", "rff-conv", "alignment"}
+
+func main() {
+	rounds := flag.Int("rounds", 3, "turns that each side takes at each case")
+	flag.Parse()
+	if flag.NArg() < 1 {
+		log.Fatal("usage: peer [-rounds N] FOLDER [CASE...]")
+	}
+	if flag.NArg() > 1 {
+		cases = flag.Args()[1:]
+	}
+	if err := compare(context.Background(), flag.Arg(0), *rounds); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func compare(ctx context.Context, folder string, rounds int) error {
+	scratch, err := os.MkdirTemp("", "peer")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	benchmarks := filepath.Join(scratch, "nodes.test")
+	if _, err := words(ctx, "go", "test", "-c", "-o", benchmarks, "github.com/mercer/mercer/nodes"); err != nil {
+		return err
+	}
+	peak := peakGFLOPS()
+	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), peak)
+	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak |\n|---|--:|--:|--:|--:|")
+	for _, name := range cases {
+		ours, theirs, speed := math.Inf(1), math.Inf(1), 0.0
+		for range rounds {
+			goWords, err := words(ctx, benchmarks, "-test.run=^$", "-test.bench=Peer/^"+name+"$", "-test.benchtime=30x")
+			if err != nil {
+				return err
+			}
+			torchWords, err := words(ctx, filepath.Join(folder, "python"), filepath.Join(folder, "bench.py"), name)
+			if err != nil {
+				return err
+			}
+			ours, speed = min(ours, beside(goWords, "best-ms", -1)), max(speed, beside(goWords, "GFLOP/s", -1))
+			theirs = min(theirs, beside(torchWords, name, 1))
+		}
+		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% |\n", name, ours, theirs, theirs/ours, 100*speed/peak)
+	}
+	return nil
+}
+
+// words runs a command, and returns the words that it printed.
+func words(ctx context.Context, name string, args ...string) ([]string, error) {
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	return strings.Fields(string(out)), errors.Wrap(err, name)
+}
+
+// beside returns the number at an offset from a word, or NaN.
+func beside(words []string, word string, offset int) float64 {
+	if at := slices.Index(words, word); at >= 0 && at+offset >= 0 && at+offset < len(words) {
+		if value, err := strconv.ParseFloat(words[at+offset], 64); err == nil {
+			return value
+		}
+	}
+	return math.NaN()
+}
+
+// peakGFLOPS measures float32 multiply-adds from registers, on every core at once.
+func peakGFLOPS() (best float64) {
+	for range 20 {
+		counts := make([]int, runtime.GOMAXPROCS(0))
+		var cores sync.WaitGroup
+		start := time.Now()
+		for core := range counts {
+			cores.Go(func() { counts[core] = simd.For[float32]().Spin(1 << 23) })
+		}
+		cores.Wait()
+		best = max(best, 2*float64(counts[0]*len(counts))/time.Since(start).Seconds()/1e9)
+	}
+	return best
+}

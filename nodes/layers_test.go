@@ -1,0 +1,135 @@
+package nodes_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+func applying(layers ...nodes.Layer) builder {
+	return func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+		return nodes.Training(in[0].Graph(), 7).Apply(in[0], layers...)
+	}
+}
+
+// Each layer's gradients, for its input and every weight, and with its penalty, against central differences.
+func TestLayerGradients(t *testing.T) {
+	for _, layer := range []nodes.Layer{
+		&nodes.Expansion{Width: 3, Count: 4, Free: true}, &nodes.Units{Width: 3}, &nodes.Fourier{Width: 3, Features: 9},
+		&nodes.Dense{Width: 3}, &nodes.ReLU{}, &nodes.Tanh{}, &nodes.Dropout{Rate: 0.3}, &nodes.BatchNorm{}, &nodes.Scale{}, &nodes.Standardize{},
+		&nodes.MaxPool{Size: 2}, &nodes.MaxPool{Size: 3}, &nodes.LRN{Radius: 1, Bias: 1, Alpha: 0.5, Beta: 0.75},
+		&nodes.Conv{Channels: 3, Window: nodes.Same(3)}, &nodes.Conv{Kernel: kernel.Gaussian{Sigma: 4}, Channels: 3, Window: nodes.Same(3)},
+		&nodes.FourierConv{Channels: 3, Features: 9, Window: nodes.Same(3)},
+		nodes.Parallel{&nodes.Units{Width: 2}, nodes.Sequence{&nodes.Dense{Width: 3}, &nodes.ReLU{}}},
+	} {
+		for _, squaredNorms := range []bool{true, false} {
+			t.Run(fmt.Sprintf("%T", layer), func(t *testing.T) { checkLayer(t, layer, squaredNorms) })
+		}
+	}
+}
+
+func checkLayer(t *testing.T, layer nodes.Layer, squaredNorms bool) {
+	const step = 1e-6
+	rng, g := seeded(1), gorgonia.NewGraph()
+	sample := random(rng, 1, 6, 2, 5, 4)
+	network := nodes.Sequence{layer, &nodes.Dense{Width: 2}}
+	testkit.Must(t, network.Start(sample, rng))
+	scope, x := nodes.Training(g, 7), replay.Variable(g, "x", sample)
+	cost := gorgonia.Must(gorgonia.Add(gorgonia.Must(squared(scope.Apply(x, network))), gorgonia.Must(scope.Penalty(squaredNorms))))
+	var value gorgonia.Value
+	gorgonia.Read(cost, &value)
+	variables := append(scope.Learnables(), x)
+	_, err := gorgonia.Grad(cost, variables...)
+	testkit.Must(t, err)
+	machine := gorgonia.NewTapeMachine(g, gorgonia.BindDualValues(variables...))
+	run := func() float64 {
+		scope.Reseed(1)
+		machine.Reset()
+		testkit.Must(t, machine.RunAll())
+		return elements(t, value)[0]
+	}
+	run()
+	var grads [][]float64
+	for _, n := range variables {
+		grad, err := n.Grad()
+		testkit.Must(t, err)
+		grads = append(grads, elements(t, grad))
+	}
+	for i, n := range variables {
+		weights := dense.Floats[float64](n.Value().(*tensor.Dense))
+		direction := normals(rng, 1, len(weights))
+		floats.AddScaled(weights, step, direction)
+		above := run()
+		floats.AddScaled(weights, -2*step, direction)
+		below := run()
+		floats.AddScaled(weights, step, direction)
+		testkit.Near(t, n.Name(), []float64{floats.Dot(grads[i], direction)}, []float64{(above - below) / (2 * step)}, 1e-5)
+	}
+}
+
+func TestExpansionPenaltyIsTheNormInTheKernelsSpace(t *testing.T) {
+	layer, x := &nodes.Expansion{Kernel: kernel.Gaussian{Sigma: 1}, Width: 2}, random(seeded(1), 1, 5, 3)
+	testkit.Must(t, layer.Start(x, seeded(2)))
+	got := exact.value(t, func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+		scope := nodes.Training(in[0].Graph(), 0)
+		gorgonia.Must(scope.Apply(in[0], layer))
+		return scope.Penalty(true)
+	}, x)
+	alpha := asMatrix(layer.Alpha)
+	want := times(mat.DenseCopyOf(alpha.T()), times(directGram(layer.Kernel, asMatrix(x), asMatrix(x)), alpha)).Trace()
+	testkit.Near(t, "the penalty", got, []float64{want}, 1e-12)
+}
+
+func TestDropout(t *testing.T) {
+	ones, dropout := dense.Of(slices.Repeat([]float64{1}, 10000), 100, 100), applying(&nodes.Dropout{Rate: 0.2})
+	dropped := exact.value(t, dropout, ones)
+	testkit.Near(t, "the mean and the largest", []float64{stat.Mean(dropped, nil), floats.Max(dropped)}, []float64{1, 1.25}, 0.015)
+	testkit.Near(t, "the same seed's mask", exact.value(t, dropout, ones), dropped, 0)
+
+	_, out := exact.graph(t, dropout, []*tensor.Dense{ones})
+	testkit.Must(t, gorgonia.NewTapeMachine(out.Graph(), gorgonia.EvalMode()).RunAll())
+	testkit.Near(t, "the output in EvalMode", elements(t, out.Value()), dense.Float64s(ones), 0)
+}
+
+func TestBatchNormTracksItsInput(t *testing.T) {
+	layer := &nodes.BatchNorm{Mean: dense.Of([]float64{0}, 1), Variance: dense.Of([]float64{1}, 1)}
+	testkit.Near(t, "the output", exact.value(t, applying(layer), dense.Of([]float64{8, 12}, 2, 1)), []float64{-1, 1}, 1e-5)
+	testkit.Near(t, "the estimates", append(dense.Float64s(layer.Mean), dense.Float64s(layer.Variance)...), []float64{1, 1.7}, 1e-12)
+}
+
+func TestStandardizeTamesRareAndConstantFeatures(t *testing.T) {
+	const rows = 100
+	x := make([]float64, 0, 3*rows)
+	for i := range rows {
+		x = append(x, float64(10*(i%2)), float64(i/(rows-1)), 7)
+	}
+	layer := &nodes.Standardize{}
+	testkit.Must(t, layer.Start(dense.Of(x, rows, 3), seeded(1)))
+	testkit.Near(t, "the gains", dense.Float64s(layer.Gain), []float64{0.2, 4, 0}, 1e-12)
+}
+
+func TestAttachStartsFromTheActivations(t *testing.T) {
+	g, sample := gorgonia.NewGraph(), random(seeded(1), 1, 50, 3)
+	x := replay.Variable(g, "x", dense.Clone(dense.Rows(sample, 0, 8)))
+	far := gorgonia.Must(gorgonia.Add(gorgonia.Must(gorgonia.Mul(x, gorgonia.NewConstant(100.0))), gorgonia.NewConstant(1e4)))
+	layer := &nodes.Units{Width: 5}
+	out, learnables, err := nodes.Attach(layer, far, x, sample, 1)
+	testkit.Must(t, err)
+	testkit.Must(t, gorgonia.NewTapeMachine(g).RunAll())
+	if mean := stat.Mean(elements(t, out.Value()), nil); mean < 0.1 || mean > 0.6 || len(learnables) != 1 {
+		t.Errorf("the mean output is %v, with %d weights", mean, len(learnables))
+	}
+	_, _, err = nodes.Attach(&nodes.Units{Width: 5}, far, replay.Variable(g, "other", dense.Rows(sample, 0, 8)), sample, 1)
+	testkit.Fails(t, err, "is not computed from the input")
+}

@@ -1,0 +1,74 @@
+package skcn_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"testing"
+
+	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/skcn"
+	"github.com/mercer/mercer/train"
+)
+
+var (
+	strokes, strokesTest = toy.Strokes(150, 8, 1), toy.Strokes(90, 8, 2)
+	brief                = train.Config{Epochs: 8, BatchSize: 15, Rate: 0.02}
+)
+
+func ExampleFit() {
+	m, err := skcn.Fit(context.Background(), strokes, skcn.Config{Channels: []int{6, 6}, Train: brief})
+	if err != nil {
+		log.Fatal(err)
+	}
+	wrong, err := m.Evaluate(context.Background(), strokesTest)
+	fmt.Println(wrong < 0.1, err)
+	// Output: true <nil>
+}
+
+func TestEveryWayLearns(t *testing.T) {
+	stairs := brief
+	stairs.Schedule = train.Staircase(0.5, 30)
+	for name, c := range map[string]skcn.Config{
+		"one block, no dropout": {Channels: []int{8}, Dropout: -1},
+		"as in the paper":       {Channels: []int{6, 6}, LRN: true, Train: stairs},
+		"Gaussian":              {Channels: []int{8, 8}, Kernel: kernel.Relative{Kernel: kernel.Gaussian{Sigma: 1}}},
+		"random features":       {Channels: []int{6, 6}, Form: skcn.RFF, Centers: 32},
+		"block by block":        {Channels: []int{6, 6, 6}, Method: layerwise.Greedy},
+		"fine-tuned CNN":        {Channels: []int{6, 6}, Form: skcn.CNN, Method: layerwise.FineTuned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.Train = c.Train.Or(brief)
+			m, err := skcn.Fit(t.Context(), strokes, c)
+			toy.Learns(t, m, err, strokesTest, 0.1)
+		})
+	}
+}
+
+func TestLargerImages(t *testing.T) {
+	for name, c := range map[string]skcn.Config{"LeNet-5": {Form: skcn.LeNet}, "kLeNet-5": {Form: skcn.KLeNet, Centers: 20}, "four blocks": {Channels: []int{4, 6, 8, 8}}} {
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("takes a second without assembly")
+			}
+			c.Train = train.Config{Epochs: 10, BatchSize: 20, Rate: 0.005}
+			m, err := skcn.Fit(t.Context(), toy.Strokes(400, 16, 1), c)
+			toy.Learns(t, m, err, toy.Strokes(90, 16, 2), 0.15)
+		})
+	}
+}
+
+func TestBadSettingsNameTheCause(t *testing.T) {
+	for phrase, c := range map[string]skcn.Config{
+		"too short for 4": {Channels: []int{2, 2, 2, 2}}, "5 blocks": {Channels: []int{2, 2, 2, 2, 2}}, "at least 12 pixels": {Form: skcn.LeNet},
+		"Channels is 0": {Channels: []int{0}}, "Centers does not apply": {Centers: 5}, "shift-invariant": {Form: skcn.RFF, Kernel: kernel.Linear{}},
+	} {
+		_, err := skcn.Fit(t.Context(), strokes, c)
+		testkit.Fails(t, err, phrase)
+	}
+	_, err := skcn.Fit(t.Context(), toy.Rings(20, 2, 1), skcn.Config{})
+	testkit.Fails(t, err, "must be images")
+}
