@@ -75,7 +75,8 @@ func (o *outputObjective) judge(ctx context.Context, outputs *source, result *mo
 	var errs, total float64
 	if o.classes == nil {
 		for at, score := range o.scores {
-			errs += math.Pow((score-targets[at])*o.deviation[at%p], 2)
+			miss := (score - targets[at]) * o.deviation[at%p]
+			errs += miss * miss
 		}
 		result.Error = math.Sqrt(errs / float64(len(targets)))
 		return result.Error, result.Error / math.Sqrt(8*n), nil

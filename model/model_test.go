@@ -89,13 +89,13 @@ func TestALoadedModelIsTheSameModel(t *testing.T) {
 func TestReleasedFilesStillLoad(t *testing.T) {
 	m, err := model.Load("testdata/v1-layers.safetensors")
 	testkit.Must(t, err)
-	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:6], []float64{ /*LAYERS*/ }, 1e-4)
+	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:6], []float64{0.32289, 0.40722, 0.26989, 0.36084, 0.05634, 0.58282}, 1e-4)
 
 	m, err = model.Load("testdata/v1-table.safetensors")
 	testkit.Must(t, err)
 	data, _, err := m.Schema().Read("testdata/fruit.csv", dataset.Options{})
 	testkit.Must(t, err)
-	testkit.Near(t, "the probabilities", toy.Values(t, m, data)[:3], []float64{ /*TABLE*/ }, 1e-4)
+	testkit.Near(t, "the probabilities", toy.Values(t, m, data)[:3], []float64{0.914855, 0.0445802, 0.0405651}, 1e-4)
 	if stages := m.Stages(); len(stages) != 2 || stages[0].Kernel != (kernel.Gaussian{Sigma: 1}) || len(stages[0].Curve) != 40 {
 		t.Errorf("the stages are %+v", stages)
 	}
@@ -104,7 +104,7 @@ func TestReleasedFilesStillLoad(t *testing.T) {
 	testkit.Must(t, err)
 	data, _, err = m.Schema().Read("testdata/fruit.csv", dataset.Options{})
 	testkit.Must(t, err)
-	testkit.Near(t, "the targets", toy.Values(t, m, data)[:3], []float64{ /*REG*/ }, 1e-3)
+	testkit.Near(t, "the targets", toy.Values(t, m, data)[:3], []float64{11.2365, 79.7702, 1399.0665}, 1e-3)
 }
 
 func TestEveryFlippedBitAndEveryTruncationIsRefused(t *testing.T) {

@@ -51,7 +51,7 @@ func chooseOrigin[T Float](origin []T, points simd.Matrix[T]) {
 			sample[i] = points.Data[i*points.Rows/len(sample)*points.Stride+j]
 		}
 		slices.Sort(sample)
-		if origin[j] = sample[len(sample)/2]; origin[j]-origin[j] != 0 {
+		if origin[j] = sample[len(sample)/2]; !finite(origin[j]) {
 			origin[j] = 0 // a NaN must spoil only its own row
 		}
 	}

@@ -3,6 +3,7 @@ package compute
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/mercer/mercer/internal/simd"
 )
@@ -96,13 +97,10 @@ func Adam[T Float](w, grad, mean, square []T, c simd.Adam[T]) {
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or −1.
 func FirstNonFinite[T Float](x []T) int {
-	if squares := simd.For[T]().Dot(x, x); squares-squares == 0 {
+	if finite(simd.For[T]().Dot(x, x)) {
 		return -1
 	}
-	for i, v := range x {
-		if v-v != 0 {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(x, func(v T) bool { return !finite(v) })
 }
+
+func finite[T Float](v T) bool { return math.Abs(float64(v)) <= math.MaxFloat64 }

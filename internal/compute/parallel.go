@@ -66,14 +66,11 @@ func parallel(threads, tasks int, run func(thread, task int)) {
 	}
 }
 
-// poll reports whether ready came true within linger.
-func poll(ready func() bool) bool {
-	for start := time.Now(); !ready(); runtime.Gosched() {
-		if time.Since(start) > linger {
-			return false
-		}
+// poll returns once ready is true, or linger has passed.
+func poll(ready func() bool) {
+	for start := time.Now(); !ready() && time.Since(start) < linger; {
+		runtime.Gosched()
 	}
-	return true
 }
 
 func help(j *job) {
