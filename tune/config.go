@@ -29,7 +29,7 @@ func Describe(data *dataset.Set) (Problem, error) {
 
 // Config says what to search. Its zero value is the default.
 type Config struct {
-	// Trials is how many to run; 0 is 40. A search ends sooner if Pins leave nothing new to try.
+	// Trials is how many to run; 0 is 32. A search ends sooner if Pins leave nothing new to try.
 	Trials int    `json:"trials,omitempty"`
 	Seed   uint64 `json:"seed,omitempty"`
 	// Folds are each held out in turn. 0 is five, of which large data holds out only enough to score on 3000 rows.

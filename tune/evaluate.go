@@ -34,12 +34,28 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 			return nil, invalid(err)
 		}
 	}
-	e := &evaluation{data: data, trials: trials, progress: options.Progress, results: make([]Result, len(trials))}
+	return newEvaluator(data, p).evaluate(ctx, trials, options)
+}
+
+// An evaluator keeps, from one round to the next, the scales that it has learnt on each fold.
+type evaluator struct {
+	data    *dataset.Set
+	problem Problem
+	scales  map[string][]sharedScale
+}
+
+func newEvaluator(data *dataset.Set, p Problem) evaluator {
+	return evaluator{data, p, map[string][]sharedScale{}}
+}
+
+// evaluate must not be called again once it has been stopped, since it may have kept a cancellation for a scale.
+func (r evaluator) evaluate(ctx context.Context, trials []Trial, options Options) ([]Result, error) {
+	e := &evaluation{evaluator: r, trials: trials, progress: options.Progress, results: make([]Result, len(trials))}
 	tasks := e.plan()
 	running, cancel := options.limit(ctx)
 	defer cancel()
 	group, running := errgroup.WithContext(running)
-	group.SetLimit(e.workers(p, options.Memory))
+	group.SetLimit(e.workers(options.Memory))
 	for _, task := range tasks {
 		group.Go(func() error {
 			if err := e.run(running, task); running.Err() == nil {
@@ -55,7 +71,7 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 }
 
 type evaluation struct {
-	data     *dataset.Set
+	evaluator
 	trials   []Trial
 	progress func(done, total int)
 
@@ -81,7 +97,7 @@ type sharedScale struct {
 
 // plan lists the tasks trial by trial, not fold by fold, so that a stop finds whole trials done.
 func (e *evaluation) plan() (tasks []*task) {
-	byBase, byScales := map[string][]*task{}, map[string][]sharedScale{}
+	byBase := map[string][]*task{}
 	for i, t := range e.trials {
 		e.results[i].Unfinished = true
 		e.outcomes = append(e.outcomes, make([]*outcome, t.Scored))
@@ -91,12 +107,12 @@ func (e *evaluation) plan() (tasks []*task) {
 		}
 		t.Form, t.Method, t.Hidden, t.Output = "", "", nil, Layer{}
 		scales := t.key()
-		if byScales[scales] == nil {
-			byScales[scales] = make([]sharedScale, t.Scored)
+		if e.scales[scales] == nil {
+			e.scales[scales] = make([]sharedScale, t.Scored)
 		}
 		if byBase[base] == nil {
 			for fold := range t.Scored {
-				byBase[base] = append(byBase[base], &task{fold: fold, scale: &byScales[scales][fold]})
+				byBase[base] = append(byBase[base], &task{fold: fold, scale: &e.scales[scales][fold]})
 			}
 			tasks = append(tasks, byBase[base]...)
 		}
@@ -109,11 +125,11 @@ func (e *evaluation) plan() (tasks []*task) {
 
 // workers returns how many tasks fit the cores and the memory at once.
 // The tasks are not given less memory instead, since what they cache could then show in their results.
-func (e *evaluation) workers(p Problem, memory int64) int {
+func (e *evaluation) workers(memory int64) int {
 	const copiesOfRows = 4
 	largest := int64(1)
 	for _, t := range e.trials {
-		values := int64(t.Rows) * int64(min(t.layers()[0].Centers, t.Rows)+copiesOfRows*p.Features)
+		values := int64(t.Rows) * int64(min(t.layers()[0].Centers, t.Rows)+copiesOfRows*e.problem.Features)
 		largest = max(largest, values*int64(e.data.X.Dtype().Size()))
 	}
 	room := cmp.Or(memory, 3584<<20) - 2*int64(len(e.data.X.Raw))

@@ -22,8 +22,10 @@ type hiddenPoint struct {
 // notches divide an octave of bandwidth, and a decade of penalty.
 const notches = 8
 
+const weakestPenalty, strongestPenalty = -5 * notches, 2 * notches
+
 func (p point) inBounds() bool {
-	penaltyOut := func(penalty int) bool { return penalty < -5*notches || penalty > 3*notches }
+	penaltyOut := func(penalty int) bool { return penalty < weakestPenalty || penalty > strongestPenalty }
 	return p.bandwidth >= -6*notches && p.bandwidth <= 3*notches && !penaltyOut(p.penalty) &&
 		!slices.ContainsFunc(p.hidden, func(h hiddenPoint) bool { return penaltyOut(h.penalty) })
 }

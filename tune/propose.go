@@ -31,9 +31,9 @@ type plan struct {
 
 // phases settle the shallowest network, then each further layer on top of the best so far, and spend what is left on the best of all.
 func (s space) phases() []phase {
-	phases := []phase{{(*Search).grid, s.shallowest, 0.35}, {(*Search).variants, s.shallowest, 0.3}}
+	phases := []phase{{(*Search).grid, s.shallowest, 0.34}, {(*Search).variants, s.shallowest, 0.28}}
 	for depth := s.shallowest + 1; depth <= s.deepest; depth++ {
-		phases = append(phases, phase{func(s *Search) []point { return s.deepened(depth) }, depth, 0.2 / float64(depth-s.shallowest)})
+		phases = append(phases, phase{func(s *Search) []point { return s.deepened(depth) }, depth, 0.18 / float64(depth-s.shallowest)})
 	}
 	return append(phases, phase{func(s *Search) []point { return []point{s.best(anyDepth)} }, anyDepth, 1})
 }
@@ -111,8 +111,8 @@ func (s *Search) variants() []point {
 	scaled, rougher, roughest, hinged := best, best.moved(4, 0), best.moved(8, 0), best
 	scaled.scales, rougher.kernel, roughest.kernel, hinged.hinge = true, matern32, laplacian, true
 	return []point{
-		scaled, scaled.moved(0, -8), rougher, rougher.moved(0, -6), scaled.moved(-6, 0),
-		roughest, roughest.moved(0, -6), hinged, scaled.moved(6, -8),
+		scaled, rougher, rougher.moved(0, -6), scaled.moved(0, -8), roughest,
+		roughest.moved(0, -6), scaled.moved(-6, 0), hinged,
 	}
 }
 

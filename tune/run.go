@@ -81,12 +81,12 @@ func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Se
 	}
 	running, cancel := options.limit(ctx)
 	defer cancel()
-	round := Options{Stop: running.Done(), Memory: options.Memory}
+	e, round := newEvaluator(data, p), Options{Stop: running.Done(), Memory: options.Memory}
 	if options.Progress != nil {
 		round.Progress = func(done, _ int) { options.Progress(len(s.tried)+done, s.space.Trials) }
 	}
 	for trials := s.Next(); len(trials) > 0; trials = s.Next() {
-		results, err := Evaluate(ctx, data, trials, round)
+		results, err := e.evaluate(ctx, trials, round)
 		if err != nil {
 			return nil, err
 		}

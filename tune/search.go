@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/layerwise"
 )
 
 // A Search proposes rounds of trials, each from the results of those before. It runs nothing, and reads no clock:
@@ -25,12 +26,20 @@ type Search struct {
 type Entry struct {
 	Trial  Trial  `json:"trial"`
 	Result Result `json:"result"`
+	// Merit is the Score with a handicap, which shrinks with the rows, for all that makes a network freer to fit noise.
+	Merit float64 `json:"merit"`
 }
 
 type candidate struct {
 	Entry
 	point point
-	merit float64 // lower is better
+}
+
+func (c *candidate) rank() float64 {
+	if c.Result.Failure != "" {
+		return math.Inf(1)
+	}
+	return c.Merit
 }
 
 // NewSearch returns a search with its first round ready.
@@ -68,36 +77,44 @@ func (s *Search) Record(results []Result) error {
 			stopped = true
 			continue
 		}
-		c.merit = s.merit(c)
+		c.Merit = c.Result.Score * s.handicap(c)
 		s.tried = append(s.tried, c)
 	}
-	slices.SortStableFunc(s.tried, func(a, b *candidate) int { return cmp.Compare(a.merit, b.merit) })
+	slices.SortStableFunc(s.tried, func(a, b *candidate) int { return cmp.Compare(a.rank(), b.rank()) })
 	if s.round = nil; !stopped {
 		s.propose()
 	}
 	return nil
 }
 
-// merit is the score, raised for each part that is learnt below the output layer. Of many noisy scores the lowest
-// is partly luck, and the more so the fewer the rows, so a larger network has to win by a margin.
-func (s *Search) merit(c *candidate) float64 {
-	if c.Result.Failure != "" || math.IsNaN(c.Result.Score) {
-		return math.Inf(1)
+// handicap returns the factor on a trial's score. Of many noisy scores the lowest is partly luck, the more so the fewer
+// the rows, so a trial has to beat a plainer one by a margin. The margins are in units of a score's relative noise.
+func (s *Search) handicap(c *candidate) float64 {
+	t := c.Trial
+	margin := 0.75 * float64(len(t.Hidden))
+	if t.Scales != nil {
+		margin++
 	}
-	parts := len(c.Trial.Hidden)
-	if c.Trial.Scales != nil {
-		parts++
+	if t.Output.Loss == string(layerwise.Hinge) {
+		margin += 0.5
 	}
-	heldOut := float64(s.space.Rows * s.space.scored / s.space.Folds)
-	return c.Result.Score * (1 + 0.5*float64(parts)/math.Sqrt(heldOut))
+	if t.layers()[0].Kernel == gaussian { // a wrong bandwidth costs it more than it does the heavier-tailed kernels
+		margin += 0.25
+	}
+	if s.space.Pins.Penalty == 0 {
+		margin += 0.25 * float64(strongestPenalty-c.point.penalty) / notches
+	}
+	if s.space.problem.Classes == 0 { // the score is the root of a mean square
+		margin /= 2
+	}
+	return 1 + margin/math.Sqrt(float64(t.Rows*t.Scored/t.Folds))
 }
 
-// Ranking returns the finished trials, best first. They are ranked by Score, except that hidden layers and learnt
-// scales must each lower it by a margin, which shrinks with the number of rows held out.
+// Ranking returns the finished trials: by Merit, and then those that failed.
 func (s *Search) Ranking() []Entry {
 	entries := make([]Entry, len(s.tried))
 	for i, c := range s.tried {
-		entries[i] = Entry{s.space.trial(c.point), c.Result}
+		entries[i] = Entry{s.space.trial(c.point), c.Result, c.Merit} // a copy, which the caller may change
 	}
 	return entries
 }

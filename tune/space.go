@@ -22,7 +22,7 @@ type space struct {
 func newSpace(p Problem, c Config) space {
 	const enoughRows = 3000 // to tell settings apart
 	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4}
-	s.Trials, s.Rows = cmp.Or(c.Trials, 40), min(cmp.Or(c.Rows, 20000), p.Rows)
+	s.Trials, s.Rows = cmp.Or(c.Trials, 32), min(cmp.Or(c.Rows, 20000), p.Rows)
 	if c.Folds == 0 {
 		s.Folds = max(2, min(5, s.Rows))
 		s.scored = min(s.Folds, (enoughRows*s.Folds+s.Rows-1)/s.Rows)
@@ -47,13 +47,19 @@ func (s space) origin() point {
 }
 
 // trial returns a point as it is cross-validated.
-func (s space) trial(p point) Trial { return s.sized(p, s.Rows-s.Rows/s.Folds, 2000) }
+func (s space) trial(p point) Trial { return s.sized(p, size{s.Rows - s.Rows/s.Folds, 2000, 1}) }
 
-// winner returns a point as it is trained on all the data, where more centres are affordable.
-func (s space) winner(p point) Trial { return s.sized(p, s.problem.Rows, 8000) }
+// winner returns a point as it is trained on all the data, where more centres and steps are affordable.
+func (s space) winner(p point) Trial { return s.sized(p, size{s.problem.Rows, 8000, 2}) }
 
-func (s space) sized(p point, rows, mostCenters int) Trial {
-	pins := s.Pins
+// A size is the rows that a network trains on, and what may be spent on it.
+type size struct {
+	rows, mostCenters int
+	patience          float64 // multiplies the output layer's steps
+}
+
+func (s space) sized(p point, z size) Trial {
+	pins, rows := s.Pins, z.rows
 	t := Trial{
 		Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced,
 		Standardize: !pins.Raw && !s.problem.Images, Form: pins.Form, Method: pins.Method,
@@ -65,14 +71,14 @@ func (s space) sized(p point, rows, mostCenters int) Trial {
 		t.Scales = s.scales(rows)
 	}
 	for below, h := range p.hidden {
-		t.Hidden = append(t.Hidden, s.hidden(s.shape(p, below, rows, mostCenters), h, rows))
+		t.Hidden = append(t.Hidden, s.hidden(s.shape(p, below, z.mostCenters), h, rows))
 	}
-	t.Output = s.output(s.shape(p, len(p.hidden), rows, mostCenters), p, rows)
+	t.Output = s.output(s.shape(p, len(p.hidden), z.mostCenters), p, z)
 	return t
 }
 
 // shape returns the kernel and centres of the layer that has this many below it.
-func (s space) shape(p point, below, rows, mostCenters int) Layer {
+func (s space) shape(p point, below, mostCenters int) Layer {
 	pins := s.Pins
 	if below > 0 { // a trained layer leaves its classes in tight clusters, which few centres cover
 		return Layer{Kernel: gaussian, Bandwidth: 1, Centers: max(100, min(10*s.problem.Classes, 2000))}
@@ -101,14 +107,17 @@ func (s space) shape(p point, below, rows, mostCenters int) Layer {
 func (s space) hidden(l Layer, h hiddenPoint, rows int) Layer {
 	l.Width = cmp.Or(s.Pins.Width, int(math.Ldexp(float64(max(16, min(s.problem.Classes, 128))), h.width)))
 	if s.Pins.Method != layerwise.Backprop {
-		l.Training = s.training(rows, 0.03, 1.5)
+		l.Training = s.training(rows, 0.03, 1.3)
 		l.Loss, l.Penalty = cmp.Or(s.Pins.HiddenLoss, h.loss), penalty(0.1, h.penalty, rows)
 	}
 	return l
 }
 
-func (s space) output(l Layer, p point, rows int) Layer {
-	loss := s.defaultLoss()
+func (s space) output(l Layer, p point, z size) Layer {
+	rows, loss, longest := z.rows, s.defaultLoss(), 2.5
+	if loss == layerwise.SquaredError { // a class is settled long before a number is
+		longest = 4
+	}
 	if p.hinge && loss == layerwise.CrossEntropy {
 		loss = layerwise.Hinge
 	}
@@ -118,7 +127,7 @@ func (s space) output(l Layer, p point, rows int) Layer {
 	if s.Pins.Penalty != 0 {
 		strength = max(0, s.Pins.Penalty) * float64(rows)
 	}
-	l.Training = s.training(rows, min(2.5, 0.18/math.Cbrt(strength)), max(1, min(4, math.Pow(10*strength, -0.2))))
+	l.Training = s.training(rows, min(2.5, 0.18/math.Cbrt(strength)), z.patience*max(1, min(longest, math.Pow(10*strength, -0.2))))
 	if loss == layerwise.Hinge { // its penalty is on the norm, not its square
 		strength = 6 * math.Sqrt(strength)
 	}
@@ -151,7 +160,7 @@ func (s space) training(rows int, rate, length float64) Training {
 
 // schedule returns epochs of nearly equal batches that make about this many steps.
 func schedule(rows, steps int) Training {
-	batches := max(1, (rows+255)/256, min(4, rows/32))
+	batches := max(1, (rows+255)/256, min(8, rows/48))
 	return Training{Epochs: max(2, steps/batches), Batch: (rows + batches) / batches}
 }
 
