@@ -104,6 +104,11 @@ func startServer(t testing.TB, flags ...string) *server {
 	return s
 }
 
+// onDisk returns the flags of the server in docs/cluster.md.
+func onDisk(t testing.TB) []string {
+	return []string{"--db-filename", filepath.Join(t.TempDir(), "temporal.db"), "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"}
+}
+
 func (s *server) start(t testing.TB) {
 	t.Helper()
 	started, err := testsuite.StartDevServer(t.Context(), s.options)

@@ -14,6 +14,7 @@ import (
 	"github.com/mercer/mercer/internal/testkit"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
 )
 
 func TestOnServer(t *testing.T) {
@@ -92,7 +93,7 @@ func killedWorker(t *testing.T, r *rig) {
 
 func TestServerRestart(t *testing.T) {
 	t.Parallel()
-	s := startServer(t, "--db-filename", filepath.Join(t.TempDir(), "temporal.db"))
+	s := startServer(t, onDisk(t)...)
 	r := newRig(t, s, 20)
 	r.interrupted(10)
 	said, waited := newNotices(), make(chan error)
@@ -208,7 +209,7 @@ func TestBadSettingsNeedNoServer(t *testing.T) {
 
 // BenchmarkOverhead runs one search of trials that take no time, on two workers of four slots. Give their number as -benchtime 10000x.
 func BenchmarkOverhead(b *testing.B) {
-	r := newRig(b, startServer(b, "--db-filename", filepath.Join(b.TempDir(), "temporal.db")), b.N)
+	r := newRig(b, startServer(b, onDisk(b)...), b.N)
 	r.serve(4, nil, madeUp)
 	r.serve(4, nil, madeUp)
 	b.ResetTimer()
@@ -216,4 +217,13 @@ func BenchmarkOverhead(b *testing.B) {
 	b.StopTimer()
 	testkit.Must(b, err)
 	r.check(search.Ranking(), madeUp)
+	runs, err := r.client.ListWorkflow(b.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
+	testkit.Must(b, err)
+	var events, bytes int64
+	for _, run := range runs.GetExecutions() {
+		events, bytes = max(events, run.GetHistoryLength()), max(bytes, run.GetHistorySizeBytes())
+	}
+	b.ReportMetric(float64(len(runs.GetExecutions())), "histories")
+	b.ReportMetric(float64(events), "max-events")
+	b.ReportMetric(float64(bytes), "max-bytes")
 }
