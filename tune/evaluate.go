@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -26,15 +26,17 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(options.check(), recipe.Unset("outside a search", map[string]bool{"Checkpoint": options.Checkpoint != ""})); err != nil {
-		return nil, invalid(err)
-	}
 	for _, t := range trials {
 		if err := t.check(p); err != nil {
 			return nil, invalid(err)
 		}
 	}
-	return newEvaluator(data, p).evaluate(ctx, trials, options)
+	e, err := newEvaluator(data, p, options)
+	if err != nil {
+		return nil, err
+	}
+	results, err := e.evaluate(ctx, trials, options)
+	return results, cmp.Or(err, e.journal.close())
 }
 
 // An evaluator keeps, from one round to the next, the scales that it has learnt on each fold.
@@ -42,10 +44,15 @@ type evaluator struct {
 	data    *dataset.Set
 	problem Problem
 	scales  map[string][]sharedScale
+	journal *journal
 }
 
-func newEvaluator(data *dataset.Set, p Problem) evaluator {
-	return evaluator{data, p, map[string][]sharedScale{}}
+func newEvaluator(data *dataset.Set, p Problem, options Options) (evaluator, error) {
+	if err := options.check(); err != nil {
+		return evaluator{}, invalid(err)
+	}
+	j, err := openJournal(options.Checkpoint, data)
+	return evaluator{data, p, map[string][]sharedScale{}, j}, err
 }
 
 // evaluate must not be called again once it has been stopped, since it may have kept a cancellation for a scale.
@@ -101,6 +108,10 @@ func (e *evaluation) plan() (tasks []*task) {
 	for i, t := range e.trials {
 		e.results[i].Unfinished = true
 		e.outcomes = append(e.outcomes, make([]*outcome, t.Scored))
+		if result, found := e.journal.find(t); found {
+			e.finish(i, result)
+			continue
+		}
 		base := t.baseKey()
 		if t.Method != layerwise.Greedy {
 			delete(byBase, base) // its base serves once, even for an equal trial
@@ -172,21 +183,25 @@ func (e *evaluation) run(ctx context.Context, task *task) error {
 		if err := ctx.Err(); err != nil {
 			return errors.WithStack(err)
 		}
-		e.record(i, task.fold, o)
+		if err := e.record(i, task.fold, o); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (e *evaluation) record(trial, fold int, o *outcome) {
+func (e *evaluation) record(trial, fold int, o *outcome) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.outcomes[trial][fold] = o
-	for _, o := range e.outcomes[trial] {
-		if o == nil {
-			return
-		}
+	if e.outcomes[trial][fold] = o; slices.Contains(e.outcomes[trial], nil) {
+		return nil
 	}
-	e.results[trial], e.outcomes[trial] = score(e.outcomes[trial], e.trials[trial].Balanced), nil
+	e.finish(trial, score(e.outcomes[trial], e.trials[trial].Balanced))
+	return e.journal.add(e.trials[trial], e.results[trial])
+}
+
+func (e *evaluation) finish(trial int, result Result) {
+	e.results[trial], e.outcomes[trial] = result, nil
 	if e.done++; e.progress != nil {
 		e.progress(e.done, len(e.trials))
 	}

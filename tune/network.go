@@ -124,7 +124,7 @@ func (t Trial) newBase(ctx context.Context, data *dataset.Set, scale *nodes.Scal
 		switch {
 		case t.Method == layerwise.Backprop:
 			b.pending = append(b.pending, t.stage(i).Layers...)
-		case err == nil:
+		case err == nil && (i == 0 || !options.Stopped()):
 			_, err = stack.Hidden(ctx, t.stage(i), t.kernel(i+1), hiddenLosses[l.Loss])
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/mercer/mercer/layerwise"
 )
 
 const (
@@ -100,16 +102,28 @@ func (s *Search) best(depth int) point { return s.leaders(depth, 1)[0] }
 // grid spans the bandwidths and penalties that suit most data.
 func (s *Search) grid() (points []point) {
 	for _, at := range [][2]int{{0, 0}, {0, -12}, {-8, -12}, {-8, 0}, {8, -12}, {8, 0}, {-16, -12}, {0, -24}} {
-		points = append(points, s.space.origin().moved(at[0], at[1]))
+		p := s.space.origin().moved(at[0], at[1])
+		if len(p.hidden) > 0 && s.space.Pins.Method != layerwise.Backprop { // the first layer's penalty is the one that matters
+			p.hidden[0].penalty, p.penalty = p.penalty, 0
+		}
+		points = append(points, p)
 	}
 	return points
 }
 
-// variants are the best point with learnt scales, another kernel or the other loss, each at the bandwidth that is then likely.
+// variants are the best point with learnt scales, another kernel, width or loss, each at the bandwidth that is then likely.
 func (s *Search) variants() []point {
 	best := s.best(s.space.shallowest)
 	scaled, rougher, roughest, hinged := best, best.moved(4, 0), best.moved(8, 0), best
 	scaled.scales, rougher.kernel, roughest.kernel, hinged.hinge = true, matern32, laplacian, true
+	if len(best.hidden) > 0 {
+		wider, squared := best, best
+		wider.hidden, squared.hidden = slices.Clone(best.hidden), slices.Clone(best.hidden)
+		for i := range best.hidden {
+			wider.hidden[i].width, squared.hidden[i].loss = 1, srs2
+		}
+		return []point{scaled, rougher, wider, squared, roughest, best.moved(0, -8), hinged}
+	}
 	return []point{
 		scaled, rougher, rougher.moved(0, -6), scaled.moved(0, -8), roughest,
 		roughest.moved(0, -6), scaled.moved(-6, 0), hinged,

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -20,7 +21,7 @@ type Options struct {
 	Memory int64
 	// Progress is called after each trial, by one goroutine at a time.
 	Progress func(done, total int)
-	// Checkpoint names a file that a search keeps its results in, after each round. The same call, made again, goes on from there.
+	// Checkpoint names a file to which each result is added. A trial that it holds for the same data is not run again.
 	Checkpoint string
 }
 
@@ -72,27 +73,35 @@ func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if err := options.check(); err != nil {
-		return nil, invalid(err)
-	}
 	s, err := NewSearch(p, c)
 	if err != nil {
 		return nil, err
 	}
+	e, err := newEvaluator(data, p, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(e.drive(ctx, s, options), e.journal.close()); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (r evaluator) drive(ctx context.Context, s *Search, options Options) error {
 	running, cancel := options.limit(ctx)
 	defer cancel()
-	e, round := newEvaluator(data, p), Options{Stop: running.Done(), Memory: options.Memory}
+	round := Options{Stop: running.Done(), Memory: options.Memory}
 	if options.Progress != nil {
 		round.Progress = func(done, _ int) { options.Progress(len(s.tried)+done, s.space.Trials) }
 	}
 	for trials := s.Next(); len(trials) > 0; trials = s.Next() {
-		results, err := e.evaluate(ctx, trials, round)
+		results, err := r.evaluate(ctx, trials, round)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if err := s.Record(results); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return s, nil
+	return nil
 }

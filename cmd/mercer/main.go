@@ -23,7 +23,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), trainCommand(), predictCommand(), evalCommand(), reportCommand(), workerCommand())
+	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(), reportCommand(), workerCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

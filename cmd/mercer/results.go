@@ -22,6 +22,7 @@ type results struct {
 	Interrupted  bool          `json:"interrupted,omitempty"`
 	Centers      int           `json:"centers,omitempty"`
 	Stages       []stageResult `json:"stages,omitempty"`
+	Ranking      ranking       `json:"ranking,omitzero"`
 }
 
 type stageResult struct {

@@ -26,6 +26,7 @@ type job struct {
 	out             string
 	gibibytes       float64
 	balanced, json  bool
+	ranking         ranking // of the search that chose the model, if any
 }
 
 func (j *job) addFlags(flags *pflag.FlagSet) {
@@ -145,7 +146,7 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	if err != nil {
 		return err
 	}
-	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: j.options.Stopped()}
+	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: j.options.Stopped(), Ranking: j.ranking}
 	r.describe(m)
 	if r.Interrupted {
 		cmd.PrintErrln("interrupted: this is the best model so far")

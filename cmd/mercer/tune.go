@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/train"
+	"github.com/mercer/mercer/tune"
+	"github.com/spf13/cobra"
+)
+
+// A searcher runs a search to its end, as tune.Run does in this process.
+type searcher func(context.Context, *dataset.Set, tune.Config, tune.Options) (*tune.Search, error)
+
+// A tuning is the flags of tune.
+type tuning struct {
+	job      job
+	settings settings
+	config   tune.Config
+	options  tune.Options
+
+	interrupted bool // and so to be resumed
+}
+
+func tuneCommand() *cobra.Command {
+	var t tuning
+	var c cluster
+	cmd := &cobra.Command{
+		Use:   "tune DATA",
+		Short: "Choose a kernel MLP's settings by cross-validation, and train the best on all of DATA",
+		Long: "Choose a kernel MLP's settings by cross-validation, and train the best on all of DATA.\n" +
+			"A flag that describes the model pins that setting in every trial. Ctrl-C ends the search, and trains the best so far.",
+		Args: arguments(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return t.run(cmd, args[0], c.searcher(cmd, args[0], t.job.format))
+		},
+	}
+	flags := cmd.Flags()
+	t.job.addFlags(flags)
+	t.settings.addFlags(flags)
+	c.addFlags(flags, "run the trials on the workers of the Temporal server at `ADDRESS`")
+	flags.IntVar(&t.config.Trials, "trials", 0, "`N` settings to try (default 32)")
+	flags.IntVar(&t.config.Folds, "folds", 0, "`N` folds, each held out in turn (default: five, of which large data holds out fewer)")
+	flags.IntVar(&t.config.Rows, "search-rows", 0, "search on at most `N` rows (default 20000)")
+	flags.DurationVar(&t.options.Budget, "budget", 0, "end the search after this `TIME`, such as 90s or 2h")
+	flags.Lookup("model").Usage = "only kmlp can be tuned"
+	flags.Lookup("holdout").Usage = "`N` rows for the winner to validate on (default: none)"
+	flags.Lookup("out").Usage = "save the model to `MODEL`; until then MODEL.trials and MODEL.checkpoint let a killed run resume"
+	for _, name := range []string{"channels", "dropout", "prune"} {
+		flags.Lookup(name).Hidden = true // they are taken only to be refused with a reason
+	}
+	return cmd
+}
+
+func (t *tuning) run(cmd *cobra.Command, path string, search searcher) error {
+	if err := t.settle(); err != nil {
+		return err
+	}
+	err := t.job.run(cmd, path, func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		return t.fit(ctx, cmd, data, options, search)
+	})
+	if err != nil || t.options.Checkpoint == "" || t.interrupted {
+		return err
+	}
+	if err := os.Remove(t.options.Checkpoint); !errors.Is(err, fs.ErrNotExist) {
+		return errors.WithStack(err)
+	}
+	return nil
+}
+
+// settle turns the flags into the search's settings.
+func (t *tuning) settle() error {
+	s := &t.settings
+	for _, name := range []string{"trials", "folds", "search-rows", "budget", "degree"} {
+		if value := s.flags.Lookup(name).Value.String(); s.flags.Changed(name) && strings.ContainsAny(value[:1], "-0") {
+			return errors.Errorf("--%s is %s, but must be positive", name, value)
+		}
+	}
+	if s.model != "kmlp" {
+		return errors.Errorf("--model is %q, but tune searches only kmlp: train takes the others", s.model)
+	}
+	_, kernelErr := s.chooseKernel()
+	_, lossErr := s.chooseHiddenLoss()
+	c, err := s.kmlp(nil, nil)
+	if err := cmp.Or(s.check(), kernelErr, lossErr, err, s.refuse("to tune", "prune")); err != nil {
+		return err
+	}
+	pins := tune.Pins{
+		Form: c.Form, Width: c.Width, HiddenLoss: s.hiddenLoss, Method: c.Method, Kernel: s.kernel, Bandwidth: s.bandwidth, Centers: c.Centers,
+		OutputLoss: c.OutputLoss, Penalty: c.Penalty, Rate: c.Train.Rate, Epochs: c.Train.Epochs, Batch: c.Train.BatchSize, Raw: c.Raw,
+	}
+	if c.Depth != kmlp.AutoDepth { // which is what the search does anyway
+		pins.Depth = c.Depth
+	}
+	if s.kernel == "polynomial" {
+		pins.Degree = s.degree
+	}
+	if s.flags.Changed("learn-scales") {
+		pins.LearnScales = &c.LearnScales
+	}
+	t.config.Pins, t.config.Seed, t.config.Balanced = pins, t.job.options.Seed, t.job.balanced
+	if t.job.out != "" {
+		t.options.Checkpoint = t.job.out + ".trials"
+	}
+	return nil
+}
+
+func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set, options layerwise.Options, search searcher) (*model.Model, error) {
+	if options.TrainingRows(data.Len()) < 2 {
+		return nil, errors.Errorf("--holdout %d leaves too few of %d rows to train on", options.Holdout, data.Len())
+	}
+	if _, err := os.Stat(t.options.Checkpoint); err == nil {
+		cmd.PrintErrln("resuming from", t.options.Checkpoint)
+	}
+	bar := newProgress(cmd.ErrOrStderr())
+	t.options.Stop, t.options.Memory = options.Stop, options.Memory
+	t.options.Progress = func(done, total int) {
+		bar.update(layerwise.Progress{Stage: "trials", Progress: train.Progress{Step: done, Steps: total}})
+	}
+	s, err := search(ctx, data, t.config, t.options)
+	bar.clear()
+	if err != nil {
+		return nil, err
+	}
+	winner, err := s.Winner()
+	if err != nil {
+		return nil, err
+	}
+	if t.job.ranking = s.Ranking(); len(t.job.ranking) == 0 {
+		cmd.PrintErrln("warning: no trial finished in time, so the settings are a first guess")
+	} else if !t.job.json {
+		if err := t.job.ranking.print(cmd.OutOrStdout(), data.Labels != nil); err != nil {
+			return nil, err
+		}
+	}
+	if options.Stopped() || t.options.Budget > 0 {
+		options.Checkpoint = "" // another run may find another winner
+	}
+	options.Seed, options.ClassWeights = 0, nil // the trial states them
+	m, err := winner.Fit(ctx, data, options)
+	t.interrupted = options.Stopped()
+	return m, err
+}
+
+type ranking []tune.Entry
+
+// print shows the best trials. --json has them all.
+func (r ranking) print(w io.Writer, classes bool) error {
+	const shown = 50
+	measure := map[bool]string{true: "error", false: "RMSE"}[classes]
+	text := fmt.Sprintf("%4s %10s %10s  %s\n", "rank", "merit", measure, "network")
+	for i, e := range r[:min(len(r), shown)] {
+		merit, value, network := fmt.Sprintf("%.5g", e.Merit), fmt.Sprintf("%.5g", e.Result.Error), e.Trial.String()
+		switch {
+		case e.Result.Failure != "":
+			merit, value, network = "-", "failed", network+": "+e.Result.Failure
+		case classes:
+			merit, value = fmt.Sprintf("%.4f", e.Merit), fmt.Sprintf("%.2f%%", 100*e.Result.Error)
+		}
+		text += fmt.Sprintf("%4d %10s %10s  %s\n", i+1, merit, value, network)
+	}
+	if len(r) > shown {
+		text += fmt.Sprintf("and %d more, which --json lists\n", len(r)-shown)
+	}
+	_, err := fmt.Fprintln(w, text)
+	return errors.WithStack(err)
+}
