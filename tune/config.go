@@ -34,7 +34,8 @@ type Config struct {
 	Seed   uint64 `json:"seed,omitempty"`
 	// Folds are each held out in turn. 0 is five, of which large data holds out only enough to score on 3000 rows.
 	Folds int `json:"folds,omitempty"`
-	// Rows is the most that the search uses; 0 is 20,000. The winner trains on all.
+	// Rows is the most that the search uses, while the winner trains on all.
+	// 0 is 20,000, or down to 5000 for very many features or classes.
 	Rows int `json:"rows,omitempty"`
 	// Balanced weighs the classes so that each counts alike.
 	Balanced bool `json:"balanced,omitempty"`

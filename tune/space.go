@@ -22,7 +22,7 @@ type space struct {
 func newSpace(p Problem, c Config) space {
 	const enoughRows = 3000 // to tell settings apart
 	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4}
-	s.Trials, s.Rows = cmp.Or(c.Trials, 32), min(cmp.Or(c.Rows, 20000), p.Rows)
+	s.Trials, s.Rows = cmp.Or(c.Trials, 32), min(cmp.Or(c.Rows, affordableRows(p)), p.Rows)
 	if c.Folds == 0 {
 		s.Folds = max(2, min(5, s.Rows))
 		s.scored = min(s.Folds, (enoughRows*s.Folds+s.Rows-1)/s.Rows)
@@ -35,6 +35,12 @@ func newSpace(p Problem, c Config) space {
 		s.shallowest = 1
 	}
 	return s
+}
+
+// affordableRows is fewer where a row costs more: for its features once, and for its classes at every step.
+func affordableRows(p Problem) int {
+	const most, least, usualFeatures, usualClasses = 20000, 5000, 1000, 32
+	return max(least, min(most, most*usualFeatures/p.Features, most*usualClasses/max(1, p.Classes)))
 }
 
 // origin is the first point that is tried.
