@@ -11,28 +11,17 @@ import (
 	"github.com/mercer/mercer/internal/testkit"
 )
 
-// reportInputs writes a small table whose columns and classes are named in markup, and a folder of small images.
-func reportInputs(t *testing.T) (table, images string) {
-	t.Helper()
-	const rows, side = 60, 16
+// markupTable has a column and classes that are named in markup.
+func markupTable(t *testing.T) string {
 	rng, text := rand.New(rand.NewPCG(1, 1)), "x,y,<script>z,<script>class\n"
-	labels, pixels := []byte{0, 0, 8, 1, 0, 0, 0, rows}, []byte{0, 0, 8, 3, 0, 0, 0, rows, 0, 0, 0, side, 0, 0, 0, side}
-	for i := range rows {
+	for i := range 60 {
 		text += fmt.Sprintf("%.3f,%.3f,%.3f,<script>%d\n", float64(i%2)+rng.Float64(), rng.Float64(), rng.Float64(), i%2)
-		labels = append(labels, byte(i%2))
-		for range side * side {
-			pixels = append(pixels, byte(100*(i%2)+rng.IntN(100)))
-		}
 	}
-	table, images = filepath.Join(t.TempDir(), "table.csv"), t.TempDir()
-	testkit.Must(t, os.WriteFile(table, []byte(text), 0o600))
-	testkit.Must(t, os.WriteFile(filepath.Join(images, "train-labels-idx1-ubyte"), labels, 0o600))
-	testkit.Must(t, os.WriteFile(filepath.Join(images, "train-images-idx3-ubyte"), pixels, 0o600))
-	return table, images
+	return tempFile(t, text)
 }
 
 func TestReportOnEveryModel(t *testing.T) {
-	table, images := reportInputs(t)
+	table, images := markupTable(t), strokesFolder(t)
 	for _, c := range []struct {
 		data, flags string
 		hidden      int
@@ -52,15 +41,10 @@ func TestReportOnEveryModel(t *testing.T) {
 	} {
 		t.Run(c.flags, func(t *testing.T) {
 			saved := filepath.Join(t.TempDir(), "model")
-			for _, args := range [][]string{
-				append([]string{"train", c.data, "--epochs", "3", "--out", saved}, strings.Fields(c.flags)...),
-				{"report", saved, c.data, "--out", saved + ".html"},
-			} {
-				var output strings.Builder
-				if run(t.Context(), args, &output, &output) != 0 {
-					t.Fatal(output.String())
-				}
-			}
+			_, err := command(t, append([]string{"train", c.data, "--epochs", "3", "--out", saved}, strings.Fields(c.flags)...)...)
+			testkit.Must(t, err)
+			_, err = command(t, "report", saved, c.data, "--out", saved+".html")
+			testkit.Must(t, err)
 			written, err := os.ReadFile(saved + ".html")
 			testkit.Must(t, err)
 			page := string(written)
@@ -78,15 +62,13 @@ func TestReportOnEveryModel(t *testing.T) {
 }
 
 func TestReportChecksItsOutputFirst(t *testing.T) {
-	table, _ := reportInputs(t)
+	table := markupTable(t)
 	for want, flags := range map[string][]string{
 		"--out FILE.html":    nil,
 		"overwrite an input": {"--out", table},
 		"cannot be written":  {"--out", filepath.Join(t.TempDir(), "absent", "page.html")},
 	} {
-		var output strings.Builder
-		if run(t.Context(), append([]string{"report", "model", table}, flags...), &output, &output) != 1 || !strings.Contains(output.String(), want) {
-			t.Errorf("%v: %q, want %q", flags, output.String(), want)
-		}
+		_, err := command(t, append([]string{"report", "model", table}, flags...)...)
+		testkit.Fails(t, err, want)
 	}
 }

@@ -8,6 +8,11 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/tune"
+	"github.com/mercer/mercer/tune/temporal"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
@@ -95,4 +100,27 @@ func (c *cluster) dial(ctx context.Context, handler slog.Handler) (client.Client
 	options.Logger = log.NewStructuredLogger(slog.New(handler))
 	connection, err := client.DialContext(ctx, options)
 	return connection, errors.Wrapf(err, "cannot reach the Temporal server at %s", options.HostPort)
+}
+
+// searcher returns what runs a search on the data at path: the cluster if --temporal is given, and otherwise this process.
+func (c *cluster) searcher(cmd *cobra.Command, path string, format dataset.Options) searcher {
+	return func(ctx context.Context, data *dataset.Set, config tune.Config, options tune.Options) (*tune.Search, error) {
+		if !c.flags.Changed("temporal") {
+			given := map[string]bool{}
+			c.flags.VisitAll(func(flag *pflag.Flag) { given["--"+flag.Name] = flag.Changed })
+			if err := recipe.Unset("without --temporal", given); err != nil {
+				return nil, err
+			}
+			return tune.Run(ctx, data, config, options)
+		}
+		connection, err := c.dial(ctx, slog.DiscardHandler)
+		if err != nil {
+			return nil, err
+		}
+		defer connection.Close()
+		return temporal.Run(ctx, connection, temporal.Source{Path: path, Options: format}, data, config, temporal.Options{
+			Queue: c.queue, Budget: options.Budget, Stop: options.Stop, Progress: options.Progress,
+			Notice: func(message string) { cmd.PrintErrln(message) },
+		})
+	}
 }

@@ -18,26 +18,26 @@ func ExampleRun() {
 	ctx := context.Background()
 	c, err := client.Dial(envconfig.MustLoadDefaultClientOptions())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer c.Close()
 
 	source := temporal.Source{Path: "/shared/train.csv"}
 	data, _, err := dataset.Read(source.Path, source.Options)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	search, err := temporal.Run(ctx, c, source, data, tune.Config{Trials: 1000}, temporal.Options{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	winner, err := search.Winner()
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	m, err := winner.Fit(ctx, data, layerwise.Options{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(winner, m.Save("best.model"))
 }
@@ -45,10 +45,10 @@ func ExampleRun() {
 func ExampleWork() {
 	c, err := client.Dial(envconfig.MustLoadDefaultClientOptions())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer c.Close()
 	if err := temporal.Work(context.Background(), c, temporal.WorkerOptions{}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }

@@ -74,6 +74,14 @@ func (l ledger) finished() (trials int) {
 	return trials
 }
 
+// A tally answers the workflow's query.
+type tally struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+}
+
+func (l ledger) tally() tally { return tally{l.finished(), max(l.Config.Trials, len(l.Results))} }
+
 // restore replays the search.
 func (l ledger) restore() (*position, error) {
 	p, err := newPosition(l.Problem, l.Config)

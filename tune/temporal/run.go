@@ -31,10 +31,11 @@ type Options struct {
 	// is closed. Either keeps the results so far. Cancelling the context, by contrast, leaves the search running.
 	Budget time.Duration
 	Stop   <-chan struct{}
-	// Progress is told how many trials are done. Notice is told, in words, which workflow the search is, and when the
-	// server or the workers fall silent. They are called by one goroutine at a time.
-	Progress func(done int)
-	Notice   func(message string)
+	// Progress is called about once a second. If the number of trials is left to its default, total is those proposed so far.
+	Progress func(done, total int)
+	// Notice is told, in words, which workflow the search is, and when the server or the workers fall silent.
+	// It and Progress are called by one goroutine at a time.
+	Notice func(message string)
 }
 
 // Run runs a search on the workers of a cluster, and returns it when it is over. data is what source reads as.
@@ -79,7 +80,7 @@ func (s *session) run(ctx context.Context, source Source, data *dataset.Set, con
 			return nil, err
 		}
 	}
-	if s.progress(p.finished()); p.finished() < len(p.Results) {
+	if s.progress(p.tally()); p.finished() < len(p.Results) {
 		s.notice("the search ended early, after %d trials: run it again to go on", p.finished())
 	}
 	return p.search, nil
@@ -132,14 +133,14 @@ func workflowTaskTimeout(trials int) time.Duration {
 
 // join sees to it that the search is running, or is over.
 func (s *session) join(ctx context.Context, r request) error {
-	found, err := s.client.DescribeWorkflowExecution(ctx, s.id, "")
+	found, err := s.client.DescribeWorkflow(ctx, s.id, "")
 	var absent *serviceerror.NotFound
 	switch {
 	case errors.As(err, &absent):
 		return s.start(ctx, r, "started")
 	case err != nil:
 		return errors.Wrap(err, "asking the Temporal server for the search")
-	case found.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
+	case found.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
 		s.notice("attached to the running search %s", s.id)
 		return nil
 	}
@@ -216,8 +217,8 @@ func (s *session) notice(format string, args ...any) {
 	}
 }
 
-func (s *session) progress(done int) {
+func (s *session) progress(t tally) {
 	if s.Progress != nil {
-		s.Progress(done)
+		s.Progress(t.Done, t.Total)
 	}
 }

@@ -165,7 +165,7 @@ func stopAndResume(t *testing.T, r *rig) {
 	const finished = 9
 	stop, cancelled := make(chan struct{}), make(chan struct{})
 	var once sync.Once
-	begun, stopWorker := r.serve(1, func(ctx context.Context, nth int64) error {
+	_, stopWorker := r.serve(1, func(ctx context.Context, nth int64) error {
 		if nth <= finished {
 			return nil
 		}
@@ -176,8 +176,10 @@ func stopAndResume(t *testing.T, r *rig) {
 		_, err := hang(ctx)
 		return err
 	}, madeUp)
-	if got := len(r.ranking(Options{Stop: stop})); got != finished {
-		t.Errorf("the stopped search ranks %d of the %d trials begun, want %d", got, begun.Load(), finished)
+	var last tally
+	ranking := r.ranking(Options{Stop: stop, Progress: func(done, total int) { last = tally{done, total} }})
+	if len(ranking) != finished || last != (tally{finished, r.config.Trials}) {
+		t.Errorf("the stopped search ranks %d trials and reports %v, want %d", len(ranking), last, finished)
 	}
 	<-cancelled
 	stopWorker()

@@ -44,10 +44,10 @@ func (s *session) awaitWorker(ctx context.Context) error {
 func (s *session) watch(ctx context.Context) {
 	var reported string
 	for pause(ctx, s.patience/10) {
-		done, err := s.askProgress(ctx)
+		t, err := s.askProgress(ctx)
 		trouble := ""
 		if err == nil {
-			s.progress(done)
+			s.progress(t)
 		} else {
 			trouble = s.diagnose(ctx)
 		}
@@ -63,20 +63,20 @@ func (s *session) watch(ctx context.Context) {
 }
 
 // askProgress needs both the server and a worker, so it tests them too.
-func (s *session) askProgress(ctx context.Context) (done int, err error) {
+func (s *session) askProgress(ctx context.Context) (t tally, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
 	answer, err := s.client.QueryWorkflow(ctx, s.id, "", progressQuery)
 	if err == nil {
-		err = answer.Get(&done)
+		err = answer.Get(&t)
 	}
-	return done, errors.WithStack(err)
+	return t, errors.WithStack(err)
 }
 
 func (s *session) diagnose(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, s.patience/2)
 	defer cancel()
-	if _, err := s.client.DescribeWorkflowExecution(ctx, s.id, ""); err != nil {
+	if _, err := s.client.DescribeWorkflow(ctx, s.id, ""); err != nil {
 		return "the Temporal server does not answer"
 	}
 	return "no worker answers on the task queue " + s.Queue

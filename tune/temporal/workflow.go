@@ -50,7 +50,7 @@ func search(ctx workflow.Context, r request) (ledger, error) {
 	if err != nil {
 		return ledger{}, failure(err, r.Ledger)
 	}
-	if err := workflow.SetQueryHandler(ctx, progressQuery, func() (int, error) { return p.finished(), nil }); err != nil {
+	if err := workflow.SetQueryHandler(ctx, progressQuery, func() (tally, error) { return p.tally(), nil }); err != nil {
 		return ledger{}, failure(err, p.ledger)
 	}
 	deadline := workflow.Now(ctx).Add(r.Budget)
