@@ -52,10 +52,8 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	return d, nil
 }
 
-// defaultCenters grows with the rows, and with the features because rows of few features are covered by few centres.
 func (d *design) defaultCenters() int {
-	features := float64(dense.RowSize(d.data.X))
-	centers := int(min(8000, max(2000, 500*math.Sqrt(features))))
+	centers := recipe.Capacity(d.data)
 	if d.Form == Param {
 		centers /= 5 // each costs a product at every step, and does more
 	}
@@ -66,20 +64,21 @@ func (d *design) defaultCenters() int {
 }
 
 // firstKernel narrows as the centres grow more, and so closer together.
-func (d *design) firstKernel(centers int) kernel.Kernel {
+func (d *design) firstKernel() kernel.Kernel {
 	if d.Kernel != nil {
 		return d.Kernel
 	}
+	centers := d.Centers
 	if d.Form == RFF {
 		centers /= 10 // a random feature does the work of a fraction of a centre
 	}
-	sigma := min(0.8, max(0.35, 0.5*math.Pow(2000/float64(max(1, centers)), 1.0/6)))
-	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: env("SIGMA", sigma)}}
+	sigma := min(0.8, max(0.4, 0.5*math.Pow(2000/float64(max(1, centers)), 1.0/10)))
+	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: sigma}}
 }
 
 // layer returns the layer that has this many below it. An output layer has a width of 0.
 func (d *design) layer(below, width int) nodes.Layer {
-	k, centers := d.firstKernel(d.Centers), d.Centers
+	k, centers := d.firstKernel(), d.Centers
 	if below > 0 {
 		k, centers = d.UpperKernel, d.UpperCenters
 	}
@@ -104,7 +103,7 @@ func (d *design) batch() int { return max(32, min(256, d.rows/8)) }
 // rate suits whitened or random features. Free centres are not whitened, and move in the data's units.
 func (d *design) rate(whitened float64) float64 {
 	if d.Form == Param {
-		return env("PRATE", 0.01)
+		return 0.01
 	}
 	return whitened
 }
@@ -114,13 +113,13 @@ func (d *design) schedule(c train.Config, rate float64, steps, least int) train.
 }
 
 // steps grows slowly with the rows, so that small data takes many epochs and large data few.
-func (d *design) steps() int { return int(env("STEPS", 12) * math.Sqrt(float64(d.rows))) }
+func (d *design) steps() int { return int(12 * math.Sqrt(float64(d.rows))) }
 
 func (d *design) hidden(below int) layerwise.Stage {
 	stage := layerwise.Stage{
 		Layers:  []nodes.Layer{d.layer(below, d.Width)},
-		Train:   d.schedule(d.Train, env("RATE", 0.05), d.steps(), 2),
-		Penalty: recipe.Penalty(d.HiddenPenalty, env("HPEN", 0.01)/float64(d.rows)),
+		Train:   d.schedule(d.Train, 0.05, d.steps(), 2),
+		Penalty: recipe.Penalty(d.HiddenPenalty, 0.01/float64(d.rows)),
 	}
 	return d.ridged(stage, below)
 }
@@ -131,18 +130,21 @@ func (d *design) output(below int) layerwise.Stage {
 	if below > 0 {
 		c := d.OutputTrain
 		if c.Solver == nil && c.Rate == 0 {
-			c = c.Or(train.Config{Solver: d.Train.Solver, Rate: d.Train.Rate, Schedule: d.Train.Schedule})
+			c.Solver, c.Rate = d.Train.Solver, d.Train.Rate
+			if c.Schedule == nil {
+				c.Schedule = d.Train.Schedule
+			}
 		}
 		stage.Train = d.schedule(c, 0.02, 600, 1)
 	} else {
-		stage.Train = d.schedule(d.Train, env("MRATE", 0.2), d.steps(), 2)
+		stage.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
 	}
 	return d.ridged(stage, below)
 }
 
 // joint is the settings for training all layers at once.
 func (d *design) joint() layerwise.Stage {
-	return layerwise.Stage{Train: d.schedule(d.Train, env("JRATE", 0.02), d.steps(), 2), Penalty: recipe.Penalty(d.Penalty, env("PEN", 0.02)/float64(d.rows))}
+	return layerwise.Stage{Train: d.schedule(d.Train, 0.02, d.steps(), 2), Penalty: recipe.Penalty(d.Penalty, 0.02/float64(d.rows))}
 }
 
 // ridged whitens an upper layer gently, because many of its centres nearly coincide.

@@ -18,8 +18,8 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if err == nil {
 		err = d.prepare(ctx)
 	}
-	if err == nil {
-		err = d.chooseCenters(ctx)
+	if err == nil && d.Form == Fast {
+		d.kept, err = recipe.Choice{Data: data, Prepared: d.prepared, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}.Centers(ctx)
 	}
 	if err != nil {
 		return nil, errors.Wrap(err, "kmlp")
@@ -54,19 +54,9 @@ func (d *design) prepare(ctx context.Context) error {
 		Layers:  []nodes.Layer{scale, &nodes.Fourier{Features: 512, Spread: recipe.OutputSpread}},
 		Train:   recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
 		Penalty: 0.1 / float64(d.rows),
-	}}, d.aside("learning scales"))
+	}}, recipe.Aside(d.Options, "learning scales"))
 	d.prepared = append(d.prepared, scale)
 	return errors.Wrap(err, "learning the features' scales")
-}
-
-// aside returns the options for a short preliminary run, which a resumed run simply repeats.
-func (d *design) aside(name string) layerwise.Options {
-	options := d.Options
-	options.Checkpoint, options.CheckpointEvery = "", 0
-	if d.Progress != nil {
-		options.Progress = func(p layerwise.Progress) { d.Progress(layerwise.Progress{Stage: name, Progress: p.Progress}) }
-	}
-	return options
 }
 
 // grow adds hidden layers while the validation error falls.

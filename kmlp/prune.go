@@ -44,9 +44,10 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	if len(layers) == 1 {
 		d.HiddenLoss = nil // AutoDepth may have had one, and chosen no layer to use it on
 	}
+	rankingBytes := cmp.Or(c.Memory/8, 400<<20)
 	ranking := compute.NewRanking(first.Kernel,
 		simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers)),
-		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width))
+		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), rankingBytes)
 
 	best, tooFew, enough := m, 0, first.Count
 	for enough-tooFew > max(1, enough/10) && !c.Stopped() {
@@ -60,7 +61,6 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 		default:
 			return nil, err
 		}
-		println(count, enough, finalError(best))
 	}
 	return best, nil
 }

@@ -3,7 +3,6 @@ package kmlp_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"syscall"
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
@@ -32,7 +31,7 @@ func blobs(rows int, seed uint64) *dataset.Set {
 	return &dataset.Set{X: dense.Of(x, rows, features), Labels: labels}
 }
 
-// BenchmarkScale trains with default settings in 2 GiB. The peak memory is that of the process so far.
+// BenchmarkScale trains with default settings in 2 GiB.
 func BenchmarkScale(b *testing.B) {
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
@@ -43,9 +42,7 @@ func BenchmarkScale(b *testing.B) {
 				testkit.Must(b, err)
 				wrong = toy.Error(b, m, test)
 			}
-			var usage syscall.Rusage
-			testkit.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-			b.ReportMetric(float64(usage.Maxrss)/1024, "peak-MiB")
+			testkit.ReportPeakMemory(b)
 			b.ReportMetric(100*wrong, "%error")
 		})
 	}

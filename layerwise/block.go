@@ -21,8 +21,9 @@ type block struct {
 	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
 	layers []nodes.Layer
 	head   *head
-	// moving holds, for an expansion on top of other layers, the rows whose images are its centres.
-	moving map[int][]int
+	// moving holds, for each layer, its expansions whose centres are the images of these rows under the layers below.
+	moving map[int][]*nodes.Expansion
+	rows   map[*nodes.Expansion][]int
 }
 
 // newBlock starts the layers, on top of below.
@@ -30,15 +31,17 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 	if len(stage.Layers) == 0 || slices.Contains(stage.Layers, nil) {
 		return nil, errors.New("it has no layers, or a nil one")
 	}
-	b := &block{input: below, layers: slices.Clone(stage.Layers), moving: map[int][]int{}}
+	b := &block{input: below, layers: slices.Clone(stage.Layers), moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
 	rng := rand.New(rand.NewPCG(s.session.seedFor(name), 1))
 	for i, layer := range stage.Layers {
 		fresh := untrained(layer)
 		if err := s.start(ctx, b, i, rng); err != nil {
 			return nil, err
 		}
-		if expansion, ok := layer.(*nodes.Expansion); ok && i > 0 && s.centerRows[expansion] != nil {
-			b.moving[i] = s.centerRows[expansion]
+		for _, expansion := range readers(layer) {
+			if i > 0 && s.centerRows[expansion] != nil {
+				b.moving[i] = append(b.moving[i], expansion)
+			}
 		}
 		if i > 0 {
 			continue
@@ -67,12 +70,11 @@ func (s *Stack) start(ctx context.Context, b *block, i int, rng *rand.Rand) erro
 	if err != nil {
 		return err
 	}
-	expansion, _ := b.layers[i].(*nodes.Expansion)
-	sampled := expansion != nil && expansion.Centers == nil && !expansion.Free
+	sampled := slices.DeleteFunc(readers(b.layers[i]), func(e *nodes.Expansion) bool { return e.Centers != nil || e.Free })
 	if err := (nodes.Sequence{b.layers[i]}).Start(sample, rng); err != nil {
 		return err
 	}
-	if sampled {
+	for _, expansion := range sampled {
 		s.centerRows[expansion] = s.session.head(expansion.Count)
 	}
 	return nil
@@ -114,9 +116,11 @@ func (b *block) part(name string) (*part, error) {
 	p := &part{name: name, inputs: []*source{b.input}}
 	places, inputs := map[int]int{}, map[int]*source{}
 	for i := range len(b.layers) + 1 {
-		for _, row := range b.moving[i] {
-			if _, known := places[row]; !known {
-				places[row], p.anchors = len(p.anchors), append(p.anchors, row)
+		for _, expansion := range b.moving[i] {
+			for _, row := range b.rows[expansion] {
+				if _, known := places[row]; !known {
+					places[row], p.anchors = len(p.anchors), append(p.anchors, row)
+				}
 			}
 		}
 		if b.moving[i] != nil || i == len(b.layers) {
@@ -129,8 +133,10 @@ func (b *block) part(name string) (*part, error) {
 	p.build = func(in gorgonia.Nodes, batch int) (*subgraph, error) { return b.build(in[0], batch, places) }
 	p.output = func(ctx context.Context) (*source, error) {
 		for _, i := range slices.Sorted(maps.Keys(b.moving)) {
-			if err := inputs[i].read(ctx, b.layers[i].(*nodes.Expansion).Centers.Raw, b.moving[i]); err != nil {
-				return nil, err
+			for _, expansion := range b.moving[i] {
+				if err := inputs[i].read(ctx, expansion.Centers.Raw, b.rows[expansion]); err != nil {
+					return nil, err
+				}
 			}
 		}
 		return inputs[len(b.layers)], nil
@@ -142,39 +148,30 @@ func (b *block) part(name string) (*part, error) {
 func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgraph, err error) {
 	scope, left := nodes.Training(x.Graph(), 0), len(b.moving)
 	for i, layer := range b.layers {
-		if rows := b.moving[i]; rows != nil {
-			around := movingExpansion{Expansion: layer.(*nodes.Expansion)}
-			for _, row := range rows {
-				around.centers = append(around.centers, batch+places[row])
-			}
+		below := x
+		if b.moving[i] != nil {
+			layer = replaceReaders(layer, func(e *nodes.Expansion) nodes.Layer {
+				if b.rows[e] == nil {
+					return e
+				}
+				around := movingExpansion{Expansion: e, below: below}
+				for _, row := range b.rows[e] {
+					around.centers = append(around.centers, batch+places[row])
+				}
+				return around
+			})
 			if left--; left == 0 {
-				around.kept = count(batch)
+				x, err = ops.Select(x, count(batch)) // no layer from here on needs the anchors as rows
 			}
-			layer = around
 		}
-		if x, err = scope.Apply(x, layer); err != nil {
+		if err == nil {
+			x, err = scope.Apply(x, layer)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return &subgraph{x, scope.Learnables(), scope.Penalty, scope.Reseed}, nil
-}
-
-// A movingExpansion takes its centres from rows of its input, so that the gradient flows through them.
-type movingExpansion struct {
-	*nodes.Expansion
-	centers []int
-	kept    []int // the rows that go on, if not all do
-}
-
-func (l movingExpansion) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	centers, err := ops.Select(x, l.centers)
-	if err == nil && l.kept != nil {
-		x, err = ops.Select(x, l.kept)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return l.ApplyAround(s, x, centers)
 }
 
 // fold gives the first layer the weights that its stand-in learnt.

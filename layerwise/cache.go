@@ -14,8 +14,8 @@ import (
 // fits reports whether the memory budget has room for every row of a source.
 func (s *session) fits(rowBytes int) bool { return int64(rowBytes)*int64(s.rows) <= s.room }
 
-// cache reads every row of from once, and returns a source over the copy. If that does not fit, it returns from.
-func (s *session) cache(ctx context.Context, stage string, from *source) (*source, error) {
+// cache reads every row of from once, and returns a source over the copy. If that does not fit, or stop is closed, it returns from.
+func (s *session) cache(ctx context.Context, stage string, from *source, stop <-chan struct{}) (*source, error) {
 	const smallBytes = 4 << 20
 	if !s.fits(from.rowBytes()) {
 		return from, nil
@@ -39,6 +39,10 @@ func (s *session) cache(ctx context.Context, stage string, from *source) (*sourc
 	}
 	s.caches = append(slices.DeleteFunc(s.caches, func(c *source) bool { return c.release == nil }), cached)
 	for rows := range slices.Chunk(count(s.rows), cmp.Or(from.batch, 1024)) {
+		if (Options{Stop: stop}).Stopped() {
+			cached.close()
+			return from, nil
+		}
 		if err := from.read(ctx, memory[rows[0]*from.rowBytes():], rows); err != nil {
 			return nil, err
 		}

@@ -73,9 +73,6 @@ func (c *checkpoint) foreign(what string) error {
 
 // attach makes the next run resume from its saved state, and save its own.
 func (c *checkpoint) attach(p *train.Problem, settings string) error {
-	if c == nil {
-		return nil
-	}
 	index := c.next
 	if c.next++; index == len(c.saved.Runs) {
 		c.saved.Runs = append(c.saved.Runs, savedRun{Settings: settings})

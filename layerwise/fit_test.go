@@ -24,6 +24,7 @@ import (
 	"github.com/mercer/mercer/train"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 )
 
 var (
@@ -146,6 +147,10 @@ func TestAKilledRunResumesToTheSameBits(t *testing.T) {
 
 		_, err := layerwise.Fit(t.Context(), rings, twoLayers(kernel.Laplacian{Sigma: 1}), options)
 		testkit.Fails(t, err, "other settings")
+		dropped := twoLayers(nil)
+		dropped.Hidden[0].Layers[1] = &nodes.Dropout{Rate: 0.5}
+		_, err = layerwise.Fit(t.Context(), rings, dropped, options)
+		testkit.Fails(t, err, "other settings")
 		_, err = layerwise.Fit(t.Context(), ringsTest, twoLayers(nil), options)
 		testkit.Fails(t, err, "other data")
 		testkit.Must(t, os.WriteFile(options.Checkpoint, []byte("junk"), 0o600))
@@ -170,8 +175,8 @@ func TestStopReturnsAUsableModel(t *testing.T) {
 }
 
 func TestCentersMoveWithTheLayersBelow(t *testing.T) {
-	upper := &nodes.Expansion{Count: 30}
-	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Width: 3, Count: 40}, upper}, Train: brief}}, layerwise.Options{})
+	upper := &nodes.Expansion{Width: 4, Count: 30}
+	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Width: 3, Count: 40}, nodes.Parallel{upper, &nodes.Dense{Width: 1}}, &nodes.Dense{}}, Train: brief}}, layerwise.Options{})
 	testkit.AtMost(t, "the test error", toy.Error(t, m, ringsTest), 0.05)
 	images, err := m.Represent(t.Context(), rings.X, 1)
 	testkit.Must(t, err)
@@ -190,9 +195,15 @@ func TestAHiddenLossOfOnesOwn(t *testing.T) {
 		must := gorgonia.Must
 		return gorgonia.Mean(must(gorgonia.Square(must(gorgonia.Sub(must(nodes.Gram(k, hidden, hidden)), must(ideal.Matrix()))))))
 	}
-	m := fit(t, plan, layerwise.Options{})
-	toy.Learns(t, m, nil, ringsTest, 0.04)
-	testkit.AtMost(t, "the loss", m.Stages()[0].Loss, 0.02)
+	own := fit(t, plan, layerwise.Options{})
+	toy.Learns(t, own, nil, ringsTest, 0.04)
+
+	// That is SRS-2. Wrapped, the built-in one gets no warm start either, so the two must train alike.
+	plan = twoLayers(nil)
+	plan.HiddenLoss = func(k kernel.Kernel, hidden *gorgonia.Node, ideal nodes.Ideal) (*gorgonia.Node, error) {
+		return nodes.SRS2(k, hidden, ideal)
+	}
+	testkit.Near(t, "the loss", []float64{own.Stages()[0].Loss}, []float64{fit(t, plan, layerwise.Options{}).Stages()[0].Loss}, 1e-3)
 }
 
 func TestClassWeightsShiftTheBoundary(t *testing.T) {
@@ -240,6 +251,8 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 		"no weights to train":                      func(s *setup) { s.Hidden[0].Layers = []nodes.Layer{&nodes.ReLU{}} },
 		"no layers":                                func(s *setup) { s.Output.Layers = nil },
 		"Ridge is 0.01":                            func(s *setup) { next(s).Free = true },
+		"BatchSize must be at least 2":             func(s *setup) { s.Hidden[0].Train.BatchSize = 1 },
+		"Patience does not apply":                  func(s *setup) { s.Output.Train.Patience = 3 },
 		"Penalty is -1":                            func(s *setup) { s.Output.Penalty = -1 },
 		`"squared-error" does not apply`:           func(s *setup) { s.OutputLoss = layerwise.SquaredError },
 		"ClassWeights has 1 values for 3":          func(s *setup) { s.ClassWeights = []float64{1} },
@@ -252,4 +265,31 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 		_, err := layerwise.Fit(t.Context(), rings, s.Plan, s.Options)
 		testkit.Fails(t, err, phrase)
 	}
+}
+
+func TestRareClassesGetACenter(t *testing.T) {
+	data, layer := toy.Rings(4000, 1, 1), &nodes.Expansion{Count: 210}
+	for class := 1; class <= 5; class++ {
+		data.Labels[class], dense.Floats[float32](data.X)[2*class] = class, float32(100*class)
+	}
+	_, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Train: train.Config{Epochs: 1}}}, layerwise.Options{})
+	testkit.Must(t, err)
+	far := slices.DeleteFunc(dense.Float64s(layer.Centers), func(v float64) bool { return v < 100 })
+	testkit.Near(t, "the rare rows among the centres", slices.Sorted(slices.Values(far)), []float64{100, 200, 300, 400, 500}, 0)
+}
+
+func TestAWideTableKeepsItsRareFeatures(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs more values than a sample holds")
+	}
+	const size = 4400
+	data, scaler := &dataset.Set{X: dense.Zeros(tensor.Float32, size, size), Labels: make([]int, size)}, &nodes.Standardize{}
+	for i := range size {
+		data.Labels[i], dense.Floats[float32](data.X)[i*size+i] = i%2, 1
+	}
+	stack, err := layerwise.NewStack(data, layerwise.Options{Holdout: -1})
+	testkit.Must(t, err)
+	defer stack.Close()
+	testkit.Must(t, stack.Prepare(t.Context(), scaler))
+	testkit.Near(t, "the gains", dense.Float64s(scaler.Gain), slices.Repeat([]float64{4}, size), 0)
 }

@@ -21,12 +21,14 @@ type frozenGraph struct {
 	perRow  map[*gorgonia.Node]bool // computed from the input, with a row for each of its rows
 	frozen  map[*gorgonia.Node]bool
 	sources map[*gorgonia.Node]*source
+	holders map[*gorgonia.Node]*source // the source, cached or not, that each of those is a slice of
 }
 
 func newFrozenGraph(s *session, g Graph) *frozenGraph {
 	f := &frozenGraph{
 		session: s, Graph: g, batch: g.Input.Shape()[0],
 		perRow: map[*gorgonia.Node]bool{}, frozen: map[*gorgonia.Node]bool{g.Input: true}, sources: map[*gorgonia.Node]*source{g.Input: s.input},
+		holders: map[*gorgonia.Node]*source{},
 	}
 	varies := map[*gorgonia.Node]bool{}
 	for _, n := range replay.Below(nil, g.Output) {
@@ -140,13 +142,14 @@ func (f *frozenGraph) freeze(ctx context.Context, name string, cut *gorgonia.Nod
 	for _, n := range replay.Below(nil, cut) {
 		f.frozen[n] = true
 	}
-	needed := leaves(func(n *gorgonia.Node) bool { return f.frozen[n] && f.perRow[n] }, f.Output)
-	if needed = slices.DeleteFunc(needed, f.known); len(needed) == 0 {
+	read := leaves(func(n *gorgonia.Node) bool { return f.frozen[n] && f.perRow[n] }, f.Output)
+	needed := slices.DeleteFunc(slices.Clone(read), f.known)
+	if len(needed) == 0 {
 		return nil
 	}
 	all, err := f.compute(needed)
 	if err == nil {
-		all, err = f.session.cache(ctx, name, all)
+		all, err = f.session.cache(ctx, name, all, f.session.Stop)
 	}
 	if err != nil {
 		return err
@@ -160,7 +163,24 @@ func (f *frozenGraph) freeze(ctx context.Context, name string, cut *gorgonia.Nod
 			}
 			return nil
 		})
-		start += size
+		f.holders[n], start = all, start+size
 	}
+	f.releaseAllBut(read)
 	return nil
+}
+
+// releaseAllBut frees the caches that no longer serve the nodes that are read, unless one of those is still computed from others.
+func (f *frozenGraph) releaseAllBut(read gorgonia.Nodes) {
+	live := map[*source]bool{}
+	for _, n := range read {
+		if holder := f.holders[n]; holder != nil && holder.release == nil {
+			return
+		}
+		live[f.holders[n]] = true
+	}
+	for _, holder := range f.holders {
+		if !live[holder] {
+			holder.close()
+		}
+	}
 }

@@ -54,7 +54,7 @@ func (s *Stack) headOf(ctx context.Context, name string, layer nodes.Layer, belo
 	// Only the latest features stay cached, for a stage that is tried again with other settings.
 	if s.latest != h.features {
 		s.forgetFeatures()
-		h.features.cached, err = s.session.cache(ctx, name, h.features.computed)
+		h.features.cached, err = s.session.cache(ctx, name, h.features.computed, s.session.Stop)
 		if err == nil {
 			s.latest = h.features
 		}

@@ -52,7 +52,7 @@ func (s *session) trainHidden(ctx context.Context, p *part, next kernel.Kernel, 
 			return result, err
 		}
 		p.trained = true
-		c.Rate /= 4
+		c.Rate = c.Or(train.Config{Rate: 1e-3}).Rate / 4
 	}
 	o := objective(loss)
 	if result, err = s.train(ctx, p, o, c, penalty); err == nil && o.blur < 1e-3 && !s.Stopped() {

@@ -80,9 +80,13 @@ func (s *session) train(ctx context.Context, p *part, o objective, c train.Confi
 	}
 	_, isOutput := o.(*outputObjective)
 	switch {
-	case !s.Stopped():
-		err = s.checkpoint.attach(&problem, describe(problem, c, penalty))
-	case isOutput && !p.trained:
+	case c.Patience > 0 && !result.Validated:
+		err = errors.New("Patience does not apply without validation rows: set Holdout or Validation")
+	case !isOutput && cmp.Or(p.fixedBatch, c.BatchSize) < 2:
+		err = errors.New("a hidden loss compares the rows of a batch, so BatchSize must be at least 2")
+	case !s.Stopped() && s.checkpoint != nil:
+		err = s.checkpoint.attach(&problem, describe(problem, c, penalty, o))
+	case s.Stopped() && isOutput && !p.trained:
 		problem.Stop, problem.Rows = nil, min(problem.Rows, windUpSteps*c.BatchSize)
 		c.Epochs = min(cmp.Or(c.Epochs, windUpSteps), windUpSteps*c.BatchSize/problem.Rows)
 	}
@@ -171,9 +175,20 @@ func (s *session) seedFor(stage string) uint64 {
 }
 
 // describe identifies a run for a checkpoint: by its settings, its ops, and the weights that it starts from.
-func describe(p train.Problem, c train.Config, penalty float64) string {
+func describe(p train.Problem, c train.Config, penalty float64, o objective) string {
 	hash := sha256.New()
 	hash.Write(fmt.Append(nil, p.Seed, c.Epochs, c.BatchSize, c.Rate, c.Patience, penalty))
+	if c.Solver != nil {
+		hash.Write(fmt.Appendf(nil, "%T", c.Solver()))
+	}
+	if c.Schedule != nil {
+		hash.Write(fmt.Append(nil, c.Schedule(0, 10000), c.Schedule(3000, 10000), c.Schedule(9000, 10000)))
+	}
+	if hidden, ok := o.(*hiddenObjective); ok {
+		near, _ := hidden.kernel.At(0.01)
+		far, _ := hidden.kernel.At(100)
+		hash.Write(fmt.Append(nil, near, far))
+	}
 	for _, n := range replay.Below(nil, p.Cost) {
 		hash.Write(fmt.Append(nil, n.Op(), n.Shape()))
 		if t, err := replay.Tensor(n.Value()); err == nil && slices.Contains(p.Weights, n) {

@@ -2,7 +2,6 @@ package layerwise
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -117,6 +116,7 @@ func (s *session) split(data *dataset.Set) error {
 	for _, rows := range [][]int{s.training, s.validation} {
 		rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	}
+	s.coverClasses()
 	return nil
 }
 
@@ -175,23 +175,6 @@ func (s *session) targetsOf(rows []int, weighted bool) *tensor.Dense {
 		}
 	}
 	return dense.From(s.input.dtype, values, len(rows), p)
-}
-
-// judged returns the rows that a stage's figures come from.
-func (s *session) judged() []int {
-	if len(s.validation) > 0 {
-		return s.validation
-	}
-	return s.head(2048)
-}
-
-// head returns a random sample of at most n training rows.
-func (s *session) head(n int) []int { return s.training[:min(n, len(s.training))] }
-
-// sampleOf returns as many training rows of a source as it is reasonable to start a layer from, and at least least.
-func (s *session) sampleOf(ctx context.Context, from *source, least int) (*tensor.Dense, error) {
-	const rows, values = 4096, 4 << 20
-	return from.sample(ctx, s.head(max(least, 64, min(rows, values/dense.Size(from.shape)))))
 }
 
 func (s *session) report(stage string, p train.Progress) {

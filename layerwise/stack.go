@@ -10,7 +10,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/internal/forward"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
@@ -71,11 +70,10 @@ func (s *Stack) check() error {
 
 // Prepare pushes layers that are fitted to the training rows and not trained, such as nodes.Standardize.
 func (s *Stack) Prepare(ctx context.Context, layers ...nodes.Layer) error {
-	const sampleValues = 16 << 20
 	if err := s.check(); err != nil || len(layers) == 0 {
 		return err
 	}
-	sample, err := s.session.sampleOf(ctx, s.top, sampleValues/dense.Size(s.top.shape))
+	sample, err := s.session.survey(ctx, s.top)
 	if err != nil {
 		return err
 	}
@@ -137,6 +135,7 @@ func (s *Stack) push(ctx context.Context, b *block, p *part, layers []nodes.Laye
 		return err
 	}
 	cheap := b.head == nil || b.head.features.cached != b.head.features.computed
+	var stop <-chan struct{}
 	if !cheap || !s.session.fits(outputs.rowBytes()) {
 		// The folded layers do without the features, whose room the output may then have.
 		s.forgetFeatures()
@@ -144,9 +143,9 @@ func (s *Stack) push(ctx context.Context, b *block, p *part, layers []nodes.Laye
 		if err != nil {
 			return err
 		}
-		outputs = through(network, s.top)
+		outputs, stop = through(network, s.top), s.session.Stop
 	}
-	cached, err := s.session.cache(ctx, p.name, outputs)
+	cached, err := s.session.cache(ctx, p.name, outputs, stop)
 	if err != nil {
 		return err
 	}

@@ -200,3 +200,15 @@ func TestBadRowsNameTheCause(t *testing.T) {
 		testkit.Fails(t, err, phrase)
 	}
 }
+
+// BenchmarkPredict predicts 10,000 rows of 784 features with an expansion of 8000 centres and 32 outputs.
+func BenchmarkPredict(b *testing.B) {
+	x, layer := toy.Strokes(10000, 28, 1).X, &nodes.Expansion{Width: 32, Count: 8000}
+	testkit.Must(b, layer.Start(x, rand.New(rand.NewPCG(1, 0))))
+	m, err := model.New(model.Spec{Layers: []nodes.Layer{layer}, Shape: []int{1, 28, 28}})
+	testkit.Must(b, err)
+	for b.Loop() {
+		_, err := m.Predict(b.Context(), x)
+		testkit.Must(b, err)
+	}
+}

@@ -104,7 +104,7 @@ func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error
 		return 0, errors.Errorf("model.Evaluate: the data has %d labels for its %d rows", len(data.Labels), len(predictions))
 	}
 	names, wrong := data.Classes, 0
-	if names == nil {
+	if len(names) == 0 {
 		names = m.spec.Classes
 	}
 	for i, label := range data.Labels {

@@ -108,6 +108,9 @@ func (l *BatchNorm) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 			return errors.Errorf("x has %d channels of %v but the statistics have %d of %v", channels, x.Dtype(), dense.Size(t.Shape()), t.Dtype())
 		})
 	}
+	c.require(c.err != nil || !s.training || dense.Size(x.Shape()) > channels, func() error {
+		return errors.New("a batch of one row has no variance to train on: raise the batch size")
+	})
 	return c.then(func() (*gorgonia.Node, error) {
 		if !s.training {
 			return ops.BatchNorm(x, l.Mean, l.Variance, ops.Inference)

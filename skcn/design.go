@@ -35,6 +35,9 @@ func (d design) channels() []int {
 		return d.Channels
 	}
 	blocks := min(1+min(d.colours, 2), bits.Len(uint(d.side))-1)
+	if d.Form == RFF {
+		return []int{16, 32, 32}[:blocks] // each channel costs a product with every feature
+	}
 	return []int{32, 64, 64}[:blocks]
 }
 
@@ -70,14 +73,14 @@ func (d design) leNetBody() []nodes.Layer {
 		&nodes.Conv{Kernel: kernel.Linear{}, Channels: 6, Window: nodes.Same(5)}, &nodes.MaxPool{Size: 2}, &nodes.ReLU{},
 		&nodes.Conv{Kernel: kernel.Linear{}, Channels: 16, Window: nodes.Window{Size: [2]int{5, 5}}}, &nodes.MaxPool{Size: 2}, &nodes.ReLU{},
 	}, d.dropout(), []nodes.Layer{
-		&nodes.Dense{Width: 120}, &nodes.ReLU{}, &nodes.Dense{Width: 84, Spread: env("SPREAD", 0.1)}, &nodes.ReLU{},
+		&nodes.Dense{Width: 120}, &nodes.ReLU{}, &nodes.Dense{Width: 84, Spread: 0.1}, &nodes.ReLU{},
 	})
 }
 
 func (d design) plan() (layerwise.Plan, error) {
-	defaults, steps := train.Config{BatchSize: 64, Rate: 0.003, Schedule: train.Cosine(0.05)}, 30*math.Sqrt(float64(d.rows))
+	defaults, steps := train.Config{BatchSize: 64, Rate: 0.003, Schedule: train.Cosine(0.05)}, 22*math.Sqrt(float64(d.rows))
 	if d.leNet() {
-		defaults.BatchSize, steps = 128, steps*env("MORE", 1.5)
+		defaults.BatchSize, steps = 128, steps*1.7
 	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
 	plan := layerwise.Plan{Prepare: recipe.Standardized(true), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
@@ -105,7 +108,7 @@ func (d design) kernelMachines() layerwise.Stage {
 	if k == nil {
 		k = kernel.Gaussian{Sigma: 1}
 	}
-	own := train.Config{Solver: d.Train.Solver}
+	own := train.Config{Solver: d.Train.Solver, Rate: d.Train.Rate, Schedule: d.Train.Schedule}
 	return layerwise.Stage{
 		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: k, Count: cmp.Or(d.Centers, 200), Spread: recipe.OutputSpread}},
 		Train:   recipe.Schedule(own, train.Config{BatchSize: 256, Rate: 0.02}, d.rows, 600, 1),

@@ -30,7 +30,7 @@ const (
 type Config struct {
 	Form Form
 	// Channels has the number of channels in each of 1 to 4 blocks, whose windows are 5×5, 5×5, 3×3 and 3×3.
-	// Nil is 32 and 64, or with colour images 32, 64 and 64.
+	// Nil is 32 and 64, or with colour images 32, 64 and 64; for RFF, half as many.
 	Channels []int
 	// Kernel is that of the convolutions, or of a kLeNet-5's output layer. Nil is (x·f + 1)², whose offset is learnt,
 	// for the parametric form; a Gaussian whose σ follows each layer's patches for RFF; and a Gaussian with σ = 1 for kLeNet-5.
@@ -46,7 +46,8 @@ type Config struct {
 	Method     layerwise.Method
 	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
 	OutputLoss layerwise.OutputLoss
-	// Train is for each stage. The paper's schedule is train.Staircase(0.9, 1000).
+	// Train is for each stage; a kLeNet-5's output layer takes only its Solver, Rate and Schedule.
+	// The paper's schedule is train.Staircase(0.9, 1000).
 	Train   train.Config
 	Penalty float64 // on the squared norms of the weights
 

@@ -2,8 +2,11 @@ package skn
 
 import (
 	"cmp"
+	"context"
 	"math"
 
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
@@ -11,32 +14,42 @@ import (
 	"github.com/mercer/mercer/train"
 )
 
-// A design is a Config and the size of its data.
+// A design is a Config with its defaults filled in for some data.
 type design struct {
 	Config
-	rows, features int
+	data *dataset.Set
+	rows int // to train on
 }
 
-// capacity grows with the features, because rows of few features are covered by few centres.
-func (d design) capacity() int { return int(min(10000, max(2000, 500*math.Sqrt(float64(d.features))))) }
+func newDesign(data *dataset.Set, c Config) design {
+	d := design{c, data, max(1, c.TrainingRows(data.Len()))}
+	d.Depth, d.UpperCenters = cmp.Or(c.Depth, map[bool]int{true: 2, false: 1}[c.Form == MLP]), cmp.Or(c.UpperCenters, 256)
+	d.Centers = cmp.Or(c.Centers, map[bool]int{true: recipe.Capacity(data), false: 512}[d.cached()])
+	return d
+}
+
+// cached reports whether the first layer's features are fixed, so that they are computed only once.
+func (d design) cached() bool { return !d.LearnScales && d.Plain == 0 }
 
 // units returns the hidden layer that has this many below it.
 func (d design) units(below int) nodes.Layer {
 	k := d.Kernel
 	if k == nil {
-		k = kernel.Relative{Kernel: kernel.Gaussian{Sigma: env("SIGMA", map[bool]float64{true: 1, false: 0.5}[d.Form == RFF])}}
+		k = kernel.Relative{Kernel: kernel.Gaussian{Sigma: map[Form]float64{NonParametric: 0.35, Parametric: 0.5, RFF: 0.7}[d.Form]}}
 	}
-	// Only a first layer's features are fixed, and cached; any other layer pays for its centres at every step.
-	centers := cmp.Or(d.Centers, map[bool]int{true: d.capacity(), false: 512}[below == 0 && !d.LearnScales && d.Plain == 0])
+	centers := d.Centers
+	if below > 0 {
+		centers = d.UpperCenters
+	}
 	switch d.Form {
 	case NonParametric:
-		return &nodes.Expansion{Kernel: k, Width: cmp.Or(d.Width, int(env("WIDTH", 64))), Count: centers, Spread: env("SPREAD", 0.1)}
+		return &nodes.Expansion{Kernel: k, Width: cmp.Or(d.Width, 32), Count: centers, Spread: 0.1}
 	case Parametric:
-		return &nodes.Units{Kernel: k, Width: cmp.Or(d.Width, max(16, min(d.capacity()/8, d.rows/8)))}
+		return &nodes.Units{Kernel: k, Width: cmp.Or(d.Width, max(16, min(recipe.Capacity(d.data)/8, d.rows/8)))}
 	case RFF:
-		return &nodes.Fourier{Kernel: k, Width: cmp.Or(d.Width, 64), Features: centers, Spread: env("SPREAD", 0.1)}
+		return &nodes.Fourier{Kernel: k, Width: cmp.Or(d.Width, 64), Features: centers, Spread: 0.1}
 	default:
-		return &nodes.Dense{Width: cmp.Or(d.Width, max(128, min(512, d.features)))}
+		return &nodes.Dense{Width: cmp.Or(d.Width, max(128, min(512, dense.RowSize(d.data.X))))}
 	}
 }
 
@@ -48,7 +61,7 @@ func (d design) hidden(below int) []nodes.Layer {
 	if below == 0 && d.LearnScales {
 		layers = []nodes.Layer{&nodes.Scale{}, layers[0]}
 	}
-	if d.Form != MLP && env("BN", 1) > 0 || d.BatchNorm {
+	if d.BatchNorm || d.Form == Parametric || d.Form != MLP && below < d.Depth-1 {
 		layers = append(layers, &nodes.BatchNorm{})
 	}
 	if d.Form == MLP {
@@ -60,17 +73,28 @@ func (d design) hidden(below int) []nodes.Layer {
 	return layers
 }
 
-func (d design) plan(table bool) (layerwise.Plan, error) {
-	rate := env("RATE", map[Form]float64{NonParametric: 0.01, Parametric: 0.02, RFF: 0.01, MLP: 0.002}[d.Form])
+func (d design) plan(ctx context.Context) (layerwise.Plan, error) {
+	rate := map[Form]float64{NonParametric: 0.01, Parametric: 0.02, RFF: 0.01, MLP: 0.002}[d.Form]
 	defaults := train.Config{BatchSize: max(32, min(256, d.rows/16)), Rate: rate, Schedule: train.Cosine(0.05)}
 	joint := layerwise.Stage{
-		Train:   recipe.Schedule(d.Train, defaults, d.rows, int(env("STEPS", 15)*math.Sqrt(float64(d.rows))), 2),
-		Penalty: recipe.Penalty(d.Penalty, env("PEN", 0.1)/float64(d.rows)),
+		Train:   recipe.Schedule(d.Train, defaults, d.rows, int(15*math.Sqrt(float64(d.rows))), 2),
+		Penalty: recipe.Penalty(d.Penalty, 0.1/float64(d.rows)),
 	}
-	plan := layerwise.Plan{Prepare: recipe.Standardized(table && !d.Raw), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: recipe.Standardized(d.data.X.Dims() == 2 && !d.Raw), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	plan.Output.Layers = []nodes.Layer{&nodes.Dense{Spread: recipe.OutputSpread}}
-	for below := range cmp.Or(d.Depth, map[bool]int{true: 2, false: 1}[d.Form == MLP]) {
-		plan.Hidden = append(plan.Hidden, layerwise.Stage{Layers: d.hidden(below), Train: joint.Train})
+	for below := range d.Depth {
+		stage := layerwise.Stage{Layers: d.hidden(below), Train: joint.Train, Penalty: joint.Penalty}
+		if d.Form == Parametric && d.Plain == 0 {
+			stage.Penalty = 0 // kernel units have centres, and no weights
+		}
+		plan.Hidden = append(plan.Hidden, stage)
+	}
+	if first, ok := plan.Hidden[0].Layers[0].(*nodes.Expansion); ok {
+		var err error
+		choice := recipe.Choice{Data: d.data, Prepared: plan.Prepare, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}
+		if first.Centers, err = choice.Centers(ctx); err != nil {
+			return plan, err
+		}
 	}
 	return recipe.Arrange(plan, cmp.Or(d.Method, layerwise.Backprop), joint)
 }

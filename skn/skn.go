@@ -6,7 +6,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
@@ -37,10 +36,11 @@ type Config struct {
 	// Kernel serves every layer. Give a kernel.Relative, so that each layer takes its bandwidth or scale from
 	// its own input: with a fixed one, deep networks diverge or only memorise. Nil is a relative Gaussian.
 	Kernel kernel.Kernel
-	// Centers is the number of centres or random features in a layer. 0 suits the data. The parametric form has Width centres.
-	Centers int
+	// Centers is the first layer's number of centres or random features; 0 suits the data. UpperCenters is that of
+	// the other layers, which pay for theirs at every step; 0 is 256. The parametric form has Width centres.
+	Centers, UpperCenters int
 
-	// BatchNorm normalises an MLP's layers. Kernel layers, which need it, always are.
+	// BatchNorm normalises every hidden layer. Kernel units, and any kernel layer below another, need it and always have it.
 	BatchNorm bool
 	Dropout   float64 // the rate, after each hidden layer
 
@@ -69,7 +69,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if err := c.check(data); err != nil {
 		return nil, errors.Wrap(err, "skn")
 	}
-	plan, err := design{c, max(1, c.TrainingRows(data.Len())), dense.RowSize(data.X)}.plan(data.X.Dims() == 2)
+	plan, err := newDesign(data, c).plan(ctx)
 	if err != nil {
 		return nil, errors.Wrap(err, "skn")
 	}
@@ -80,20 +80,22 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 func (c Config) check(data *dataset.Set) error {
 	const deepest = 100
 	inapplicable, known := map[Form]map[string]bool{
-		NonParametric: {"BatchNorm": c.BatchNorm},
-		RFF:           {"BatchNorm": c.BatchNorm},
-		Parametric:    {"BatchNorm": c.BatchNorm, "Centers": c.Centers != 0},
-		MLP:           {"Kernel": c.Kernel != nil, "Centers": c.Centers != 0, "Plain": c.Plain != 0},
+		NonParametric: {},
+		RFF:           {},
+		Parametric:    {"Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0},
+		MLP:           {"Kernel": c.Kernel != nil, "Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0, "Plain": c.Plain != 0},
 	}[c.Form]
 	switch {
 	case !known:
 		return errors.Errorf("the form %q is unknown: use %q, %q, %q or %q", c.Form, NonParametric, Parametric, RFF, MLP)
 	case c.Depth > deepest:
 		return errors.Errorf("Depth is %d, and the limit is %d", c.Depth, deepest)
+	case c.UpperCenters != 0 && c.Depth < 2:
+		return errors.New("UpperCenters does not apply to one hidden layer")
 	case c.LearnScales && data.X.Dims() != 2:
 		return errors.New("LearnScales does not apply to images")
 	}
 	return cmp.Or(
-		recipe.NotNegative(map[string]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers}),
+		recipe.NotNegative(map[string]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers, "UpperCenters": c.UpperCenters}),
 		recipe.Unset("to the form "+string(c.Form), inapplicable), c.Train.Check())
 }

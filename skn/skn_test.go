@@ -48,7 +48,7 @@ func TestEveryWayLearns(t *testing.T) {
 	for name, c := range configs {
 		t.Run(name, func(t *testing.T) {
 			if c.Width = 16; c.Form == "" || c.Form == skn.NonParametric || c.Form == skn.RFF {
-				c.Centers = 48
+				c.Centers, c.UpperCenters = 48, 48*min(1, c.Depth/2)
 			}
 			m, err := skn.Fit(t.Context(), rings, c)
 			toy.Learns(t, m, err, ringsTest, 0.05)

@@ -57,6 +57,9 @@ func (c Config) Check() error {
 // newSolver returns a solver, and the function that sets its rate for a step.
 func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
 	solver := c.Solver()
+	if adaGrad, ok := solver.(*gorgonia.AdaGradSolver); ok && c.Rate != 0 {
+		solver = &stretchedAdaGrad{solver: adaGrad}
+	}
 	var set func(float64)
 	switch s := solver.(type) {
 	case nil:

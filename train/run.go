@@ -60,7 +60,7 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	if p.Cost == nil || len(p.Weights) == 0 || p.Feed == nil || p.Rows < 1 {
+	if p.Cost == nil || len(p.Weights) == 0 || slices.Contains(p.Weights, nil) || p.Feed == nil || p.Rows < 1 {
 		return nil, errors.New("train.Run: a problem needs a Cost, Weights, a Feed and at least one row")
 	}
 	c = c.Or(Config{Epochs: 10, BatchSize: 128, Rate: 1e-3, Schedule: Cosine(0), Solver: func() gorgonia.Solver { return &Adam{} }})

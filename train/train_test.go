@@ -54,6 +54,15 @@ func TestAdamMatchesGorgonias(t *testing.T) {
 	testkit.Near(t, "the weight", results[:1], results[1:], 1e-7)
 }
 
+// AdaGrad's first step is as long as its rate.
+func TestAdaGradTakesTheRate(t *testing.T) {
+	p, w := line()
+	p.Rows = 2
+	_, err := train.Run(t.Context(), p, train.Config{Epochs: 1, Rate: 0.25, Solver: func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() }})
+	testkit.Must(t, err)
+	testkit.Near(t, "the weight", w, []float64{0.25}, 1e-9)
+}
+
 func TestEveryRowIsSeenInEveryEpoch(t *testing.T) {
 	p, _ := line()
 	var seen []int
@@ -125,7 +134,7 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 	for phrase, c := range map[string]train.Config{
 		"lower the learning rate": {Solver: vanilla, Rate: 1e100},
 		"moved no weight":         {Solver: func() gorgonia.Solver { return gorgonia.NewAdamW() }},
-		"cannot be set":           {Solver: func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() }, Rate: 0.1},
+		"cannot be set":           {Solver: func() gorgonia.Solver { return struct{ gorgonia.Solver }{vanilla()} }, Rate: 0.1},
 		"needs a Rate":            {Solver: vanilla, Schedule: train.Constant},
 		"Solver returned nil":     {Solver: func() gorgonia.Solver { return nil }},
 		"Epochs is -1":            {Epochs: -1},

@@ -163,6 +163,9 @@ func (s *settings) fitKMLP(c kmlp.Config) trainer {
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		c.Options = options
 		pruning := s.flags.Changed("prune")
+		if pruning && (c.Form == kmlp.RFF || c.Holdout < 0) {
+			return nil, errors.New("--prune needs centres and validation rows, so it does not apply to --form rff or --holdout 0")
+		}
 		if pruning && c.TrainingRows(data.Len()) == data.Len() {
 			c.Holdout = cmp.Or(c.Holdout, max(1, data.Len()/5))
 		}
@@ -196,6 +199,9 @@ func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) 
 }
 
 func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
+	if s.kernel == "polynomial" {
+		k = kernel.Polynomial{Scale: 1, Offset: 1, Degree: s.degree} // scaled down by the patch's size, it stalls
+	}
 	form, formErr := s.formOf("skcn")
 	centers, centersErr := number("centers", s.centers, nil)
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {

@@ -148,6 +148,9 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	}
 	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: j.options.Stopped(), Ranking: j.ranking}
 	r.describe(m)
+	if r.Interrupted && len(m.Stages()[0].Curve) == 0 {
+		return errors.New("interrupted before the first layer took a step, so there is no model to keep")
+	}
 	if r.Interrupted {
 		cmd.PrintErrln("interrupted: this is the best model so far")
 	}

@@ -133,7 +133,7 @@ func TestFoldingKeepsTheFunction(t *testing.T) {
 func TestRankingFindsTheCentersThatMatter(t *testing.T) {
 	centers, alpha := randomMatrix(rand.New(rand.NewPCG(1, 0)), 300, 12), simd.Dense(make([]float64, 300), 300, 1)
 	alpha.Data[17], alpha.Data[250] = 1, -1
-	ranking := NewRanking(kernel.Gaussian{Sigma: 2}, centers, alpha)
+	ranking := NewRanking(kernel.Gaussian{Sigma: 2}, centers, alpha, 8*300*100)
 	if top := slices.Sorted(slices.Values(ranking.Top(2))); !slices.Equal(top, []int{17, 250}) {
 		t.Errorf("ranked %v first", top)
 	}

@@ -92,9 +92,10 @@ func SquaredError[T Float](scores, targets, grad []T, scale float64) (loss float
 // Norms sums a function of each column's squared norm, aⱼ·bⱼ: the square itself, or with Root its root.
 // With b = a that is the Euclidean norm, and with b = K·a the norm in a kernel's space.
 type Norms[T Float] struct {
-	Cols  int
-	Root  bool
-	roots []float64
+	// Element i belongs to column i/Run mod Cols.
+	Cols, Run int
+	Root      bool
+	roots     []float64
 }
 
 // Forward returns the sum.
@@ -103,10 +104,8 @@ func (n *Norms[T]) Forward(a, b []T) T {
 		return simd.For[T]().Dot(a, b)
 	}
 	clear(resize(&n.roots, n.Cols))
-	for at := 0; at < len(a); at += n.Cols {
-		for j := range n.roots {
-			n.roots[j] += float64(a[at+j] * b[at+j])
-		}
+	for i := range a {
+		n.roots[i/n.Run%n.Cols] += float64(a[i] * b[i])
 	}
 	var sum float64
 	for j, square := range n.roots {
@@ -122,10 +121,10 @@ func (n *Norms[T]) Backward(grad, other []T, upstream T) {
 		simd.For[T]().Combine(grad, upstream, other, 0, other)
 		return
 	}
-	clear(grad)
-	for j, root := range n.roots {
-		for at := j; at < len(grad) && root > 0; at += n.Cols {
-			grad[at] = upstream * other[at] / T(2*root)
+	for i := range grad {
+		grad[i] = 0
+		if root := n.roots[i/n.Run%n.Cols]; root > 0 {
+			grad[i] = upstream * other[i] / T(2*root)
 		}
 	}
 }

@@ -19,13 +19,15 @@ type Ranking struct {
 	variance []float64
 	ridge    float64
 	factor   []simd.Matrix[float64] // blocks of the factor's columns, a row for each centre
+	most     int                    // columns of the factor
 	order    []int
 	gemm     Gemm[float64]
 }
 
 // NewRanking starts a ranking, which is worked out only as far as it is asked for.
-func NewRanking(k kernel.Kernel, centers, alpha simd.Matrix[float64]) *Ranking {
-	r := &Ranking{kernel: k, centers: centers, variance: make([]float64, centers.Rows)}
+// Once its factor has taken this many bytes, the remaining centres are ranked as they then stand.
+func NewRanking(k kernel.Kernel, centers, alpha simd.Matrix[float64], bytes int64) *Ranking {
+	r := &Ranking{most: int(bytes / int64(8*centers.Rows)), kernel: k, centers: centers, variance: make([]float64, centers.Rows)}
 	r.residual = simd.Dense(make([]float64, len(alpha.Data)), alpha.Rows, alpha.Cols)
 	evaluate64(k, centers, centers, &Expansion[float64]{Out: Planes[float64]{Data: r.residual.Data, Channels: alpha.Cols, Positions: 1}, Weights: alpha})
 	for i := range r.variance {
@@ -58,6 +60,10 @@ func (r *Ranking) extend(n int) {
 		gains[taken] = math.Inf(-1)
 	}
 	slices.SortStableFunc(picks, func(a, b int) int { return cmp.Compare(gains[b], gains[a]) })
+	if len(r.order)+n > r.most {
+		r.order = append(r.order, picks[:m-len(r.order)]...)
+		return
+	}
 	picks = picks[:n]
 	r.order = append(r.order, picks...)
 

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/mercer/mercer/internal/compute"
@@ -44,7 +45,7 @@ type dropoutSettings struct {
 // Dropout zeroes elements at the given rate, drawn from source, and scales up the rest.
 func Dropout(x *gorgonia.Node, rate float64, source *rand.PCG) (*gorgonia.Node, error) {
 	s := dropoutSettings{rate, dense.Size(x.Shape()), source}
-	return definition[dropoutSettings]{name: "Dropout", settings: s, single: newDropout[float32], double: newDropout[float64]}.apply(x.Shape(), x)
+	return definition[dropoutSettings]{name: fmt.Sprintf("Dropout(%v)", rate), settings: s, single: newDropout[float32], double: newDropout[float64]}.apply(x.Shape(), x)
 }
 
 func newDropout[T compute.Float](s dropoutSettings) function[T] {

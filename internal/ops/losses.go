@@ -88,13 +88,17 @@ func (l rowLoss[T]) backward(in [][]T, upstream []T, grads [][]T) {
 }
 
 type normsSettings struct {
-	cols int
-	root bool
+	cols, run int
+	root      bool
 }
 
-// Norms sums aⱼ·bⱼ, or with root its square root, over the columns j.
+// Norms sums aⱼ·bⱼ, or with root its square root, over the output units j: the columns of a matrix, or the filters of a bank.
 func Norms(a, b *gorgonia.Node, root bool) (*gorgonia.Node, error) {
-	s := normsSettings{dense.Size(a.Shape()[min(1, a.Dims()):]), root}
+	shape := a.Shape()
+	s := normsSettings{dense.Size(shape[min(1, len(shape)):]), 1, root}
+	if len(shape) == 4 {
+		s.cols, s.run = shape[0], s.cols
+	}
 	d := definition[normsSettings]{name: "Norms", settings: s, single: newNorms[float32], double: newNorms[float64]}
 	if a == b {
 		return d.apply(nil, a)
@@ -105,7 +109,7 @@ func Norms(a, b *gorgonia.Node, root bool) (*gorgonia.Node, error) {
 type norms[T compute.Float] struct{ compute.Norms[T] }
 
 func newNorms[T compute.Float](s normsSettings) function[T] {
-	return &norms[T]{compute.Norms[T]{Cols: s.cols, Root: s.root}}
+	return &norms[T]{compute.Norms[T]{Cols: s.cols, Run: s.run, Root: s.root}}
 }
 
 func (n *norms[T]) forward(_ *Op, in [][]T, out []T) { out[0] = n.Forward(in[0], in[len(in)-1]) }

@@ -15,7 +15,7 @@ func Solvers() map[string]train.Config {
 		"Momentum": {Solver: func() gorgonia.Solver { return gorgonia.NewMomentum() }, Rate: 0.2},
 		"Adam":     {Solver: func() gorgonia.Solver { return gorgonia.NewAdamSolver() }, Rate: 0.02},
 		"RMSProp":  {Solver: func() gorgonia.Solver { return gorgonia.NewRMSPropSolver() }, Rate: 0.005},
-		"AdaGrad":  {Solver: func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() }, Epochs: 300, BatchSize: 24},
+		"AdaGrad":  {Solver: func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() }, Rate: 0.2},
 		"own":      {Solver: func() gorgonia.Solver { return signDescent{} }},
 	}
 }
