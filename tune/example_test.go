@@ -15,8 +15,8 @@ func ExampleFit() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// A quick search: three trials on 150 of the rows. The zero Config does better, given a minute or so.
-	quick := tune.Config{Trials: 3, Rows: 150, Folds: 2, Pins: tune.Pins{Centers: 60, Epochs: 5}}
+	// A quick search: three trials on 150 of the rows. The zero Config does better, and takes longer.
+	quick := tune.Config{Trials: 3, Rows: 150, Folds: 2, Pins: tune.Pins{Centers: 60, Epochs: 3}}
 	m, ranking, err := tune.Fit(ctx, data, quick, tune.Options{})
 	if err != nil {
 		log.Fatal(err)

@@ -51,7 +51,7 @@ func tuneCommand() *cobra.Command {
 	c.addFlags(flags, "run the trials on the workers of the Temporal server at `ADDRESS`")
 	flags.IntVar(&t.config.Trials, "trials", 0, "`N` settings to try (default 32)")
 	flags.IntVar(&t.config.Folds, "folds", 0, "`N` folds, each held out in turn (default: five, of which large data holds out fewer)")
-	flags.IntVar(&t.config.Rows, "search-rows", 0, "search on at most `N` rows (default 20000)")
+	flags.IntVar(&t.config.Rows, "search-rows", 0, "search on at most `N` rows (default: up to 20000)")
 	flags.DurationVar(&t.options.Budget, "budget", 0, "end the search after this `TIME`, such as 90s or 2h")
 	flags.Lookup("model").Usage = "only kmlp can be tuned"
 	flags.Lookup("holdout").Usage = "`N` rows for the winner to validate on (default: none)"
