@@ -16,7 +16,7 @@ type Form string
 
 // The forms. The zero value is Fast.
 const (
-	Fast  Form = "fast"  // a sample of the training rows, as the layers below see them
+	Fast  Form = "fast"  // a sample of the training rows, as the layers below see them; see Config.Centers
 	Param Form = "param" // learnt, starting from such a sample
 	RFF   Form = "rff"   // none: random Fourier features stand in for them
 )
@@ -40,6 +40,7 @@ type Config struct {
 	Kernel kernel.Kernel
 	// Centers is the first layer's number of centres or random features, or AllRows.
 	// 0 is as many as suit the number of rows and features, and at most 8000.
+	// Where 1000 or more serve four times as many rows of classes, they are local means of rows that are hard to classify.
 	Centers int
 	// UpperKernel and UpperCenters are those of the other layers. Nil is a Gaussian with σ = 1.
 	// 0 is 200, or 10 for each class if that is more: a trained layer leaves its classes in tight clusters.

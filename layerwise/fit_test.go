@@ -293,3 +293,16 @@ func TestAWideTableKeepsItsRareFeatures(t *testing.T) {
 	testkit.Must(t, stack.Prepare(t.Context(), scaler))
 	testkit.Near(t, "the gains", dense.Float64s(scaler.Gain), slices.Repeat([]float64{4}, size), 0)
 }
+
+func TestSmoothingLeavesProbabilitiesSharp(t *testing.T) {
+	stage := layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Count: 40}}, Train: train.Config{Epochs: 40, BatchSize: 50, Rate: 0.2}, Smoothing: 0.3}
+	m := fit(t, layerwise.Plan{Output: stage}, layerwise.Options{})
+	var confidence float64
+	for probabilities := range slices.Chunk(toy.Values(t, m, ringsTest), 3) {
+		confidence += slices.Max(probabilities) / 300
+	}
+	// The outputs themselves aim at 0.8, where the loss cannot fall below their entropy.
+	if loss := m.Stages()[0].Curve[39].Loss; loss < 0.63 || confidence < 0.95 {
+		t.Errorf("the loss is %v, and the mean confidence %v", loss, confidence)
+	}
+}

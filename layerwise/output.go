@@ -28,17 +28,18 @@ const (
 
 type outputObjective struct {
 	*session
-	kind   OutputLoss
-	node   func(scores, targets *gorgonia.Node) (*gorgonia.Node, error)
-	loss   compute.RowLoss[float64]
-	scores []float64 // of the judged rows, when last judged
+	kind      OutputLoss
+	smoothing float64
+	node      func(scores, targets *gorgonia.Node) (*gorgonia.Node, error)
+	loss      compute.RowLoss[float64]
+	scores    []float64 // of the judged rows, when last judged
 }
 
 func (s *session) outputObjective(kind OutputLoss) (*outputObjective, error) {
 	o := &outputObjective{session: s, kind: kind}
 	switch classify := s.classes != nil; {
 	case classify && (kind == "" || kind == CrossEntropy):
-		o.node, o.loss = nodes.CrossEntropy, compute.CrossEntropy[float64]
+		o.kind, o.node, o.loss = CrossEntropy, nodes.CrossEntropy, compute.CrossEntropy[float64]
 	case classify && kind == Hinge:
 		o.node, o.loss = nodes.Hinge, compute.Hinge[float64]
 	case !classify && (kind == "" || kind == SquaredError):
@@ -57,7 +58,23 @@ func (o *outputObjective) cost(output, targets *gorgonia.Node) (*gorgonia.Node, 
 	return loss, o.kind != Hinge, err
 }
 
-func (o *outputObjective) targets(rows []int) *tensor.Dense { return o.targetsOf(rows, true) }
+func (o *outputObjective) targets(rows []int) *tensor.Dense {
+	targets := o.targetsOf(rows, true)
+	if o.smoothing == 0 {
+		return targets
+	}
+	return dense.From(targets.Dtype(), smooth(dense.Float64s(targets), o.outputs(), o.smoothing), targets.Shape()...)
+}
+
+// smooth spreads a share of each row's weight evenly over its columns, in place.
+func smooth(targets []float64, cols int, share float64) []float64 {
+	for row := range slices.Chunk(targets, cols) {
+		even := share * floats.Sum(row) / float64(cols)
+		floats.Scale(1-share, row)
+		floats.AddConst(even, row)
+	}
+	return targets
+}
 
 // judge takes half a standard error as its noise: epochs are compared on the same rows, so most of their errors are shared.
 func (o *outputObjective) judge(ctx context.Context, outputs *source, result *model.Stage) (score, noise float64, err error) {
@@ -70,7 +87,7 @@ func (o *outputObjective) judge(ctx context.Context, outputs *source, result *mo
 		return 0, 0, errors.Wrap(train.ErrDiverged, "its outputs are not finite (lower the learning rate)")
 	}
 	o.scores = dense.Float64s(sample)
-	targets, n := dense.Float64s(o.targets(rows)), float64(len(rows))
+	targets, n := dense.Float64s(o.targetsOf(rows, true)), float64(len(rows))
 	result.Loss = o.loss.Mean(o.scores, targets, nil, p, 0)
 	var errs, total float64
 	if o.classes == nil {
@@ -90,17 +107,14 @@ func (o *outputObjective) judge(ctx context.Context, outputs *source, result *mo
 	return result.Error, max(1/n, math.Sqrt(result.Error*(1-result.Error)/n)/2), nil
 }
 
-// temperature returns the divisor under which a softmax of hinge scores fits the judged rows best.
+// temperature returns the divisor under which a softmax of hinge or smoothed scores fits the judged rows best.
 // As in Platt's method, the labels are smoothed so that separable rows do not drive it to zero.
 func (o *outputObjective) temperature() float64 {
-	if o.kind != Hinge {
+	if o.kind != Hinge && o.smoothing == 0 {
 		return 0
 	}
 	rows, p := o.judged(), o.outputs()
-	doubt := 1 / float64(len(rows)+2)
-	targets := dense.Float64s(o.targetsOf(rows, false))
-	floats.Scale(1-doubt, targets)
-	floats.AddConst(doubt/float64(p), targets)
+	targets := smooth(dense.Float64s(o.targetsOf(rows, false)), p, 1/float64(len(rows)+2))
 	candidates := floats.LogSpan(make([]float64, 41), 1.0/64, 16)
 	losses, scaled := make([]float64, len(candidates)), slices.Clone(o.scores)
 	for i, t := range candidates {

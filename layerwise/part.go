@@ -184,6 +184,7 @@ func describe(p train.Problem, c train.Config, penalty float64, o objective) str
 	if c.Schedule != nil {
 		hash.Write(fmt.Append(nil, c.Schedule(0, 10000), c.Schedule(3000, 10000), c.Schedule(9000, 10000)))
 	}
+	hash.Write(o.targets([]int{0}).Raw)
 	if hidden, ok := o.(*hiddenObjective); ok {
 		near, _ := hidden.kernel.At(0.01)
 		far, _ := hidden.kernel.At(100)

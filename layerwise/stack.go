@@ -23,6 +23,9 @@ type Stage struct {
 	Train  train.Config
 	// Penalty multiplies the norms of the layers' weights in the objective; see nodes.Scope.Penalty.
 	Penalty float64
+	// Smoothing applies to an output stage under CrossEntropy: this share of each label is spread over all classes,
+	// so that rows already classified keep shaping the function. The model's temperature undoes it in the probabilities.
+	Smoothing float64
 	// Ridge applies when the first layer is a nodes.Expansion on fixed centres, which is trained in whitened
 	// coordinates: it is added to the diagonal of K(C, C) before that is factored. 0 is 1e-4; a negative Ridge turns whitening off.
 	Ridge float64
@@ -99,6 +102,9 @@ func (s *Stack) Prepare(ctx context.Context, layers ...nodes.Layer) error {
 func (s *Stack) Hidden(ctx context.Context, stage Stage, next kernel.Kernel, loss nodes.HiddenLoss) (_ model.Stage, err error) {
 	name, began := fmt.Sprint("layer ", len(s.stages)+1), time.Now()
 	defer func() { err = errors.Wrap(err, name) }()
+	if stage.Smoothing != 0 {
+		return model.Stage{}, errors.New("Smoothing does not apply to a hidden stage")
+	}
 	b, p, err := s.begin(ctx, name, s.top, stage)
 	if err != nil {
 		return model.Stage{}, err
@@ -196,6 +202,9 @@ func (s *Stack) finish(ctx context.Context, name string, below *source, stage St
 	objective, err := s.session.outputObjective(loss)
 	if err != nil {
 		return nil, err
+	}
+	if objective.smoothing = stage.Smoothing; stage.Smoothing != 0 && !(stage.Smoothing > 0 && stage.Smoothing < 1 && objective.kind == CrossEntropy) {
+		return nil, errors.Errorf("Smoothing is %v, but must lie between 0 and 1, and applies only to cross-entropy", stage.Smoothing)
 	}
 	b, p, err := s.begin(ctx, name, below, stage)
 	if err != nil {

@@ -31,11 +31,19 @@ func newDesign(data *dataset.Set, c Config) design {
 // cached reports whether the first layer's features are fixed, so that they are computed only once.
 func (d design) cached() bool { return !d.LearnScales && d.Plain == 0 }
 
+// bandwidth is σ over the median distance. Distances crowd around their median as features grow many, which calls for a wider kernel.
+func (d design) bandwidth() float64 {
+	if d.Form == NonParametric {
+		return map[bool]float64{true: 0.3, false: 0.4}[dense.RowSize(d.data.X) <= 100]
+	}
+	return map[Form]float64{Parametric: 0.5, RFF: 0.7}[d.Form]
+}
+
 // units returns the hidden layer that has this many below it.
 func (d design) units(below int) nodes.Layer {
 	k := d.Kernel
 	if k == nil {
-		k = kernel.Relative{Kernel: kernel.Gaussian{Sigma: map[Form]float64{NonParametric: 0.35, Parametric: 0.5, RFF: 0.7}[d.Form]}}
+		k = kernel.Relative{Kernel: kernel.Gaussian{Sigma: d.bandwidth()}}
 	}
 	centers := d.Centers
 	if below > 0 {
@@ -78,7 +86,10 @@ func (d design) plan(ctx context.Context) (layerwise.Plan, error) {
 	defaults := train.Config{BatchSize: max(32, min(256, d.rows/16)), Rate: rate, Schedule: train.Cosine(0.05)}
 	joint := layerwise.Stage{
 		Train:   recipe.Schedule(d.Train, defaults, d.rows, int(15*math.Sqrt(float64(d.rows))), 2),
-		Penalty: recipe.Penalty(d.Penalty, 0.1/float64(d.rows)),
+		Penalty: recipe.Penalty(d.Penalty, 20/math.Pow(float64(d.rows), 1.5)),
+	}
+	if d.Form != MLP && d.data.Labels != nil && d.OutputLoss != layerwise.Hinge {
+		joint.Smoothing = 0.1
 	}
 	plan := layerwise.Plan{Prepare: recipe.Standardized(d.data.X.Dims() == 2 && !d.Raw), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	plan.Output.Layers = []nodes.Layer{&nodes.Dense{Spread: recipe.OutputSpread}}

@@ -57,6 +57,8 @@ type Config struct {
 	// LearnScales learns a scale for each feature, which helps when some are irrelevant.
 	LearnScales bool
 
+	// Options are as usual, except that a kernel network holds out none of fewer than 10,000 rows unless it is
+	// asked to: its penalty keeps it from overfitting, so the rows are worth more in training.
 	layerwise.Options
 }
 
@@ -68,6 +70,9 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	}
 	if err := c.check(data); err != nil {
 		return nil, errors.Wrap(err, "skn")
+	}
+	if c.Holdout == 0 && c.Validation == nil && c.Train.Patience <= 0 && c.Form != MLP && data.Len() < 10000 {
+		c.Holdout = -1
 	}
 	plan, err := newDesign(data, c).plan(ctx)
 	if err != nil {

@@ -20,7 +20,7 @@ func KMeans(points simd.Matrix[float64], k int, rng *rand.Rand) []float64 {
 	centers := simd.Dense(make([]float64, k*rows.Cols), k, rows.Cols)
 	distinct := spreadSeeds(centers, rows, rng)
 	for range rounds {
-		lloyd(centers.Band(0, distinct), rows)
+		Lloyd(centers.Band(0, distinct), rows)
 	}
 	for i := distinct; i < k; i++ {
 		r.Combine(centers.Row(i), 1-jitter, centers.Row(i%distinct), jitter*(0.5+rng.Float64()), rows.Row(rng.IntN(rows.Rows)))
@@ -61,17 +61,17 @@ func spreadSeeds(centers, rows simd.Matrix[float64], rng *rand.Rand) int {
 	return centers.Rows
 }
 
-// lloyd moves each centre to the mean of the rows nearest to it.
-func lloyd(centers, rows simd.Matrix[float64]) {
+// Lloyd moves each centre to the mean of the rows nearest to it.
+func Lloyd[T Float](centers, rows simd.Matrix[T]) {
 	const band = 512
-	r := simd.For[float64]()
-	halfNorms, counts := make([]float64, centers.Rows), make([]float64, centers.Rows)
+	r := simd.For[T]()
+	halfNorms, counts := make([]T, centers.Rows), make([]T, centers.Rows)
 	for c := range halfNorms {
 		halfNorms[c] = r.Dot(centers.Row(c), centers.Row(c)) / 2
 	}
-	sums := simd.Dense(make([]float64, len(centers.Data)), centers.Rows, centers.Cols)
-	var gemm Gemm[float64]
-	var buffer []float64
+	sums := simd.Dense(make([]T, len(centers.Data)), centers.Rows, centers.Cols)
+	var gemm Gemm[T]
+	var buffer []T
 	for first := 0; first < rows.Rows; first += band {
 		some := rows.Band(first, min(band, rows.Rows-first))
 		dots := matrix(&buffer, some.Rows, centers.Rows)

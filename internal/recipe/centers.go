@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/compute"
 	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
@@ -46,7 +47,7 @@ type Choice struct {
 }
 
 // Centers spends the centres where they matter, as support vectors do: a small kernel machine is trained first,
-// and rows are then sampled by how unsure it is of their class. It returns nil where a plain sample does as well.
+// and rows are then sampled by how unsure it is of their class, and smoothed. It returns nil where a plain sample does as well.
 func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	const candidatesPerCenter = 20
 	if c.Data.Labels == nil || c.Count < 1000 || c.Options.TrainingRows(c.Data.Len()) < 4*c.Count {
@@ -78,13 +79,41 @@ func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) })
-	rows = rows[:c.Count]
-	shuffle(rows)
-	centers, err := pilot.Represent(ctx, c.Data.Select(rows).X, len(c.Prepared))
+	centers, err := c.smooth(ctx, pilot, rows)
 	if err != nil {
 		return nil, err
 	}
-	return dense.Over(centers.Dtype(), centers.Raw, len(rows), dense.RowSize(centers)), nil
+	return dense.Select(centers, rng.Perm(c.Count)), nil
+}
+
+// smooth takes the first rows as centres, and moves each to the mean of the rows of its class that are nearest to it.
+func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*tensor.Dense, error) {
+	byClass, counts := make([][]int, len(c.Data.ClassNames())), make([]int, len(c.Data.ClassNames()))
+	for i, row := range rows {
+		label := c.Data.Labels[row]
+		if byClass[label] = append(byClass[label], row); i < c.Count {
+			counts[label]++
+		}
+	}
+	all := dense.Zeros(c.Data.X.Dtype(), c.Count, dense.RowSize(c.Data.X))
+	rest := all.Raw
+	for label, count := range counts {
+		if count == 0 {
+			continue
+		}
+		points, err := pilot.Represent(ctx, c.Data.Select(byClass[label]).X, len(c.Prepared))
+		if err != nil {
+			return nil, err
+		}
+		centers := dense.Clone(dense.Rows(points, 0, count))
+		if points.Dtype() == tensor.Float32 {
+			compute.Lloyd(dense.Matrix[float32](centers), dense.Matrix[float32](points))
+		} else {
+			compute.Lloyd(dense.Matrix[float64](centers), dense.Matrix[float64](points))
+		}
+		rest = rest[copy(rest, centers.Raw):]
+	}
+	return all, nil
 }
 
 // pilot trains a small kernel machine on some of the rows.
