@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"math"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -93,8 +94,6 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 		j.test = path
 	}
 	switch {
-	case !(j.gibibytes > 0 && j.gibibytes < 1<<20):
-		return errors.Errorf("--memory is %v, but must be a positive number of GiB", j.gibibytes)
 	case j.options.Holdout < 0:
 		return errors.Errorf("--holdout is %d, but must not be negative", j.options.Holdout)
 	case j.testLabel != "" && j.test == "":
@@ -102,12 +101,19 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 	case flags.Changed("holdout") && j.options.Holdout == 0:
 		j.options.Holdout = -1
 	}
-	j.options.Memory = int64(j.gibibytes * (1 << 30))
-	if j.out == "" {
-		return nil
+	var err error
+	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil || j.out == "" {
+		return err
 	}
 	j.options.Checkpoint = j.out + ".checkpoint"
 	return checkOutput(j.out, path, j.test, j.format.LabelFile, j.testLabel)
+}
+
+func memoryBytes(gibibytes float64) (int64, error) {
+	if !(gibibytes > 0 && gibibytes < 1<<20) {
+		return 0, errors.Errorf("--memory is %v, but must be a positive number of GiB", gibibytes)
+	}
+	return int64(math.Ceil(gibibytes * (1 << 30))), nil
 }
 
 // checkOutput makes sure that a file can be written, and is none of the inputs.

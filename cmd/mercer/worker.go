@@ -28,9 +28,11 @@ func workerCommand() *cobra.Command {
 			if cmd.Flags().Changed("slots") && options.Slots < 1 {
 				return errors.Errorf("--slots is %d, but must be positive", options.Slots)
 			}
-			options.Memory = int64(gibibytes * (1 << 30))
-			if cmd.Flags().Changed("memory") && !(gibibytes < 1<<20 && options.Memory > 0) {
-				return errors.Errorf("--memory is %v, but must be a positive number of GiB", gibibytes)
+			if cmd.Flags().Changed("memory") {
+				var err error
+				if options.Memory, err = memoryBytes(gibibytes); err != nil {
+					return err
+				}
 			}
 			return work(cmd, &c, options)
 		},
