@@ -93,11 +93,16 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 	r, dims := w.simd, p.Centers.dims
 	sloped := rowGrad != nil || forCenters
 	needsArgs := p.Map.apply != nil || h.readsValues()
-	if forCenters || p.Map.radial || needsArgs && !p.cached {
+	needsColumns := p.Map.radial || needsArgs && !p.cached
+	if forCenters || needsColumns {
 		p.load(w, t, forCenters)
 	}
 	h.open(w, t)
-	columnGrads := matrix(&w.columnGrads, dims, t.width)
+	buffer := &w.columnGrads
+	if !needsColumns {
+		buffer = &w.columnsBuffer // it has served its purpose, and is in cache
+	}
+	columnGrads := matrix(buffer, dims, t.width)
 	clear(resize(&w.columnSums, t.width))
 	p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
 		args := p.place(w, t, first, centers.Rows)

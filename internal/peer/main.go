@@ -24,6 +24,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/simd"
+	"gonum.org/v1/gonum/floats"
 )
 
 var cases = []string{"matmul", "gram-784", "expand-784", "poly-conv", "lenet", "rff", "expand-16", "gram-16", "rff-conv", "alignment"}
@@ -52,9 +53,9 @@ func compare(ctx context.Context, folder string, rounds int) error {
 	if _, err := words(ctx, "go", "test", "-c", "-o", benchmarks, "github.com/mercer/mercer/nodes"); err != nil {
 		return err
 	}
-	peak := peakGFLOPS()
-	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), peak)
-	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak |\n|---|--:|--:|--:|--:|")
+	type row struct{ ours, theirs, speed float64 }
+	var rows []row
+	var peak float64
 	for _, name := range cases {
 		ours, theirs, speed := math.Inf(1), math.Inf(1), 0.0
 		for range rounds {
@@ -69,7 +70,12 @@ func compare(ctx context.Context, folder string, rounds int) error {
 			ours, speed = min(ours, beside(goWords, "best-ms", -1)), max(speed, beside(goWords, "GFLOP/s", -1))
 			theirs = min(theirs, beside(torchWords, name, 1))
 		}
-		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% |\n", name, ours, theirs, theirs/ours, 100*speed/peak)
+		rows, peak = append(rows, row{ours, theirs, speed}), max(peak, peakGFLOPS())
+	}
+	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), peak)
+	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak |\n|---|--:|--:|--:|--:|")
+	for i, r := range rows {
+		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% |\n", cases[i], r.ours, r.theirs, r.theirs/r.ours, 100*r.speed/peak)
 	}
 	return nil
 }
@@ -92,17 +98,19 @@ func beside(words []string, word string, offset int) float64 {
 	return math.NaN()
 }
 
-// peakGFLOPS measures float32 multiply-adds from registers, on every core at once.
-func peakGFLOPS() (best float64) {
-	for range 20 {
-		counts := make([]int, runtime.GOMAXPROCS(0))
-		var cores sync.WaitGroup
-		start := time.Now()
-		for core := range counts {
-			cores.Go(func() { counts[core] = simd.For[float32]().Spin(1 << 23) })
-		}
-		cores.Wait()
-		best = max(best, 2*float64(counts[0]*len(counts))/time.Since(start).Seconds()/1e9)
+// peakGFLOPS measures float32 multiply-adds from registers, on every core at once. Each core's best short burst counts.
+func peakGFLOPS() float64 {
+	best := make([]float64, runtime.GOMAXPROCS(0))
+	var cores sync.WaitGroup
+	for core := range best {
+		cores.Go(func() {
+			for range 100 {
+				start := time.Now()
+				count := simd.For[float32]().Spin(1 << 20)
+				best[core] = max(best[core], 2*float64(count)/time.Since(start).Seconds()/1e9)
+			}
+		})
 	}
-	return best
+	cores.Wait()
+	return floats.Sum(best)
 }

@@ -68,8 +68,16 @@ func (r *assembly[T]) Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool) 
 	if keep {
 		flag = 1
 	}
-	for i := 0; i < c.Rows; i += stripRows {
-		r.strip(c.Rows-i, cols, depth, &a.Data[i*rowStep], rowStep*size, colStep*size, bFirst, bRow, &c.Data[i*c.Stride], cRow, flag)
+	// The rows are shared out evenly, because a strip of one or two has too few sums to hide their latency.
+	strips := (c.Rows + stripRows - 1) / stripRows
+	height, taller := c.Rows/strips, c.Rows%strips
+	for i, strip := 0, 0; strip < strips; strip++ {
+		rows := height
+		if strip < taller {
+			rows++
+		}
+		r.strip(rows, cols, depth, &a.Data[i*rowStep], rowStep*size, colStep*size, bFirst, bRow, &c.Data[i*c.Stride], cRow, flag)
+		i += rows
 	}
 	if rest := c.Cols - cols; rest > 0 {
 		r.narrower.Product(c.Sub(0, cols, c.Rows, rest), a, b.Sub(0, cols, depth, rest), keep)
