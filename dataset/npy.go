@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +25,7 @@ func parseNPY(content []byte) (*array, error) {
 		return nil, err
 	}
 	match := npyType.FindStringSubmatch(header.Descr.Type)
-	if match == nil || match[2] != "" && !strings.Contains("f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1", match[2]+match[3]) {
+	if match == nil || match[2] != "" && !slices.Contains(strings.Fields("f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1"), match[2]+match[3]) {
 		return nil, errors.Errorf(`the array's type %s is not supported: convert it with astype("float32"), or astype(str) for text`, quote(header.Descr.Type))
 	}
 	e := element{kind: (match[2] + match[4])[0], order: binary.LittleEndian}

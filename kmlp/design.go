@@ -135,7 +135,7 @@ func (d *design) output(below int) layerwise.Stage {
 				c.Schedule = d.Train.Schedule
 			}
 		}
-		stage.Train = d.schedule(c, 0.02, 600, 1)
+		stage.Train = d.schedule(c, 0.2, 600, 1)
 	} else {
 		stage.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
 	}

@@ -201,7 +201,7 @@ func TestAHiddenLossOfOnesOwn(t *testing.T) {
 	// That is SRS-2. Wrapped, the built-in one gets no warm start either, so the two must train alike.
 	plan = twoLayers(nil)
 	plan.HiddenLoss = func(k kernel.Kernel, hidden *gorgonia.Node, ideal nodes.Ideal) (*gorgonia.Node, error) {
-		return nodes.SRS2(k, hidden, ideal)
+		return gorgonia.Must(nodes.SRS2(k, hidden, ideal)), nil
 	}
 	testkit.Near(t, "the loss", []float64{own.Stages()[0].Loss}, []float64{fit(t, plan, layerwise.Options{}).Stages()[0].Loss}, 1e-3)
 }

@@ -82,6 +82,9 @@ func (d design) plan() (layerwise.Plan, error) {
 	if d.leNet() {
 		defaults.BatchSize, steps = 128, steps*1.7
 	}
+	if d.Form == KLeNet && d.Method != layerwise.Backprop {
+		defaults.Rate = 0.007 // alignment bears a higher rate than cross-entropy
+	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
 	plan := layerwise.Plan{Prepare: recipe.Standardized(true), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	stage := func(layers []nodes.Layer) layerwise.Stage {
@@ -111,7 +114,7 @@ func (d design) kernelMachines() layerwise.Stage {
 	own := train.Config{Solver: d.Train.Solver, Rate: d.Train.Rate, Schedule: d.Train.Schedule}
 	return layerwise.Stage{
 		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: k, Count: cmp.Or(d.Centers, 200), Spread: recipe.OutputSpread}},
-		Train:   recipe.Schedule(own, train.Config{BatchSize: 256, Rate: 0.02}, d.rows, 600, 1),
+		Train:   recipe.Schedule(own, train.Config{BatchSize: 256, Rate: 0.2}, d.rows, 600, 1),
 		Penalty: d.Penalty, Ridge: 1e-2,
 	}
 }
