@@ -20,7 +20,7 @@ func main() {
 	}
 	for _, settings := range []train.Config{
 		// A Rate is lowered by the schedule as training goes on.
-		{Solver: func() gorgonia.Solver { return gorgonia.NewMomentum() }, Rate: 2},
+		{Solver: func() gorgonia.Solver { return gorgonia.NewMomentum() }, Rate: 5},
 		{Solver: func() gorgonia.Solver { return &train.Adam{WeightDecay: 0.001} }, Rate: 0.05},
 		// Without one, the solver keeps its own.
 		{Solver: func() gorgonia.Solver { return gorgonia.NewRMSPropSolver(gorgonia.WithLearnRate(0.01)) }},

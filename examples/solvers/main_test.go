@@ -6,4 +6,4 @@ import (
 	"github.com/mercer/mercer/internal/testkit"
 )
 
-func TestItLearns(t *testing.T) { testkit.PrintsPercentages(t, main, 3, 8) }
+func TestItLearns(t *testing.T) { testkit.PrintsPercentages(t, main, 3, 10) }
