@@ -60,6 +60,8 @@ type Config struct {
 
 	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
 	Raw bool
+	// Unskew draws in the long tails of a table's features, which helps with amounts, counts and the like; see nodes.Unskew.
+	Unskew bool
 	// LearnScales first learns a scale for each feature, which helps when some are irrelevant.
 	LearnScales bool
 
@@ -75,6 +77,8 @@ func (c Config) check() error {
 		return errors.Errorf("Depth is %d, but must be from 1 to %d, NoHidden or AutoDepth", c.Depth, deepest)
 	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:
 		return errors.Errorf("Centers is %d, but must be positive, or AllRows in a form that has centres", c.Centers)
+	case c.Unskew && c.Raw:
+		return errors.New("Unskew does not apply to Raw features")
 	case c.Depth == AutoDepth && c.Method == layerwise.Backprop:
 		return errors.New("AutoDepth adds greedy layers, so it does not apply to backpropagation")
 	}

@@ -30,9 +30,10 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	}
 	classes := len(data.ClassNames())
 	c.Form, c.Method = cmp.Or(c.Form, Fast), cmp.Or(c.Method, layerwise.Greedy)
-	if c.Depth == 0 {
-		c.Depth = map[bool]int{true: 1, false: NoHidden}[classes > 0]
+	if classes > 0 {
+		c.Depth = cmp.Or(c.Depth, 1)
 	}
+	c.Depth = cmp.Or(c.Depth, NoHidden)
 	if err := c.check(); err != nil {
 		return nil, err
 	}

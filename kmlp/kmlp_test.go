@@ -129,6 +129,22 @@ func TestLearntScalesFindTheFeaturesThatMatter(t *testing.T) {
 	toy.Learns(t, scaled, err, test, toy.Error(t, plain, test)/2)
 }
 
+func TestUnskewingUndoesALongTail(t *testing.T) {
+	stretched := func(seed uint64) *dataset.Set {
+		data := toy.Rings(300, 3, seed)
+		for i, v := range dense.Floats[float32](data.X) {
+			dense.Floats[float32](data.X)[i] = float32(math.Exp(float64(v)))
+		}
+		return data
+	}
+	c := kmlp.Config{Depth: kmlp.NoHidden, Centers: 60}
+	plain, err := kmlp.Fit(t.Context(), stretched(1), c)
+	testkit.Must(t, err)
+	c.Unskew = true
+	unskewed, err := kmlp.Fit(t.Context(), stretched(1), c)
+	toy.Learns(t, unskewed, err, stretched(2), toy.Error(t, plain, stretched(2))/2)
+}
+
 func TestAutoDepthAddsOnlyLayersThatHelp(t *testing.T) {
 	for _, c := range []struct {
 		first  kernel.Kernel
@@ -188,8 +204,9 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		`form "slow" is unknown`: {Form: "slow"}, `method "magic" is unknown`: {Method: "magic"},
 		"Width does not apply with no hidden layer":    {Depth: kmlp.NoHidden, Width: 3},
 		"HiddenLoss does not apply to backpropagation": {Method: layerwise.Backprop, HiddenLoss: nodes.SRS2},
-		"shift-invariant": {Form: kmlp.RFF, Kernel: kernel.Linear{}},
-		"moved no weight": {Train: train.Config{Solver: func() gorgonia.Solver { return gorgonia.NewAdamW() }}},
+		"Unskew does not apply to Raw":                 {Unskew: true, Raw: true},
+		"shift-invariant":                              {Form: kmlp.RFF, Kernel: kernel.Linear{}},
+		"moved no weight":                              {Train: train.Config{Solver: func() gorgonia.Solver { return gorgonia.NewAdamW() }}},
 	} {
 		_, err := kmlp.Fit(t.Context(), rings, c)
 		testkit.Fails(t, err, phrase)

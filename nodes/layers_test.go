@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -28,6 +29,7 @@ func TestLayerGradients(t *testing.T) {
 	for _, layer := range []nodes.Layer{
 		&nodes.Expansion{Width: 3, Count: 4, Free: true}, &nodes.Units{Width: 3}, &nodes.Fourier{Width: 3, Features: 9},
 		&nodes.Dense{Width: 3}, &nodes.ReLU{}, &nodes.Tanh{}, &nodes.Dropout{Rate: 0.3}, &nodes.BatchNorm{}, &nodes.Scale{}, &nodes.Standardize{},
+		&nodes.Unskew{Power: dense.Of([]float64{0, 2.5}, 2)},
 		&nodes.MaxPool{Size: 2}, &nodes.MaxPool{Size: 3}, &nodes.LRN{Radius: 1, Bias: 1, Alpha: 0.5, Beta: 0.75},
 		&nodes.Conv{Channels: 3, Window: nodes.Same(3)}, &nodes.Conv{Kernel: kernel.Gaussian{Sigma: 4}, Channels: 3, Window: nodes.Same(3)},
 		&nodes.FourierConv{Channels: 3, Features: 9, Window: nodes.Same(3)},
@@ -117,6 +119,28 @@ func TestStandardizeTamesRareAndConstantFeatures(t *testing.T) {
 	layer := &nodes.Standardize{}
 	testkit.Must(t, layer.Start(dense.Of(x, rows, 3), seeded(1)))
 	testkit.Near(t, "the gains", dense.Float64s(layer.Gain), []float64{0.2, 4, 0}, 1e-12)
+}
+
+func TestUnskewIsYeoJohnsonsTransform(t *testing.T) {
+	layer := &nodes.Unskew{Power: dense.Of([]float64{0, 0.5, 1, 2}, 4)}
+	got := exact.value(t, applying(layer), dense.Of([]float64{3, 3, 3, 3, -3, -3, -3, -3}, 2, 4))
+	testkit.Near(t, "the output", got, []float64{math.Log(4), 2, 3, 7.5, -7.5, -7 / 1.5, -3, -math.Log(4)}, 1e-12)
+}
+
+func TestUnskewDrawsInTailsAndLeavesTheRestAlone(t *testing.T) {
+	const rows = 500
+	rng, x := seeded(1), make([]float64, 0, 5*rows)
+	for i := range rows {
+		x = append(x, math.Exp(rng.NormFloat64()), -math.Exp(rng.NormFloat64()), rng.NormFloat64(), float64(min(1, i%10)), 7)
+	}
+	sample, layer := dense.Of(x, rows, 5), &nodes.Unskew{}
+	layers := nodes.Sequence{&nodes.Standardize{}, layer}
+	testkit.Must(t, layers.Start(sample, rng))
+	testkit.Near(t, "the powers of a normal, a binary and a constant feature", dense.Float64s(layer.Power)[2:], []float64{1, 1, 1}, 0)
+	out := mat.NewDense(rows, 5, exact.value(t, applying(layers), sample))
+	for column := range 2 {
+		testkit.AtMost(t, "the skew of a log-normal feature", math.Abs(stat.Skew(mat.Col(nil, column, out), nil)), 0.7)
+	}
 }
 
 func TestAttachStartsFromTheActivations(t *testing.T) {

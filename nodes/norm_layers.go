@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/compute"
 	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/internal/ops"
 	"gonum.org/v1/gonum/stat"
@@ -60,6 +61,34 @@ func (l *Standardize) Start(sample *tensor.Dense, rng *rand.Rand) error {
 // Apply implements [Layer].
 func (l *Standardize) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	return affine(x, ops.Affine{Shift: s.Fixed("mean", l.Mean), Scale: s.Fixed("gain", l.Gain)})
+}
+
+// Unskew draws in the long tail of each standardised feature, so that a few large values do not decide every distance.
+// It is the transform of Yeo and Johnson: ((1 + x)^λ − 1)/λ for x ≥ 0, and its mirror image with 2 − λ below 0.
+// Each λ is fixed at the start, to make its feature most nearly normal. Follow it with another [Standardize].
+type Unskew struct {
+	Power *tensor.Dense // (features); a λ of 1 changes nothing
+}
+
+// Start implements [Layer].
+func (l *Unskew) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	s := start(sample, rng)
+	if s.err != nil {
+		return s.err
+	}
+	powers := make([]float64, s.sample.Shape()[1])
+	s.fill(&l.Power, func() []float64 {
+		eachChannel(s.head(2000), func(c int, values []float64) { powers[c] = compute.UnskewingPower(values) })
+		return powers
+	}, len(powers))
+	return nil
+}
+
+// Apply implements [Layer].
+func (l *Unskew) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	power, c := s.Fixed("power", l.Power), check("Unskew")
+	c.same("x has %d columns or channels", c.batch("x", x)[1], "the layer has %d", c.node("power", power, 1)[0])
+	return c.then(func() (*gorgonia.Node, error) { return ops.Unskew(x, power) })
 }
 
 // Scale multiplies each feature by a learnt gain. Below a radial kernel, that learns a bandwidth for each feature.

@@ -126,6 +126,9 @@ func drawGeometry(t *rapid.T) geometry {
 		return rapid.SliceOfN(rapid.IntRange(low, high), 2, 2).Draw(t, name)
 	}
 	g := geometry{pair("images and channels", 1, 3), pair("size", 1, 4), pair("pad", 0, 2), pair("stride", 1, 3), pair("dilation", 1, 2)}
+	if rapid.Bool().Draw(t, "deep enough to fold") {
+		g.image[1], g.size[1], g.stride[0] = 16, max(3, g.size[1]), 1
+	}
 	for axis, extra := range pair("extra", 0, 19) {
 		g.image = append(g.image, max(1, (g.size[axis]-1)*g.dilation[axis]+1-2*g.pad[axis])+extra)
 	}
@@ -157,7 +160,8 @@ func TestLinearConvolutionMatchesGorgonia(t *testing.T) {
 func TestConvolutionGradients(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		g, rng, s := drawGeometry(t), drawRand(t), drawSetup(t)
-		image, m := random(rng, 0.4, g.image...), rapid.SampledFrom([]int{1, 7, 97}).Draw(t, "filters")
+		spread := 0.6 / math.Sqrt(float64(1+g.image[1]))
+		image, m := random(rng, spread, g.image...), rapid.SampledFrom([]int{1, 7, 97}).Draw(t, "filters")
 		if rapid.Bool().Draw(t, "random features") {
 			checkGradients(t, s, rng, func(in gorgonia.Nodes) (*gorgonia.Node, error) {
 				return nodes.RFFConv2d(in[0], in[1], in[2], in[3], g.size, g.pad, g.stride, g.dilation)
@@ -167,7 +171,7 @@ func TestConvolutionGradients(t *testing.T) {
 		k := rapid.SampledFrom(kernels[2:]).Draw(t, "kernel")
 		checkGradients(t, s, rng, func(in gorgonia.Nodes) (*gorgonia.Node, error) {
 			return nodes.Conv2d(k, in[0], in[1], g.size, g.pad, g.stride, g.dilation)
-		}, image, random(rng, 0.4, m, g.image[1], g.size[0], g.size[1]))
+		}, image, random(rng, spread, m, g.image[1], g.size[0], g.size[1]))
 	})
 }
 

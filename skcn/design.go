@@ -86,7 +86,7 @@ func (d design) plan() (layerwise.Plan, error) {
 		defaults.Rate = 0.007 // alignment bears a higher rate than cross-entropy
 	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
-	plan := layerwise.Plan{Prepare: recipe.Standardized(true), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: []nodes.Layer{&nodes.Standardize{}}, Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	stage := func(layers []nodes.Layer) layerwise.Stage {
 		return layerwise.Stage{Layers: layers, Train: joint.Train, Penalty: d.Penalty}
 	}

@@ -23,8 +23,14 @@ type design struct {
 
 func newDesign(data *dataset.Set, c Config) design {
 	d := design{c, data, max(1, c.TrainingRows(data.Len()))}
-	d.Depth, d.UpperCenters = cmp.Or(c.Depth, map[bool]int{true: 2, false: 1}[c.Form == MLP]), cmp.Or(c.UpperCenters, 256)
-	d.Centers = cmp.Or(c.Centers, map[bool]int{true: recipe.Capacity(data), false: 512}[d.cached()])
+	depth, centers := 1, 512
+	if c.Form == MLP {
+		depth = 2
+	}
+	if d.cached() {
+		centers = recipe.Capacity(data)
+	}
+	d.Depth, d.Centers, d.UpperCenters = cmp.Or(c.Depth, depth), cmp.Or(c.Centers, centers), cmp.Or(c.UpperCenters, 256)
 	return d
 }
 
@@ -33,10 +39,15 @@ func (d design) cached() bool { return !d.LearnScales && d.Plain == 0 }
 
 // bandwidth is σ over the median distance. Distances crowd around their median as features grow many, which calls for a wider kernel.
 func (d design) bandwidth() float64 {
-	if d.Form == NonParametric {
-		return map[bool]float64{true: 0.3, false: 0.4}[dense.RowSize(d.data.X) <= 100]
+	switch {
+	case d.Form == Parametric:
+		return 0.5
+	case d.Form == RFF:
+		return 0.7
+	case dense.RowSize(d.data.X) > 100:
+		return 0.4
 	}
-	return map[Form]float64{Parametric: 0.5, RFF: 0.7}[d.Form]
+	return 0.3
 }
 
 // units returns the hidden layer that has this many below it.
@@ -91,7 +102,7 @@ func (d design) plan(ctx context.Context) (layerwise.Plan, error) {
 	if d.Form != MLP && d.data.Labels != nil && d.OutputLoss != layerwise.Hinge {
 		joint.Smoothing = 0.1
 	}
-	plan := layerwise.Plan{Prepare: recipe.Standardized(d.data.X.Dims() == 2 && !d.Raw), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, false), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	plan.Output.Layers = []nodes.Layer{&nodes.Dense{Spread: recipe.OutputSpread}}
 	for below := range d.Depth {
 		stage := layerwise.Stage{Layers: d.hidden(below), Train: joint.Train, Penalty: joint.Penalty}

@@ -71,7 +71,8 @@ type Pins struct {
 
 	// Raw leaves a table's features as they are; by default they are standardised.
 	Raw bool `json:"raw,omitempty"`
-	// LearnScales says whether to learn a scale for each feature. Nil tries both.
+	// Unskew says whether to draw in the features' long tails, and LearnScales whether to learn a scale for each. Nil tries both.
+	Unskew      *bool `json:"unskew,omitempty"`
 	LearnScales *bool `json:"learn_scales,omitempty"`
 }
 

@@ -88,7 +88,7 @@ func (t Trial) learnScales(ctx context.Context, data *dataset.Set, options layer
 	stage := Trial{Form: kmlp.RFF, Output: *t.Scales}.stage(0)
 	stage.Layers = append([]nodes.Layer{scale}, stage.Layers...)
 	options.Checkpoint, options.CheckpointEvery = "", 0
-	plan := layerwise.Plan{Prepare: recipe.Standardized(t.Standardize), Output: stage, OutputLoss: layerwise.OutputLoss(t.Scales.Loss)}
+	plan := layerwise.Plan{Prepare: recipe.Preparation(t.Standardize, t.Unskew), Output: stage, OutputLoss: layerwise.OutputLoss(t.Scales.Loss)}
 	_, err := layerwise.Fit(ctx, data, plan, options)
 	return scale, errors.Wrap(err, "learning the features' scales")
 }
@@ -115,7 +115,7 @@ func (t Trial) newBase(ctx context.Context, data *dataset.Set, scale *nodes.Scal
 	if err != nil {
 		return nil, err
 	}
-	b, prepared := &base{stack: stack}, recipe.Standardized(t.Standardize)
+	b, prepared := &base{stack: stack}, recipe.Preparation(t.Standardize, t.Unskew)
 	if scale != nil {
 		prepared = append(prepared, scale)
 	}

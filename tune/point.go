@@ -5,6 +5,7 @@ import "slices"
 // A point is a network in the coordinates that the search moves in. They are whole numbers, so that
 // every machine proposes the same trials, and do not depend on the number of rows. Zero is a fair guess.
 type point struct {
+	unskew    bool
 	scales    bool
 	kernel    string
 	bandwidth int // σ = median · 2^(bandwidth/notches)

@@ -33,11 +33,11 @@ type plan struct {
 
 // phases settle the shallowest network, then each further layer on top of the best so far, and spend what is left on the best of all.
 func (s space) phases() []phase {
-	phases := []phase{{(*Search).grid, s.shallowest, 0.34}, {(*Search).variants, s.shallowest, 0.28}}
+	phases := []phase{{(*Search).grid, s.shallowest, 0.34}, {(*Search).otherTails, s.shallowest, 0.01}, {(*Search).variants, s.shallowest, 0.25}}
 	for depth := s.shallowest + 1; depth <= s.deepest; depth++ {
 		phases = append(phases, phase{func(s *Search) []point { return s.deepened(depth) }, depth, 0.18 / float64(depth-s.shallowest)})
 	}
-	return append(phases, phase{func(s *Search) []point { return []point{s.best(anyDepth)} }, anyDepth, 1})
+	return append(phases, phase{(*Search).otherTails, anyDepth, 1})
 }
 
 // propose fills the round, unless the search is over.
@@ -111,6 +111,13 @@ func (s *Search) grid() (points []point) {
 	return points
 }
 
+// otherTails is the best point, unskewed if it was not and the reverse.
+func (s *Search) otherTails() []point {
+	p := s.best(anyDepth)
+	p.unskew = !p.unskew
+	return []point{p}
+}
+
 // variants are the best point with learnt scales, another kernel, width or loss, each at the bandwidth that is then likely.
 func (s *Search) variants() []point {
 	best := s.best(s.space.shallowest)
@@ -174,7 +181,7 @@ func (s *Search) mutated(p point, step int, unsettle bool) point {
 	step = min(step, 5*notches)
 	shift := func() int { return s.rng.IntN(2*step+1) - step }
 	settled := len(p.hidden) > max(1, s.space.shallowest) && !unsettle
-	kind := s.rng.IntN(6)
+	kind := s.rng.IntN(7)
 	switch {
 	case kind < 3 && len(p.hidden) > 0:
 		p.hidden = slices.Clone(p.hidden)
@@ -189,6 +196,8 @@ func (s *Search) mutated(p point, step int, unsettle bool) point {
 		p.scales = !p.scales
 	case kind == 5:
 		p.hinge = !p.hinge
+	case kind == 6 && !settled:
+		p.unskew = !p.unskew
 	}
 	if step == notches && (kind >= 3 || len(p.hidden) > 0) {
 		return p

@@ -95,6 +95,9 @@ func (s *Search) handicap(c *candidate) float64 {
 	if t.Scales != nil {
 		margin++
 	}
+	if t.Standardize && t.Unskew != s.space.unskewsFirst() {
+		margin += 0.25
+	}
 	if t.Output.Loss == string(layerwise.Hinge) {
 		margin += 0.5
 	}

@@ -120,7 +120,7 @@ func TestPinsHoldInEveryTrialAndTheWinner(t *testing.T) {
 }
 
 func TestSearchEndsWhenPinsLeaveNothingNew(t *testing.T) {
-	pins := Pins{Depth: kmlp.NoHidden, Kernel: "linear", OutputLoss: layerwise.CrossEntropy, Penalty: 0.5}
+	pins := Pins{Depth: kmlp.NoHidden, Kernel: "linear", OutputLoss: layerwise.CrossEntropy, Penalty: 0.5, Unskew: new(false)}
 	if _, proposed := pretend(t, table, Config{Pins: pins}, func(Trial) float64 { return 1 }); len(proposed) != 2 {
 		t.Errorf("got %v, but only the scales are free", proposed)
 	}

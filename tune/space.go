@@ -43,9 +43,12 @@ func affordableRows(p Problem) int {
 	return max(least, min(most, most*usualFeatures/p.Features, most*usualClasses/max(1, p.Classes)))
 }
 
+// unskewsFirst is false for a regression, whose target often follows a feature far into its tail.
+func (s space) unskewsFirst() bool { return s.problem.Classes > 0 }
+
 // origin is the first point that is tried.
 func (s space) origin() point {
-	p := point{kernel: gaussian, hidden: slices.Repeat([]hiddenPoint{{loss: alignment}}, s.shallowest)}
+	p := point{unskew: s.unskewsFirst(), kernel: gaussian, hidden: slices.Repeat([]hiddenPoint{{loss: alignment}}, s.shallowest)}
 	if s.shallowest > 0 {
 		p.bandwidth = -notches / 2
 	}
@@ -69,6 +72,9 @@ func (s space) sized(p point, z size) Trial {
 	t := Trial{
 		Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced,
 		Standardize: !pins.Raw && !s.problem.Images, Form: pins.Form, Method: pins.Method,
+	}
+	if t.Unskew = p.unskew && t.Standardize; pins.Unskew != nil {
+		t.Unskew = *pins.Unskew
 	}
 	if pins.LearnScales != nil {
 		p.scales = *pins.LearnScales

@@ -33,6 +33,8 @@ type Trial struct {
 	Balanced bool `json:"balanced,omitempty"`
 
 	Standardize bool `json:"standardize,omitempty"`
+	// Unskew then draws in the features' long tails, as nodes.Unskew does, and standardises them again.
+	Unskew bool `json:"unskew,omitempty"`
 	// Scales, if set, first learns a scale for each feature, under a machine of its own on random features.
 	Scales *Layer           `json:"scales,omitempty"`
 	Form   kmlp.Form        `json:"form"`
@@ -71,6 +73,9 @@ type Training struct {
 // String gives the settings that a search varies, from the input up.
 func (t Trial) String() string {
 	var parts []string
+	if t.Unskew {
+		parts = append(parts, "unskew")
+	}
 	if t.Scales != nil {
 		parts = append(parts, "scales")
 	}
@@ -121,6 +126,7 @@ func (t Trial) checkNetwork(p Problem) error {
 		oneOf("form", t.Form, kmlp.Fast, kmlp.Param, kmlp.RFF),
 		oneOf("method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
 		recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
+		recipe.Unset("to features that are not standardised", map[string]bool{"Unskew": t.Unskew && !t.Standardize}),
 		recipe.Unset("to images", map[string]bool{"Standardize": t.Standardize && p.Images, "learning scales": t.Scales != nil && p.Images}),
 	)
 	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge)}

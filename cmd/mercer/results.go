@@ -86,7 +86,10 @@ func (r *results) print(w io.Writer, asJSON bool) error {
 	}
 	var text strings.Builder
 	for _, s := range r.Stages {
-		rows := map[bool]string{true: "validation", false: "training"}[s.Validated]
+		rows := "training"
+		if s.Validated {
+			rows = "validation"
+		}
 		fmt.Fprintf(&text, "%-12s %3d epochs %6.1f s   %s loss %.4f, %s\n", s.Name, s.Epochs, s.Seconds, rows, s.Loss, figure(s.Alignment, s.Error, s.RMSE))
 	}
 	if r.Centers > 0 {

@@ -26,7 +26,7 @@ type settings struct {
 	width, degree                       int
 	channels                            []int
 	bandwidth, penalty, dropout, prune  float64
-	raw, learnScales                    bool
+	raw, unskew, learnScales            bool
 	train                               train.Config
 
 	flags *pflag.FlagSet
@@ -49,6 +49,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
 	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features")
+	flags.BoolVar(&s.unskew, "unskew", false, "kmlp: draw in the long tails of a table's features")
 	flags.BoolVar(&s.learnScales, "learn-scales", false, "learn a scale for each feature")
 	flags.Float64Var(&s.prune, "prune", 0, "kmlp: keep the fewest centres that raise the validation error by at most `MARGIN`, such as 0.002")
 	flags.IntVar(&s.train.Epochs, "epochs", 0, "`N` passes over the rows")
@@ -155,7 +156,7 @@ func (s *settings) kmlp(k kernel.Kernel, loss nodes.HiddenLoss) (kmlp.Config, er
 	return kmlp.Config{
 		Form: kmlp.Form(s.form), Depth: depth, Width: s.width, Kernel: k, Centers: centers,
 		Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
-		Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, LearnScales: s.learnScales,
+		Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales,
 	}, cmp.Or(depthErr, centersErr, s.refuse("to --model kmlp", "channels", "dropout"))
 }
 
@@ -195,7 +196,7 @@ func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) 
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
 			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, LearnScales: s.learnScales, Options: options,
 		})
-	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "prune"))
+	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "unskew", "prune"))
 }
 
 func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
@@ -210,5 +211,5 @@ func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error)
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
 			Train: s.train, Penalty: s.penalty, Options: options,
 		})
-	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "raw", "learn-scales", "prune"))
+	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "raw", "unskew", "learn-scales", "prune"))
 }

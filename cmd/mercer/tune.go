@@ -105,6 +105,9 @@ func (t *tuning) settle() error {
 	if s.kernel == "polynomial" {
 		pins.Degree = s.degree
 	}
+	if s.flags.Changed("unskew") {
+		pins.Unskew = &c.Unskew
+	}
 	if s.flags.Changed("learn-scales") {
 		pins.LearnScales = &c.LearnScales
 	}

@@ -62,6 +62,7 @@ func (p *Pairs[T]) Backward(h Head[T], g Grads[T]) {
 		p.centerGrads.reset(rowShards, points.Rows, roundUp(points.Cols, simd.For[T]().Lanes()))
 		p.centerSums.reset(rowShards, points.Rows, 1)
 		clear(p.centerSums.buffer)
+		resize(&p.unsorted, len(p.sorted))
 	}
 	p.rowGrads.reset(centerShards-1, len(g.Rows), 1)
 	p.run(rowShards*centerShards, 2*p.work(h), func(w *worker[T], task int) {
@@ -102,7 +103,10 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 	if !needsColumns {
 		buffer = &w.columnsBuffer // it has served its purpose, and is in cache
 	}
-	columnGrads := matrix(buffer, dims, t.width)
+	columnGrads := matrix(buffer, p.depth(dims), t.width+p.overhang())
+	if rowGrad != nil && p.shifts > 0 {
+		clear(columnGrads.Data) // the folds overlap, so none can start the sum
+	}
 	clear(resize(&w.columnSums, t.width))
 	p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
 		args := p.place(w, t, first, centers.Rows)
@@ -123,10 +127,16 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 			r.Weigh(weights, slope, rowSums, w.columnSums, factor)
 		}
 		if rowGrad != nil {
-			r.Product(columnGrads, left(centers, dims).T(), weights, first > from*pieceCenters)
+			adds := p.shifts > 0 || first > from*pieceCenters
+			p.each(dims, dims, func(first, count, column int) {
+				r.Product(columnGrads.Sub(0, column, count, t.width), centers.Sub(0, first, centers.Rows, count).T(), weights, adds)
+			})
 		}
 		if forCenters {
-			r.Product(p.centerGrads.shard(w.shard).Band(first, centers.Rows), left(weights, t.count).N(), w.rows, keep)
+			grads := p.centerGrads.shard(w.shard).Band(first, centers.Rows)
+			p.each(dims, grads.Cols, func(first, count, column int) {
+				r.Product(grads.Sub(0, first, grads.Rows, count), left(weights, t.count).N(), w.rows.Sub(column, 0, t.count, count), keep)
+			})
 			sums := p.centerSums.shard(w.shard).Band(first, centers.Rows).Data
 			r.Combine(sums, 1, sums, 1, rowSums)
 		}
@@ -141,7 +151,7 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 		}
 		r.Add(columnGrads, w.columns)
 	}
-	p.Source.unload(w, t, left(columnGrads, t.count), rowGrad)
+	p.Source.unload(w, t, p.folding, left(columnGrads, t.count+p.overhang()), rowGrad)
 }
 
 func (p *Pairs[T]) finishCenters(g Grads[T], from, to int) {
@@ -157,7 +167,7 @@ func (p *Pairs[T]) finishCenters(g Grads[T], from, to int) {
 	}
 	dst := part(g.Centers, from, 0, to-from, dims)
 	if !p.Map.radial {
-		assign(r, dst.Matrix, simd.Factor[T]{Matrix: left(total, dims), Transposed: dst.Transposed})
+		assign(r, dst.Matrix, simd.Factor[T]{Matrix: left(p.unfold(total, from), dims), Transposed: dst.Transposed})
 		return
 	}
 	for i, sum := range p.centerSums.sum(from, to).Data {

@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/simd"
 	"github.com/mercer/mercer/internal/testkit"
 	"github.com/mercer/mercer/kernel"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 )
@@ -128,6 +129,19 @@ func TestFoldingKeepsTheFunction(t *testing.T) {
 		w.Fold(alpha, weights)
 		testkit.Near(t, "K·alpha", product(asGonum(values), asGonum(alpha)).RawMatrix().Data, product(asGonum(features), asGonum(weights)).RawMatrix().Data, 1e-8)
 	}
+}
+
+// Adam moves every weight by about its rate, so a step moves the function by up to the sum of the features' sizes.
+func TestAStepDoesNotGrowWithVeryManyCenters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it factors 36,000 centres")
+	}
+	reach := func(m int) float64 {
+		rng := rand.New(rand.NewPCG(1, 0))
+		_, features, _ := whiten(t, kernel.Gaussian{Sigma: 3}, randomMatrix(rng, m, 30), randomMatrix(rng, 20, 30))
+		return floats.Norm(features.Data, 1)
+	}
+	testkit.AtMost(t, "the growth of a step as the centres double", reach(2*dampedCenters)/reach(dampedCenters), 1.1)
 }
 
 func TestRankingFindsTheCentersThatMatter(t *testing.T) {

@@ -25,6 +25,10 @@ type Pairs[T Float] struct {
 
 	rows, blockRows, tileRows int
 
+	folding
+	points           simd.Matrix[T] // the centres, sorted by fold
+	sorted, unsorted []T
+
 	cached  bool
 	cache   []T // the map's arguments, tile after tile
 	workers []*worker[T]
@@ -72,7 +76,7 @@ func (p *Pairs[T]) eachTile(w *worker[T], fromBlock, toBlock int, visit func(til
 }
 
 func (p *Pairs[T]) eachPiece(from, to int, visit func(first int, centers simd.Matrix[T])) {
-	points := p.Centers.points
+	points := p.points
 	for first := from * pieceCenters; first < min(points.Rows, to*pieceCenters); first += pieceCenters {
 		visit(first, points.Band(first, min(pieceCenters, points.Rows-first)))
 	}
@@ -89,7 +93,8 @@ func (p *Pairs[T]) run(tasks, work int, task func(w *worker[T], task int)) {
 // Forward hands every value to h. If a backward pass is to follow, it keeps what pays to keep.
 func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 	points := p.Centers.points
-	want := max(64, min(128, panelBytes/simd.Size[T]()/points.Cols)) &^ 15
+	p.fold()
+	want := max(64, min(128+p.overhang()*3/2, 208, panelBytes/simd.Size[T]()/p.depth(points.Cols))) &^ 15
 	p.rows, p.blockRows, p.tileRows = p.Source.cut(want)
 	size := p.tiles() * p.tileWidth() * points.Rows
 	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.apply != nil || h.readsValues())
@@ -115,21 +120,22 @@ func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 // load packs a tile into w.columns, and on request into w.rows.
 func (p *Pairs[T]) load(w *worker[T], t tile, wantRows bool) {
 	c := p.Centers
-	dims := c.points.Cols
-	w.columns = matrix(&w.columnsBuffer, dims, t.width)
-	w.rows = matrix(&w.rowsBuffer, t.count, roundUp(dims, w.simd.Lanes()))
+	depth, count := p.depth(c.dims), t.count+p.overhang()
+	dims := depth + c.points.Cols - c.dims
+	w.columns = matrix(&w.columnsBuffer, dims, t.width+p.overhang())
+	w.rows = matrix(&w.rowsBuffer, count, roundUp(dims, w.simd.Lanes()))
 	clear(resize(&w.norms, t.width))
-	transposed := p.Source.load(w, t, c.origin)
-	if dims > c.dims {
-		ones := w.columns.Row(c.dims) // they meet the phases
+	transposed := p.Source.load(w, t, p.folding, c.origin)
+	if dims > depth {
+		ones := w.columns.Row(depth) // they meet the phases
 		for i := range ones {
 			ones[i] = 1
 		}
 	}
-	clearFrom(w.columns, t.count)
+	clearFrom(w.columns, count)
 	if wantRows {
 		if !transposed {
-			w.simd.Transpose(left(w.rows, dims), left(w.columns, t.count))
+			w.simd.Transpose(left(w.rows, dims), left(w.columns, count))
 		}
 		clearFrom(w.rows, dims)
 	}
@@ -146,7 +152,9 @@ func (p *Pairs[T]) place(w *worker[T], t tile, first, count int) simd.Matrix[T] 
 // arguments computes a piece's inner products or squared distances.
 func (p *Pairs[T]) arguments(w *worker[T], t tile, first int, centers simd.Matrix[T]) simd.Matrix[T] {
 	args := p.place(w, t, first, centers.Rows)
-	w.simd.Product(args, centers.N(), w.columns, false)
+	p.each(p.Centers.dims, centers.Cols, func(first, count, column int) {
+		w.simd.Product(args, centers.Sub(0, first, centers.Rows, count).N(), w.columns.Sub(0, column, count, t.width), first > 0)
+	})
 	if !p.Map.radial {
 		return args
 	}

@@ -46,6 +46,14 @@ func (s *Patches[T]) cut(want int) (rows, block, tile int) {
 	return s.Count * lines * across, lines * across, best * across
 }
 
+// fold leaves shallow patches whole, since each fold is a product of its own, over whole vectors.
+func (s *Patches[T]) fold() folding {
+	if depth := s.Channels * s.Size[1]; s.Stride[0] > 1 || depth < 48 || depth%16 != 0 {
+		return folding{}
+	}
+	return folding{shifts: s.Size[0] - 1, line: s.Size[1], step: s.Dilation[0] * s.across()}
+}
+
 // padded views a buffer as the padded channels of one image, one above the other.
 func (s *Patches[T]) padded(buffer *[]T) simd.Matrix[T] {
 	return matrix(buffer, s.Channels*(s.Height+2*s.Pad[0]), s.Width+2*s.Pad[1])
@@ -61,10 +69,10 @@ func (s *Patches[T]) eachChannel(t tile, data []T, padded simd.Matrix[T], visit 
 }
 
 // taps says where a tile's patches lie in padded, and returns padded from the tile's first line on.
-func (s *Patches[T]) taps(w *worker[T], t tile, padded simd.Matrix[T]) ([]T, simd.Taps) {
+func (s *Patches[T]) taps(w *worker[T], t tile, f folding, padded simd.Matrix[T]) ([]T, simd.Taps) {
 	if w.offsets == nil {
 		for c := range s.Channels {
-			for y := range s.Size[0] {
+			for y := range s.Size[0] - f.shifts {
 				for x := range s.Size[1] {
 					w.offsets = append(w.offsets, (c*(s.Height+2*s.Pad[0])+y*s.Dilation[0])*padded.Stride+x*s.Dilation[1])
 				}
@@ -73,19 +81,19 @@ func (s *Patches[T]) taps(w *worker[T], t tile, padded simd.Matrix[T]) ([]T, sim
 	}
 	across, lineStep := s.across(), padded.Stride*s.Stride[0]
 	return padded.Data[t.first/across%s.lines()*lineStep:],
-		simd.Taps{Offsets: w.offsets, Lines: t.count / across, Across: across, LineStep: lineStep, PixelStep: s.Stride[1]}
+		simd.Taps{Offsets: w.offsets, Lines: (t.count + f.overhang()) / across, Across: across, LineStep: lineStep, PixelStep: s.Stride[1]}
 }
 
 func (s *Patches[T]) opens(t tile) bool  { return t.first%(s.lines()*s.across()) == 0 }
 func (s *Patches[T]) closes(t tile) bool { return (t.first+t.count)%(s.lines()*s.across()) == 0 }
 
-func (s *Patches[T]) load(w *worker[T], t tile, origin []T) bool {
+func (s *Patches[T]) load(w *worker[T], t tile, f folding, origin []T) bool {
 	padded := s.padded(&w.image)
 	if s.opens(t) {
 		clear(padded.Data)
 		s.eachChannel(t, s.Data, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(inside, channel) })
 	}
-	pixels, taps := s.taps(w, t, padded)
+	pixels, taps := s.taps(w, t, f, padded)
 	w.simd.Gather(w.columns, pixels, taps)
 	if origin == nil {
 		return false
@@ -97,12 +105,12 @@ func (s *Patches[T]) load(w *worker[T], t tile, origin []T) bool {
 	return true
 }
 
-func (s *Patches[T]) unload(w *worker[T], t tile, columns simd.Matrix[T], grad []T) {
+func (s *Patches[T]) unload(w *worker[T], t tile, f folding, columns simd.Matrix[T], grad []T) {
 	padded := s.padded(&w.imageGrad)
 	if s.opens(t) {
 		clear(padded.Data)
 	}
-	pixels, taps := s.taps(w, t, padded)
+	pixels, taps := s.taps(w, t, f, padded)
 	w.simd.Scatter(columns, pixels, taps)
 	if s.closes(t) {
 		s.eachChannel(t, grad, padded, func(channel, inside simd.Matrix[T]) { w.simd.Copy(channel, inside) })

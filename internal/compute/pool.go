@@ -29,30 +29,41 @@ func (p *MaxPool[T]) Forward(dst, x []T) {
 func (p *MaxPool[T]) poolPlane(dst []T, winners []int32, plane []T) {
 	size, width, across := p.Size, p.Width, p.Width/p.Size
 	for line := range p.Height / size {
-		for col := range across {
+		best := winners[line*across:][:across]
+		if size == 2 {
+			bestOfFour(best, plane, line*size*width, width)
+			continue
+		}
+		for col := range best {
 			corner := (line*width + col) * size
-			best := corner
-			if size == 2 {
-				best = larger(plane, larger(plane, corner, corner+1), larger(plane, corner+width, corner+width+1))
-			} else {
-				for y := range size {
-					for x := range size {
-						best = larger(plane, best, corner+y*width+x)
-					}
+			best[col] = int32(corner)
+			for i := range size * size {
+				if at := corner + i/size*width + i%size; plane[at] > plane[best[col]] {
+					best[col] = int32(at)
 				}
 			}
-			dst[line*across+col], winners[line*across+col] = plane[best], int32(best)
 		}
+	}
+	for i, winner := range winners {
+		dst[i] = plane[winner]
 	}
 }
 
-// larger returns whichever index holds more, the first on a tie. It is arithmetic because a branch cannot be predicted.
-func larger[T Float](values []T, i, j int) int {
-	second := 0
-	if values[j] > values[i] {
-		second = 1
+// bestOfFour finds the winners of a line of 2×2 squares, the first on a tie. It is arithmetic because a branch cannot be predicted.
+func bestOfFour[T Float](winners []int32, plane []T, corner, width int) {
+	top, bottom := plane[corner:], plane[corner+width:]
+	for col := range winners {
+		a, b := top[2*col:2*col+2], bottom[2*col:2*col+2]
+		above, below := exceeds(a[1], a[0]), exceeds(b[1], b[0])
+		winners[col] = int32(corner + 2*col + above + (width+below-above)&-exceeds(b[below&1], a[above&1]))
 	}
-	return i + (j-i)&-second
+}
+
+func exceeds[T Float](a, b T) (one int) {
+	if a > b {
+		one = 1
+	}
+	return one
 }
 
 // Backward writes the gradient of the last forward pass.

@@ -14,6 +14,9 @@ const (
 	exactCenters = 1024
 	// headCenters and groupCenters size the factor beyond that.
 	headCenters, groupCenters = 320, 320
+	// dampedCenters is where the groups' features start to be scaled down. Groups overlap, and each one's
+	// weights take their own step, so without that the function's step would grow with their number.
+	dampedCenters = 12000
 )
 
 // A Whitener maps kernel values K(x, C) to the features K(x, C)·L⁻ᵀ, where L·Lᵀ ≈ K(C, C) + ridge.
@@ -66,6 +69,9 @@ func NewWhitener[T Float](k kernel.Kernel, centers simd.Matrix[T], ridge float64
 		}
 		transposed := simd.Dense(make([]float64, len(block.Data)), block.Rows, block.Rows)
 		simd.For[float64]().Transpose(transposed, block)
+		if i > 0 && len(order) > dampedCenters {
+			scale(transposed, dampedCenters/float64(len(order)))
+		}
 		w.inverses = append(w.inverses, simd.Dense(make([]T, len(block.Data)), block.Rows, block.Rows))
 		convert(w.inverses[i], transposed)
 	}

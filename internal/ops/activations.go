@@ -36,6 +36,25 @@ func newReLU[T compute.Float](struct{}) function[T] {
 	}
 }
 
+// Unskew is the Yeo-Johnson transform, with a fixed power for each channel.
+func Unskew(x, powers *gorgonia.Node) (*gorgonia.Node, error) {
+	return definition[compute.Channels]{
+		name: "Unskew", settings: channels(x.Shape()), single: newUnskew[float32], double: newUnskew[float64], targets: 1,
+	}.apply(x.Shape(), x, powers)
+}
+
+type unskew[T compute.Float] struct{ shape compute.Channels }
+
+func newUnskew[T compute.Float](shape compute.Channels) function[T] { return unskew[T]{shape} }
+
+func (u unskew[T]) forward(_ *Op, in [][]T, out []T) { compute.Unskew(out, in[0], in[1], nil, u.shape) }
+
+func (u unskew[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	if grads[0] != nil {
+		compute.Unskew(grads[0], in[0], in[1], upstream, u.shape)
+	}
+}
+
 type dropoutSettings struct {
 	rate   float64
 	size   int

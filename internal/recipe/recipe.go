@@ -27,12 +27,15 @@ func Schedule(c, defaults train.Config, rows, steps, least int) train.Config {
 // Penalty reads a setting whose zero is a default, and whose negative values are none.
 func Penalty(setting, fallback float64) float64 { return max(0, cmp.Or(setting, fallback)) }
 
-// Standardized returns the layer that standardises the input, if that is wanted.
-func Standardized(wanted bool) []nodes.Layer {
-	if !wanted {
-		return nil
+// Preparation returns the layers that standardise the input and draw in its tails, as far as that is wanted.
+func Preparation(standardize, unskew bool) []nodes.Layer {
+	switch {
+	case unskew:
+		return []nodes.Layer{&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Standardize{}}
+	case standardize:
+		return []nodes.Layer{&nodes.Standardize{}}
 	}
-	return []nodes.Layer{&nodes.Standardize{}}
+	return nil
 }
 
 // Arrange trains a greedy plan's layers by the given method. joint holds the settings for training all of them at once.

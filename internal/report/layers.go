@@ -27,7 +27,7 @@ func layersOf(spec model.Spec) []layer {
 		}
 	}
 	inputEnd := 0
-	for inputEnd < len(spec.Layers)-1 && isStandardize(spec.Layers[inputEnd]) {
+	for inputEnd < len(spec.Layers)-1 && preparesInput(spec.Layers[inputEnd]) {
 		inputEnd++
 	}
 	ends, scoring := []int{inputEnd}, map[int]kernel.Kernel{}
@@ -53,9 +53,12 @@ func layersOf(spec model.Spec) []layer {
 	return layers
 }
 
-func isStandardize(l nodes.Layer) bool {
-	_, ok := l.(*nodes.Standardize)
-	return ok
+func preparesInput(l nodes.Layer) bool {
+	switch l.(type) {
+	case *nodes.Standardize, *nodes.Unskew:
+		return true
+	}
+	return false
 }
 
 // radialKernel returns the kernel that a layer applies to whole rows, if that is a function of their distance.
