@@ -19,8 +19,8 @@ type design struct {
 	Config
 	data *dataset.Set
 	rows int // to train on
-	// prepared is the layers below the first kernel layer, and kept that layer's centres, if they are not a plain sample.
-	kept     *tensor.Dense
+	// prepared is the layers below the first kernel layer, and chosen that layer's centres, if they are not a plain sample.
+	chosen   *tensor.Dense
 	prepared []nodes.Layer
 }
 
@@ -93,8 +93,8 @@ func (d *design) layer(below, width int) nodes.Layer {
 		return &nodes.Fourier{Kernel: k, Width: width, Features: centers, Spread: spread}
 	}
 	layer := &nodes.Expansion{Kernel: k, Width: width, Count: centers, Free: d.Form == Param, Spread: spread}
-	if below == 0 && d.kept != nil {
-		layer.Centers = dense.Clone(d.kept)
+	if below == 0 && d.chosen != nil {
+		layer.Centers = dense.Clone(d.chosen)
 	}
 	return layer
 }

@@ -19,7 +19,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 		err = d.prepare(ctx)
 	}
 	if err == nil && d.Form == Fast {
-		d.kept, err = recipe.Choice{Data: data, Prepared: d.prepared, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}.Centers(ctx)
+		d.chosen, err = recipe.Choice{Data: data, Prepared: d.prepared, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}.Centers(ctx)
 	}
 	if err != nil {
 		return nil, errors.Wrap(err, "kmlp")

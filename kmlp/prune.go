@@ -3,21 +3,30 @@ package kmlp
 import (
 	"cmp"
 	"context"
+	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/compute"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/train"
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
 )
 
 // Prune returns the model with the fewest first-layer centres whose validation error is at most margin above
 // m's; for regression the margin is in the targets' units. data and c must be those that m was trained with.
 //
-// It ranks the centres by how much of the layer's function each explains, and finds how many to keep by
-// bisection, to within a tenth, training the network afresh each time. If none can go, it returns m.
+// It ranks the centres by how much of the layer's function each explains, and finds how many to keep by bisection, to within a
+// tenth. Those that are kept move to stand in for the rest, and where that is not enough the network is fine-tuned
+// briefly. If none can go, it returns m.
 func Prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, margin float64) (*model.Model, error) {
 	pruned, err := prune(ctx, m, data, c, margin)
 	return pruned, errors.Wrap(err, "kmlp.Prune")
@@ -39,28 +48,96 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	if err != nil {
 		return nil, err
 	}
-	first := layers[0]
-	d.Kernel, d.prepared, d.Depth = first.Kernel, prepared, cmp.Or(len(layers)-1, NoHidden)
-	if len(layers) == 1 {
-		d.HiddenLoss = nil // AutoDepth may have had one, and chosen no layer to use it on
-	}
-	rankingBytes := cmp.Or(c.Memory/8, 400<<20)
+	first, bytes := layers[0], cmp.Or(c.Memory/8, 400<<20)
 	ranking := compute.NewRanking(first.Kernel,
 		simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers)),
-		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), rankingBytes)
+		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
 
-	best, tooFew, enough := m, 0, first.Count
+	// The kept centres' kernel matrix must fit in memory.
+	best, tooFew, enough := m, 0, min(first.Count, int(math.Sqrt(float64(bytes/8))))
 	for enough-tooFew > max(1, enough/10) && !c.Stopped() {
 		count := (tooFew + enough) / 2
-		d.kept = dense.Select(first.Centers, ranking.Top(count))
-		switch candidate, err := d.fit(ctx); {
+		reduced, err := d.reduce(ctx, first, dense.Select(first.Centers, ranking.Top(count)))
+		if err != nil {
+			return nil, err
+		}
+		kept := append([]*nodes.Expansion{reduced}, layers[1:]...)
+		candidate, err := d.refit(ctx, m, prepared, kept, false)
+		if err == nil && finalError(candidate) > finalError(m)+margin {
+			candidate, err = d.refit(ctx, m, prepared, kept, true)
+		}
+		switch {
 		case err == nil && finalError(candidate) <= finalError(m)+margin:
 			best, enough = candidate, count
-		case err == nil || errors.Is(err, layerwise.ErrCollapsed):
+		case err == nil || errors.Is(err, train.ErrDiverged):
 			tooFew = count
 		default:
 			return nil, err
 		}
 	}
 	return best, nil
+}
+
+// reduce returns a layer that computes nearly what layer does, on centres that start at kept.
+func (d *design) reduce(ctx context.Context, layer *nodes.Expansion, kept *tensor.Dense) (*nodes.Expansion, error) {
+	features := dense.RowSize(kept)
+	distance, err := kernel.MedianDistance(dense.Float64s(layer.Centers), features)
+	if err != nil {
+		return nil, err
+	}
+	reduce := reduceIn[float32]
+	if kept.Dtype() == tensor.Float64 {
+		reduce = reduceIn[float64]
+	}
+	return reduce(*layer, kept, 0.12*distance/math.Sqrt(float64(features)), func() bool { return ctx.Err() != nil || d.Stopped() })
+}
+
+func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate float64, stopped func() bool) (*nodes.Expansion, error) {
+	whole := compute.Machine[T]{Kernel: layer.Kernel, Centers: dense.Matrix[T](layer.Centers), Alpha: dense.Matrix[T](layer.Alpha)}
+	small, err := whole.Reduce(dense.Matrix[T](kept), rate, stopped)
+	if err != nil {
+		return nil, err
+	}
+	layer.Count = dense.Len(kept)
+	layer.Centers, layer.Alpha = dense.Of(small.Centers.Data, kept.Shape()...), dense.Of(small.Alpha.Data, layer.Count, layer.Width)
+	return &layer, nil
+}
+
+// refit returns m with copies of other layers, and a last stage that scores them, on request after fine-tuning.
+func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Layer, layers []*nodes.Expansion, fineTune bool) (*model.Model, error) {
+	spec := m.Spec()
+	spec.Layers = slices.Clone(prepared)
+	for _, layer := range layers {
+		own := *layer
+		own.Centers, own.Alpha, own.Bias = dense.Clone(layer.Centers), dense.Clone(layer.Alpha), dense.Clone(layer.Bias)
+		spec.Layers = append(spec.Layers, &own)
+	}
+	m, err := model.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	options := d.Options
+	if !fineTune {
+		stopped := make(chan struct{})
+		close(stopped)
+		options.Stop = stopped
+	}
+	stack, err := layerwise.NewStack(d.data, options)
+	if err != nil {
+		return nil, err
+	}
+	defer stack.Close()
+	if err := stack.Prepare(ctx, prepared...); err != nil {
+		return nil, err
+	}
+	alpha := dense.Float64s(layers[0].Alpha)
+	rate := 0.01 * floats.Norm(alpha, 2) / math.Sqrt(float64(len(alpha)))
+	brief := recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: rate, Schedule: train.Cosine(0.1)}, d.rows, 200, 1)
+	if m, err = stack.FineTune(ctx, m, layerwise.Stage{Train: brief}, d.OutputLoss); err != nil {
+		return nil, err
+	}
+	spec = m.Spec()
+	spec.Stages = m.Stages()
+	spec.Stages[len(spec.Stages)-1].Name = "pruning"
+	return model.New(spec)
 }
