@@ -89,6 +89,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		"looks like a date":                                                       "a,y\n01/02/2024,x\n03/02/2024,z\n",
 		"its other values are dates":                                              "a,y\n2024-01-02,x\n2024-01-03,z\nsoon,x\n",
 		"--header yes or --header no":                                             "12 EUR,3,a\n1,4,b\n2,5,a\n",
+		"use --skip 1 if this one is a title":                                     "Survey, March\ncolour,kind\n" + strings.Repeat("red,a\nblue,b\n", 5),
 		`every row has "x"`:                                                       "a,y\n1,x\n2,x\n",
 		"no row has one":                                                          "a,y\n1,\n2,NA\n",
 		"--task classify":                                                         "a,y\n1,1.5\n2,2.5\n3,n.d.\n",

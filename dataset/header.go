@@ -29,7 +29,21 @@ func (r *reader) hasHeader(first record, below []record) (bool, error) {
 	case len(below) == 0:
 		return first.numbers() == 0, nil
 	}
-	var e headerEvidence
+	isHeader, sure := r.evidence(first, below).verdict()
+	if !sure {
+		return false, errors.Errorf("%s:%d: the row %s could be a header or data: say which with --header yes or --header no",
+			r.path, first.line, quoteList(first.cells))
+	}
+	// Without numbers below them, a title and a header look alike, and the true header would pass for data.
+	if e := r.evidence(below[0], below[1:]); isHeader && below[0].numbers() == 0 && e.recurring == 0 && e.novel > 1 && e.textOverNumbers == 0 {
+		return false, errors.Errorf("%s:%d: this line and the next, %s, both look like headers: use --skip %d if this one is a title, or else --header yes",
+			r.path, first.line, quoteList(below[0].cells), first.line)
+	}
+	return isHeader, nil
+}
+
+func (r *reader) evidence(first record, below []record) *headerEvidence {
+	e := &headerEvidence{}
 	for i, cell := range first.cells {
 		var column []string
 		for _, row := range below {
@@ -41,12 +55,7 @@ func (r *reader) hasHeader(first record, below []record) (bool, error) {
 			e.add(cell, column)
 		}
 	}
-	isHeader, sure := e.verdict()
-	if !sure {
-		return false, errors.Errorf("%s:%d: the row %s could be a header or data: say which with --header yes or --header no",
-			r.path, first.line, quoteList(first.cells))
-	}
-	return isHeader, nil
+	return e
 }
 
 func isQuantity(cell string) bool { return isNumber(cell) || !math.IsNaN(parseTime(cell)) }

@@ -77,8 +77,6 @@ func (c Config) check() error {
 		return errors.Errorf("Depth is %d, but must be from 1 to %d, NoHidden or AutoDepth", c.Depth, deepest)
 	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:
 		return errors.Errorf("Centers is %d, but must be positive, or AllRows in a form that has centres", c.Centers)
-	case c.Unskew && c.Raw:
-		return errors.New("Unskew does not apply to Raw features")
 	case c.Depth == AutoDepth && c.Method == layerwise.Backprop:
 		return errors.New("AutoDepth adds greedy layers, so it does not apply to backpropagation")
 	}

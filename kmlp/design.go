@@ -34,7 +34,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 		c.Depth = cmp.Or(c.Depth, 1)
 	}
 	c.Depth = cmp.Or(c.Depth, NoHidden)
-	if err := c.check(); err != nil {
+	if err := cmp.Or(c.check(), recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales)); err != nil {
 		return nil, err
 	}
 	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && c.TrainingRows(data.Len()) == data.Len() {

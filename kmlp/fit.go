@@ -41,11 +41,7 @@ func (d *design) fit(ctx context.Context) (*model.Model, error) {
 
 // prepare chooses the layers below the first kernel layer.
 func (d *design) prepare(ctx context.Context) error {
-	table := d.data.X.Dims() == 2
-	if err := recipe.Unset("to images", map[string]bool{"Unskew": d.Unskew && !table, "LearnScales": d.LearnScales && !table}); err != nil {
-		return err
-	}
-	if d.prepared = recipe.Preparation(table && !d.Raw, d.Unskew); !d.LearnScales {
+	if d.prepared = recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, d.Unskew); !d.LearnScales {
 		return nil
 	}
 	// Whitening needs fixed centres, so the scales are learnt beforehand, under a small machine on random features.

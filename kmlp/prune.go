@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/compute"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/internal/simd"
 	"github.com/mercer/mercer/kernel"
@@ -118,9 +119,7 @@ func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Lay
 	}
 	options := d.Options
 	if !fineTune {
-		stopped := make(chan struct{})
-		close(stopped)
-		options.Stop = stopped
+		options.Stop = halt.Now() // a stopped stage only scores its layers
 	}
 	stack, err := layerwise.NewStack(d.data, options)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/offheap"
 	"github.com/mercer/mercer/train"
 )
@@ -39,7 +40,7 @@ func (s *session) cache(ctx context.Context, stage string, from *source, stop <-
 	}
 	s.caches = append(slices.DeleteFunc(s.caches, func(c *source) bool { return c.release == nil }), cached)
 	for rows := range slices.Chunk(count(s.rows), cmp.Or(from.batch, 1024)) {
-		if (Options{Stop: stop}).Stopped() {
+		if halt.Asked(stop) {
 			cached.close()
 			return from, nil
 		}

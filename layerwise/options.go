@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/train"
 )
 
@@ -81,11 +82,4 @@ func (o Options) Split(data *dataset.Set) (training, validation []int) {
 }
 
 // Stopped reports whether Stop has been closed.
-func (o Options) Stopped() bool {
-	select {
-	case <-o.Stop:
-		return true
-	default:
-		return false
-	}
-}
+func (o Options) Stopped() bool { return halt.Asked(o.Stop) }

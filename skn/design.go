@@ -37,6 +37,15 @@ func newDesign(data *dataset.Set, c Config) design {
 // cached reports whether the first layer's features are fixed, so that they are computed only once.
 func (d design) cached() bool { return !d.LearnScales && d.Plain == 0 }
 
+func (d design) polynomial() bool {
+	k := d.Kernel
+	if relative, ok := k.(kernel.Relative); ok {
+		k = relative.Kernel
+	}
+	_, ok := k.(kernel.Polynomial)
+	return ok
+}
+
 // bandwidth is σ over the median distance. Distances crowd around their median as features grow many, which calls for a wider kernel.
 func (d design) bandwidth() float64 {
 	switch {
@@ -102,7 +111,7 @@ func (d design) plan(ctx context.Context) (layerwise.Plan, error) {
 	if d.Form != MLP && d.data.Labels != nil && d.OutputLoss != layerwise.Hinge {
 		joint.Smoothing = 0.1
 	}
-	plan := layerwise.Plan{Prepare: recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, false), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, d.Unskew || d.polynomial()), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	plan.Output.Layers = []nodes.Layer{&nodes.Dense{Spread: recipe.OutputSpread}}
 	for below := range d.Depth {
 		stage := layerwise.Stage{Layers: d.hidden(below), Train: joint.Train, Penalty: joint.Penalty}

@@ -54,6 +54,9 @@ type Config struct {
 
 	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
 	Raw bool
+	// Unskew draws in the long tails of a table's features; see nodes.Unskew. Unless Raw is set, a polynomial kernel always has it:
+	// the powers of a few outliers would swamp batch normalisation's running estimates.
+	Unskew bool
 	// LearnScales learns a scale for each feature, which helps when some are irrelevant.
 	LearnScales bool
 
@@ -97,10 +100,9 @@ func (c Config) check(data *dataset.Set) error {
 		return errors.Errorf("Depth is %d, and the limit is %d", c.Depth, deepest)
 	case c.UpperCenters != 0 && c.Depth < 2:
 		return errors.New("UpperCenters does not apply to one hidden layer")
-	case c.LearnScales && data.X.Dims() != 2:
-		return errors.New("LearnScales does not apply to images")
 	}
 	return cmp.Or(
+		recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales),
 		recipe.NotNegative(map[string]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers, "UpperCenters": c.UpperCenters}),
 		recipe.Unset("to the form "+string(c.Form), inapplicable), c.Train.Check())
 }

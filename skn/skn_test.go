@@ -74,3 +74,18 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 		testkit.Fails(t, err, phrase)
 	}
 }
+
+func TestAPolynomialNetworkUnskewsItsFeatures(t *testing.T) {
+	polynomial := kernel.Relative{Kernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}}
+	for _, c := range []struct {
+		skn.Config
+		unskews bool
+	}{{skn.Config{Kernel: polynomial}, true}, {skn.Config{Kernel: polynomial, Raw: true}, false}, {skn.Config{}, false}, {skn.Config{Unskew: true}, true}} {
+		c.Train.Epochs = 1
+		m, err := skn.Fit(t.Context(), toy.Rings(60, 3, 1), c.Config)
+		testkit.Must(t, err)
+		if _, unskews := m.Spec().Layers[1].(*nodes.Unskew); unskews != c.unskews {
+			t.Errorf("with %+v, the second layer is a %T", c.Config, m.Spec().Layers[1])
+		}
+	}
+}

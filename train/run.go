@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/halt"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -111,15 +112,6 @@ func (r *run) finished() bool {
 	return len(r.state.Curve) >= r.Epochs || r.Patience > 0 && r.state.Worse >= r.Patience
 }
 
-func (r *run) stopped() bool {
-	select {
-	case <-r.Stop:
-		return true
-	default:
-		return false
-	}
-}
-
 func (r *run) loop(ctx context.Context) error {
 	for !r.finished() {
 		loss, steps, err := r.epoch(ctx, len(r.state.Curve))
@@ -151,7 +143,7 @@ func (r *run) epoch(ctx context.Context, epoch int) (loss float64, steps int, er
 	order := rand.New(rand.NewPCG(r.Seed, uint64(epoch))).Perm(r.Rows)
 	order = append(order, order[:r.stepsPerEpoch*r.BatchSize-r.Rows]...)
 	for rows := range slices.Chunk(order, r.BatchSize) {
-		if err := ctx.Err(); err != nil || r.stopped() {
+		if err := ctx.Err(); err != nil || halt.Asked(r.Stop) {
 			return loss, steps, errors.WithStack(err)
 		}
 		step, planned := epoch*r.stepsPerEpoch+steps, r.Epochs*r.stepsPerEpoch

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 )
@@ -39,7 +40,7 @@ func (o Options) limit(ctx context.Context) (context.Context, context.CancelFunc
 	if o.Budget > 0 {
 		spent = time.After(o.Budget)
 	}
-	if (layerwise.Options{Stop: o.Stop}).Stopped() {
+	if halt.Asked(o.Stop) {
 		cancel()
 	}
 	go func() {

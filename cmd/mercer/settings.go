@@ -49,7 +49,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
 	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features")
-	flags.BoolVar(&s.unskew, "unskew", false, "kmlp: draw in the long tails of a table's features")
+	flags.BoolVar(&s.unskew, "unskew", false, "draw in the long tails of a table's features")
 	flags.BoolVar(&s.learnScales, "learn-scales", false, "learn a scale for each feature")
 	flags.Float64Var(&s.prune, "prune", 0, "kmlp: keep the fewest centres that raise the validation error by at most `MARGIN`, such as 0.002")
 	flags.IntVar(&s.train.Epochs, "epochs", 0, "`N` passes over the rows")
@@ -194,9 +194,9 @@ func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) 
 		return skn.Fit(ctx, data, skn.Config{
 			Form: skn.Form(form), Depth: depth, Width: s.width, Kernel: k, Centers: centers, Dropout: s.dropout,
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
-			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, LearnScales: s.learnScales, Options: options,
+			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales, Options: options,
 		})
-	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "unskew", "prune"))
+	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "prune"))
 }
 
 func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {

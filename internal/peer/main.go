@@ -3,7 +3,7 @@
 //	go run ./internal/peer [-rounds N] FOLDER
 //
 // FOLDER holds bench.py, and python, which runs it. Each case is run by the two sides in turn, so
-// that both meet the same load on the machine, and each side's best time counts.
+// that both meet the same load on the machine, and each side's best time counts. Ours is also run on one core.
 package main
 
 import (
@@ -50,42 +50,47 @@ func compare(ctx context.Context, folder string, rounds int) error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	benchmarks := filepath.Join(scratch, "nodes.test")
-	if _, err := words(ctx, "go", "test", "-c", "-o", benchmarks, "github.com/mercer/mercer/nodes"); err != nil {
+	if _, err := words(ctx, nil, "go", "test", "-c", "-o", benchmarks, "github.com/mercer/mercer/nodes"); err != nil {
 		return err
 	}
-	type row struct{ ours, theirs, speed float64 }
+	type row struct{ ours, alone, theirs, speed float64 }
 	var rows []row
 	var peak float64
 	for _, name := range cases {
-		ours, theirs, speed := math.Inf(1), math.Inf(1), 0.0
+		ours, alone, theirs, speed := math.Inf(1), math.Inf(1), math.Inf(1), 0.0
+		benchmark := []string{benchmarks, "-test.run=^$", "-test.bench=Peer/^" + name + "$", "-test.benchtime=30x"}
 		for range rounds {
-			goWords, err := words(ctx, benchmarks, "-test.run=^$", "-test.bench=Peer/^"+name+"$", "-test.benchtime=30x")
+			goWords, err := words(ctx, nil, benchmark...)
 			if err != nil {
 				return err
 			}
-			torchWords, err := words(ctx, filepath.Join(folder, "python"), filepath.Join(folder, "bench.py"), name)
+			aloneWords, err := words(ctx, []string{"GOMAXPROCS=1"}, benchmark...)
+			if err != nil {
+				return err
+			}
+			torchWords, err := words(ctx, nil, filepath.Join(folder, "python"), filepath.Join(folder, "bench.py"), name)
 			if err != nil {
 				return err
 			}
 			ours, speed = min(ours, beside(goWords, "best-ms", -1)), max(speed, beside(goWords, "GFLOP/s", -1))
-			theirs = min(theirs, beside(torchWords, name, 1))
+			alone, theirs = min(alone, beside(aloneWords, "best-ms", -1)), min(theirs, beside(torchWords, name, 1))
 		}
-		rows, peak = append(rows, row{ours, theirs, speed}), max(peak, peakGFLOPS())
+		rows, peak = append(rows, row{ours, alone, theirs, speed}), max(peak, peakGFLOPS())
 	}
 	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), peak)
-	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak |\n|---|--:|--:|--:|--:|")
+	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak | one core / all |\n|---|--:|--:|--:|--:|--:|")
 	for i, r := range rows {
-		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% |\n", cases[i], r.ours, r.theirs, r.theirs/r.ours, 100*r.speed/peak)
+		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% | %.2f |\n", cases[i], r.ours, r.theirs, r.theirs/r.ours, 100*r.speed/peak, r.alone/r.ours)
 	}
 	return nil
 }
 
-// words runs a command, and returns the words that it printed.
-func words(ctx context.Context, name string, args ...string) ([]string, error) {
-	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Stderr = os.Stderr
+// words runs a command with some more environment variables, and returns the words that it printed.
+func words(ctx context.Context, env []string, command ...string) ([]string, error) {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), env...)
 	out, err := cmd.Output()
-	return strings.Fields(string(out)), errors.Wrap(err, name)
+	return strings.Fields(string(out)), errors.Wrap(err, command[0])
 }
 
 // beside returns the number at an offset from a word, or NaN.

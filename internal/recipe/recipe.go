@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -27,15 +28,23 @@ func Schedule(c, defaults train.Config, rows, steps, least int) train.Config {
 // Penalty reads a setting whose zero is a default, and whose negative values are none.
 func Penalty(setting, fallback float64) float64 { return max(0, cmp.Or(setting, fallback)) }
 
-// Preparation returns the layers that standardise the input and draw in its tails, as far as that is wanted.
+// Preparation returns the layers that standardise the input, if that is wanted, and then perhaps draw in its tails.
 func Preparation(standardize, unskew bool) []nodes.Layer {
 	switch {
+	case !standardize:
+		return nil
 	case unskew:
 		return []nodes.Layer{&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Standardize{}}
-	case standardize:
-		return []nodes.Layer{&nodes.Standardize{}}
 	}
-	return nil
+	return []nodes.Layer{&nodes.Standardize{}}
+}
+
+// CheckPreparation refuses ways to prepare features that do not suit the data, or each other.
+func CheckPreparation(data *dataset.Set, raw, unskew, learnScales bool) error {
+	if data.X.Dims() > 2 {
+		return Unset("to images", map[string]bool{"Unskew": unskew, "LearnScales": learnScales})
+	}
+	return Unset("to Raw features", map[string]bool{"Unskew": unskew && raw})
 }
 
 // Arrange trains a greedy plan's layers by the given method. joint holds the settings for training all of them at once.

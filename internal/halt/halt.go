@@ -1,0 +1,19 @@
+// Package halt deals in the Stop channels that ask training to wind up.
+package halt
+
+// Asked reports whether stop has been closed.
+func Asked(stop <-chan struct{}) bool {
+	select {
+	case <-stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// Now returns a channel that is closed already.
+func Now() <-chan struct{} {
+	stop := make(chan struct{})
+	close(stop)
+	return stop
+}
