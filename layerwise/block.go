@@ -62,6 +62,10 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 
 // start starts one layer from a sample of what those before it compute.
 func (s *Stack) start(ctx context.Context, b *block, i int, rng *rand.Rand) error {
+	switch b.layers[i].(type) {
+	case *nodes.ReLU, *nodes.Tanh, *nodes.MaxPool, *nodes.Dropout, *nodes.LRN:
+		return nil // a sample would run every layer below, for nothing
+	}
 	input, err := b.after(i)
 	if err != nil {
 		return err

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/train"
+)
+
+// A bench is what one cell works with.
+type bench struct {
+	*folder
+	reduced    bool
+	memory     int64
+	reductions []string
+}
+
+// size returns the paper's size or, if asked to, a smaller one, which the cell then declares.
+func (b *bench) size(what string, paper, smaller int) int {
+	if !b.reduced || smaller >= paper {
+		return paper
+	}
+	numbered(&b.reductions, fmt.Sprintf("%d %s, for %d", smaller, what, paper))
+	return smaller
+}
+
+// A task is a data set, split. Settings are chosen on validation or, without it, on folds of the training rows.
+type task struct {
+	train, validation, test *dataset.Set
+	folds                   [][]int
+}
+
+// A candidate is one setting of a cell's model.
+type candidate struct {
+	name string
+	fit  func(context.Context, *dataset.Set, layerwise.Options) (*model.Model, error)
+}
+
+// contest is the experiment in which validation picks one of some candidates, and that one alone meets the test rows.
+func contest(load loader, enter func(b *bench, rows int) []candidate) experiment {
+	return func(ctx context.Context, b *bench) (result, error) {
+		t, err := load(b.folder)
+		if err != nil {
+			return result{}, err
+		}
+		winner, err := b.choose(ctx, t, enter(b, t.train.Len()))
+		if err == nil && winner.model == nil {
+			winner.model, err = winner.fit(ctx, t.train, layerwise.Options{Holdout: -1, Memory: b.memory})
+		}
+		if err != nil {
+			return result{}, err
+		}
+		wrong, err := winner.model.Evaluate(ctx, t.test)
+		return result{
+			Error: 100 * wrong, Margin: 100 * binomialMargin(wrong, t.test.Len()),
+			Validation: 100 * winner.wrong, Chosen: winner.name, Curve: winner.curve,
+		}, err
+	}
+}
+
+// binomialMargin is half the 95% interval of a fraction, computed as Duan et al. do.
+func binomialMargin(fraction float64, rows int) float64 {
+	return 1.96 * math.Sqrt(fraction*(1-fraction)/float64(rows))
+}
+
+// A validated candidate has a model unless it was cross-validated.
+type validated struct {
+	candidate
+	wrong float64
+	model *model.Model
+	curve []moment
+}
+
+// choose passes over candidates that diverge or collapse, unless all do.
+func (b *bench) choose(ctx context.Context, t task, candidates []candidate) (best validated, err error) {
+	validate := b.validate
+	if t.validation == nil {
+		validate = b.crossValidate
+	}
+	for _, c := range candidates {
+		var v validated
+		switch v, err = validate(ctx, t, c); {
+		case errors.Is(err, train.ErrDiverged) || errors.Is(err, layerwise.ErrCollapsed):
+		case err != nil:
+			return best, err
+		case best.fit == nil || v.wrong < best.wrong:
+			best = v
+		}
+	}
+	if best.fit == nil {
+		return best, err
+	}
+	return best, nil
+}
+
+func (b *bench) validate(ctx context.Context, t task, c candidate) (v validated, err error) {
+	began, epochs := processorTime(), map[int]moment{}
+	v.candidate = c
+	v.model, err = c.fit(ctx, t.train, layerwise.Options{Validation: t.validation, Memory: b.memory, Progress: func(p layerwise.Progress) {
+		epochs[p.Epoch] = moment{Steps: p.Step, Seconds: (processorTime() - began).Seconds()}
+	}})
+	if err != nil {
+		return v, err
+	}
+	stages := v.model.Stages()
+	if v.wrong = stages[len(stages)-1].Error; len(stages) > 1 {
+		return v, nil // only a network that is trained at once has one curve
+	}
+	for i, epoch := range stages[0].Curve {
+		v.curve = append(v.curve, moment{epochs[i+1].Steps, epochs[i+1].Seconds, 100 * epoch.Validation})
+	}
+	return v, nil
+}
+
+func (b *bench) crossValidate(ctx context.Context, t task, c candidate) (validated, error) {
+	v := validated{candidate: c}
+	for _, fold := range t.folds {
+		rest := slices.DeleteFunc(span(0, t.train.Len()), func(row int) bool {
+			_, held := slices.BinarySearch(fold, row)
+			return held
+		})
+		m, err := c.fit(ctx, t.train.Select(rest), layerwise.Options{Holdout: -1, Memory: b.memory})
+		if err != nil {
+			return v, err
+		}
+		wrong, err := m.Evaluate(ctx, t.train.Select(fold))
+		if err != nil {
+			return v, err
+		}
+		v.wrong += wrong / float64(len(t.folds))
+	}
+	return v, nil
+}
+
+func span(from, to int) (rows []int) {
+	for row := from; row < to; row++ {
+		rows = append(rows, row)
+	}
+	return rows
+}
