@@ -105,9 +105,10 @@ func TestBadTablesNameTheCause(t *testing.T) {
 
 func TestHeaderDetection(t *testing.T) {
 	for content, want := range map[string]bool{
-		"2019,2020,2021,y\n5,6,7,1\n8,9,1,0\n":           true,
-		"0,1,2\n0.5,1.5,1\n2.5,3.5,0\n":                  true,
-		"colour,kind\nred,a\nblue,b\nred,a\n":            true,
+		"2019,2020,2021,y\n5,6,7,1\n8,9,1,0\n": true,
+		"0,1,2\n0.5,1.5,1\n2.5,3.5,0\n":        true,
+		"colour,kind\nred,a\nblue,b\nred,a\n":  true,
+		"day,shop,kind\n2024-01-01,pilot,trial\n" + strings.Repeat("2024-01-02,north,a\n2024-01-03,south,b\n", 4): true,
 		"red,a\nblue,b\nred,a\n":                         false,
 		"0,1,2\n1,0,1\n2,2,2\n":                          false,
 		"1,,,,a\n1,2,3,4,b\n5,6,7,8,a\n":                 false,

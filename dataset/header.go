@@ -35,7 +35,7 @@ func (r *reader) hasHeader(first record, below []record) (bool, error) {
 			r.path, first.line, quoteList(first.cells))
 	}
 	// Without numbers below them, a title and a header look alike, and the true header would pass for data.
-	if e := r.evidence(below[0], below[1:]); isHeader && below[0].numbers() == 0 && e.recurring == 0 && e.novel > 1 && e.textOverNumbers == 0 {
+	if e := r.evidence(below[0], below[1:]); isHeader && len(e.numbers) == 0 && e.recurring == 0 && e.novel > 1 && e.textOverNumbers == 0 {
 		return false, errors.Errorf("%s:%d: this line and the next, %s, both look like headers: use --skip %d if this one is a title, or else --header yes",
 			r.path, first.line, quoteList(below[0].cells), first.line)
 	}

@@ -56,6 +56,7 @@ type Config struct {
 	Train, OutputTrain train.Config
 	// Penalty multiplies the norms, in the kernel's space, of the output layer's units, and HiddenPenalty those of
 	// the hidden layers'. 0 is a default that falls with the number of rows; a negative value is none.
+	// Past 1024 centres the norms are approximate; see docs/layerwise.md.
 	Penalty, HiddenPenalty float64
 
 	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.

@@ -163,11 +163,17 @@ func TestPrune(t *testing.T) {
 	c := small(kmlp.Config{Centers: 120, Train: train.Config{Epochs: 12}, Options: layerwise.Options{Validation: toy.Rings(200, 3, 3)}})
 	m, err := kmlp.Fit(t.Context(), rings, c)
 	testkit.Must(t, err)
+	before := toy.Values(t, m, ringsTest)
 	pruned, err := kmlp.Prune(t.Context(), m, rings, c, 0.01)
+	testkit.Near(t, "the original's predictions", toy.Values(t, m, ringsTest), before, 0)
 	toy.Learns(t, pruned, err, c.Validation, toy.Error(t, m, c.Validation)+0.01)
 	testkit.AtMost(t, "the centres kept", float64(pruned.Spec().Layers[1].(*nodes.Expansion).Count), 40)
 
-	c.Validation = nil
+	c.Memory = 200
+	_, err = kmlp.Prune(t.Context(), m, rings, c, 0.01)
+	testkit.Fails(t, err, "raise Memory")
+
+	c.Validation, c.Memory = nil, 0
 	m, err = kmlp.Fit(t.Context(), rings, c)
 	testkit.Must(t, err)
 	_, err = kmlp.Prune(t.Context(), m, rings, c, 0.01)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -49,13 +50,14 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	first, bytes := layers[0], cmp.Or(c.Memory/8, 400<<20)
 	ranking := compute.NewRanking(first.Kernel,
 		simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers)),
 		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
 
-	// The kept centres' kernel matrix must fit in memory.
-	best, tooFew, enough := m, 0, min(first.Count, int(math.Sqrt(float64(bytes/8))))
+	most := int(math.Sqrt(float64(bytes / 8))) // whose kernel matrix fits
+	best, tooFew, enough := m, 0, min(first.Count, most)
 	for enough-tooFew > max(1, enough/10) && !c.Stopped() {
 		count := (tooFew + enough) / 2
 		reduced, err := d.reduce(ctx, first, dense.Select(first.Centers, ranking.Top(count)))
@@ -76,16 +78,23 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 			return nil, err
 		}
 	}
-	return best, nil
+	switch {
+	case best != m:
+		spec := best.Spec()
+		spec.Stages = best.Stages()
+		last := &spec.Stages[len(spec.Stages)-1]
+		last.Name, last.Duration = "pruning", time.Since(began)
+		return model.New(spec)
+	case most < first.Count*9/10 && !c.Stopped():
+		return nil, errors.Errorf("%d centres are too few for the margin, and there is no room to try more: raise Memory or the margin", most)
+	}
+	return m, nil
 }
 
 // reduce returns a layer that computes nearly what layer does, on centres that start at kept.
 func (d *design) reduce(ctx context.Context, layer *nodes.Expansion, kept *tensor.Dense) (*nodes.Expansion, error) {
 	features := dense.RowSize(kept)
-	distance, err := kernel.MedianDistance(dense.Float64s(layer.Centers), features)
-	if err != nil {
-		return nil, err
-	}
+	distance, _ := kernel.MedianDistance(dense.Float64s(layer.Centers), features) // 0 if they all coincide, and need not move
 	reduce := reduceIn[float32]
 	if kept.Dtype() == tensor.Float64 {
 		reduce = reduceIn[float64]
@@ -132,11 +141,5 @@ func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Lay
 	alpha := dense.Float64s(layers[0].Alpha)
 	rate := 0.01 * floats.Norm(alpha, 2) / math.Sqrt(float64(len(alpha)))
 	brief := recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: rate, Schedule: train.Cosine(0.1)}, d.rows, 200, 1)
-	if m, err = stack.FineTune(ctx, m, layerwise.Stage{Train: brief}, d.OutputLoss); err != nil {
-		return nil, err
-	}
-	spec = m.Spec()
-	spec.Stages = m.Stages()
-	spec.Stages[len(spec.Stages)-1].Name = "pruning"
-	return model.New(spec)
+	return stack.FineTune(ctx, m, layerwise.Stage{Train: brief}, d.OutputLoss)
 }

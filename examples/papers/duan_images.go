@@ -109,8 +109,8 @@ const regenerated = "† Regenerated from its description, and so not comparable
 func duanLosses() table {
 	t := table{name: "duan-losses", title: "Duan et al., Section 6.2.1: error under each hidden loss"}
 	losses := []nodes.HiddenLoss{nodes.Alignment, nodes.SRS2, nodes.SRS1}
-	t.add("kMLP-2-FAST on convex†", []string{"alignment", "SRS-2", "SRS-1"}, []float64{19.36, 18.53, 21.70}, func(i int) experiment {
-		return contest(convex, fast(kmlp.Config{Depth: 2, HiddenLoss: losses[i]}, imageSigmas...))
+	t.add("kMLP-2 on convex†", []string{"alignment", "SRS-2", "SRS-1"}, []float64{19.36, 18.53, 21.70}, func(i int) experiment {
+		return contest(convex, whole(kmlp.Config{Depth: 2, HiddenLoss: losses[i]}, imageSigmas...))
 	})
 	t.footer = func(table, map[place]result) string { return regenerated }
 	return t

@@ -68,17 +68,16 @@ func (t table) figure(r result) string {
 	return fmt.Sprintf("%.2f ± %.2f", r.Error, r.Margin)
 }
 
-// grid leaves out the rows in which nothing has been run.
 func (t table) grid(done map[place]result) string {
 	var rows, columns, reductions []string
 	texts := map[place]string{}
 	for _, c := range t.cells {
+		numbered(&rows, c.Row)
 		numbered(&columns, c.Column)
 		r, found := done[c.place]
 		if !found {
 			continue
 		}
-		numbered(&rows, c.Row)
 		text := t.figure(r)
 		if r.Reduced != nil {
 			text += fmt.Sprintf("<sup>%c</sup>", 'a'+numbered(&reductions, strings.Join(r.Reduced, "; ")))

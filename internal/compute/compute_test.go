@@ -156,6 +156,15 @@ func TestRankingFindsTheCentersThatMatter(t *testing.T) {
 	}
 }
 
+func TestOneMovedCenterStandsInForTwoAroundIt(t *testing.T) {
+	k := kernel.Gaussian{Sigma: 1}
+	pair := Machine[float64]{k, simd.Dense([]float64{-0.3, 0.3}, 2, 1), simd.Dense([]float64{1, 1}, 2, 1)}
+	one, err := pair.Reduce(simd.Dense([]float64{0.3}, 1, 1), 0.1, func() bool { return false })
+	testkit.Must(t, err)
+	half, _ := k.At(0.09)
+	testkit.Near(t, "the centre and its weight", []float64{one.Centers.Data[0], one.Alpha.Data[0]}, []float64{0, 2 * half}, 0.01)
+}
+
 func TestKMeans(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	centers := KMeans(simd.Dense([]float64{0, 2, 100, 102, 104, 1e4, 1e4}, 7, 1), 3, rng)

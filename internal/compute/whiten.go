@@ -16,10 +16,11 @@ const (
 	headCenters, groupCenters = 320, 320
 	// dampedCenters is where the groups' features start to be scaled down. Groups overlap, and each one's
 	// weights take their own step, so without that the function's step would grow with their number.
+	// A penalty on those weights then bears harder on the function, by the square of the scale.
 	dampedCenters = 12000
 )
 
-// A Whitener maps kernel values K(x, C) to the features K(x, C)·L⁻ᵀ, where L·Lᵀ ≈ K(C, C) + ridge.
+// A Whitener maps kernel values K(x, C) to the features K(x, C)·L⁻ᵀ, where L·Lᵀ ≈ K(C, C) + ridge up to dampedCenters.
 //
 // For few centres L is the Cholesky factor. For many, a full factor would cost the square of their
 // number for every row, so L is shaped like an arrow: a head of centres takes out what is smooth, and
