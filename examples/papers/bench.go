@@ -138,7 +138,8 @@ func (b *bench) crossValidate(ctx context.Context, t task, c candidate) (validat
 	return v, nil
 }
 
-func span(from, to int) (rows []int) {
+func span(from, to int) []int {
+	rows := make([]int, 0, to-from)
 	for row := from; row < to; row++ {
 		rows = append(rows, row)
 	}

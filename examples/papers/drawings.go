@@ -4,10 +4,10 @@ import (
 	"image"
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
-// These are the images of Larochelle et al., "An Empirical Evaluation of Deep Architectures on Problems
-// with Many Factors of Variation", made again from their description.
+// These images are made again from the appendix of Duan et al. It leaves out the sizes and odds, so those are ours.
 
 const side = 28
 
@@ -56,53 +56,57 @@ func collage(photos []float32) drawing {
 	}
 }
 
-// region draws a convex region, of class 1, or a union of two to four that is plainly not convex.
+// region draws a union of two to four convex regions that is plainly not convex or, as class 1,
+// a convex region about as large as such a union, so that brightness does not give the class away.
 func region(pixels []float32, index int, rng *rand.Rand) int {
-	if index%2 == 1 {
-		addConvex(pixels, rng)
-		return 1
-	}
 	for !dented(pixels, rng) {
 		clear(pixels)
 		for range 2 + rng.IntN(3) {
-			addConvex(pixels, rng)
+			whiten(pixels, convexRegion(rng, 10, len(pixels)/2))
 		}
 	}
-	return 0
+	if index%2 == 1 {
+		area := len(white(pixels))
+		clear(pixels)
+		whiten(pixels, convexRegion(rng, area*9/10, area*11/10))
+	}
+	return index % 2
 }
 
-// addConvex whitens an intersection of random half-planes, of at least 19 pixels.
-func addConvex(pixels []float32, rng *rand.Rand) {
-	const fewest, lastPlane = 19, 0.195
-	var inside []int
-	for len(inside) < fewest {
-		inside = span(0, len(pixels))
+// convexRegion returns the pixels in an intersection of random half-planes.
+func convexRegion(rng *rand.Rand, fewest, most int) (inside []int) {
+	const lastPlane = 0.2
+	for len(inside) < fewest || len(inside) > most {
+		inside = span(0, side*side)
 		for more := true; more && len(inside) >= fewest; more = rng.Float64() > lastPlane {
 			sin, cos := math.Sincos(2 * math.Pi * rng.Float64())
-			offset, kept := side*(rng.Float64()*cos+rng.Float64()*sin), inside[:0]
-			for _, at := range inside {
-				if float64(pixel(at).X)*cos+float64(pixel(at).Y)*sin > offset {
-					kept = append(kept, at)
-				}
-			}
-			inside = kept
+			offset := side * (rng.Float64()*cos + rng.Float64()*sin)
+			inside = slices.DeleteFunc(inside, func(at int) bool { return float64(pixel(at).X)*cos+float64(pixel(at).Y)*sin < offset })
 		}
 	}
-	for _, at := range inside {
+	return inside
+}
+
+func whiten(pixels []float32, places []int) {
+	for _, at := range places {
 		pixels[at] = 1
 	}
 }
 
-// dented reports whether, of 100 random pairs of white pixels, one has only black around its midpoint.
-func dented(pixels []float32, rng *rand.Rand) bool {
-	var white []image.Point
+func white(pixels []float32) (points []image.Point) {
 	for at, value := range pixels {
 		if value > 0 {
-			white = append(white, pixel(at))
+			points = append(points, pixel(at))
 		}
 	}
-	for try := 0; try < 100 && white != nil; try++ {
-		sum := white[rng.IntN(len(white))].Add(white[rng.IntN(len(white))])
+	return points
+}
+
+// dented reports whether, of 100 random pairs of white pixels, one has only black around its midpoint.
+func dented(pixels []float32, rng *rand.Rand) bool {
+	points := white(pixels)
+	for try := 0; try < 100 && points != nil; try++ {
+		sum := points[rng.IntN(len(points))].Add(points[rng.IntN(len(points))])
 		if between(pixels, float64(sum.X)/2, float64(sum.Y)/2) == 0 {
 			return true
 		}

@@ -118,18 +118,21 @@ func TestOutlinesHaveTheirClass(t *testing.T) {
 	}
 }
 
-func TestOnlyUnionsAreDented(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 0))
-	for index := range 100 {
+func TestOnlyUnionsAreDentedAndTheyAreNoBrighter(t *testing.T) {
+	rng, area, odd := rand.New(rand.NewPCG(1, 0)), [2]float64{}, 0.0
+	for index := range 600 {
 		pixels, dents := make([]float32, side*side), false
 		class := region(pixels, index, rng)
 		for range 20 {
 			dents = dents || dented(pixels, rng)
 		}
 		if dents != (class == 0) {
-			t.Fatalf("image %d has class %d", index, class)
+			odd++
 		}
+		area[class] += float64(len(white(pixels)))
 	}
+	testkit.AtMost(t, "the images that belie their class, as a sliver may", odd, 6)
+	testkit.Near(t, "the ratio of the classes' brightness", []float64{area[0] / area[1]}, []float64{1}, 0.1)
 }
 
 func TestAQuarterTurn(t *testing.T) {

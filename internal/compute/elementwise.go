@@ -13,44 +13,69 @@ type Channels struct{ Count, Channels, Positions int }
 
 // Affine sets dst = (x − shift)·scale + bias, with one of each for a channel. A nil slice is left out.
 func Affine[T Float](dst, x, shift, scale, bias []T, s Channels) {
-	or := func(values []T, c int, absent T) T {
+	or := func(values []T, absent T) []T {
 		if values == nil {
-			return absent
+			return slices.Repeat([]T{absent}, s.Channels)
 		}
-		return values[c]
+		return values[:s.Channels]
 	}
-	Spans(s.Count, s.Channels*s.Positions*elementCost/2, func(from, to int) {
+	shift, scale, bias = or(shift, 0), or(scale, 1), or(bias, 0)
+	size := s.Channels * s.Positions
+	Spans(s.Count, size*elementCost/2, func(from, to int) {
 		for row := from; row < to; row++ {
+			if s.Positions == 1 {
+				affineRow(dst[row*size:], x[row*size:][:size], shift, scale, bias)
+				continue
+			}
 			for c := range s.Channels {
-				minus, times, plus := or(shift, c, 0), or(scale, c, 1), or(bias, c, 0)
-				at := (row*s.Channels + c) * s.Positions
-				out := dst[at:][:s.Positions]
-				for i, v := range x[at:][:s.Positions] {
-					out[i] = (v-minus)*times + plus
-				}
+				at := row*size + c*s.Positions
+				affinePlane(dst[at:], x[at:][:s.Positions], shift[c], scale[c], bias[c])
 			}
 		}
 	})
 }
 
+func affineRow[T Float](dst, x, shift, scale, bias []T) {
+	dst, shift, scale, bias = dst[:len(x)], shift[:len(x)], scale[:len(x)], bias[:len(x)]
+	for i, v := range x {
+		dst[i] = (v-shift[i])*scale[i] + bias[i]
+	}
+}
+
+func affinePlane[T Float](dst, x []T, shift, scale, bias T) {
+	dst = dst[:len(x)]
+	for i, v := range x {
+		dst[i] = (v-shift)*scale + bias
+	}
+}
+
 // ChannelSums sets sums[c] to the sum of a·b over channel c, or of a alone if b is nil.
 func ChannelSums[T Float](sums, a, b []T, s Channels) {
-	Spans(s.Channels, s.Count*s.Positions*elementCost/2, func(from, to int) {
-		clear(sums[from:to])
+	size, step := s.Channels*s.Positions, s.Positions
+	if b == nil {
+		b, step = slices.Repeat([]T{1}, max(s.Channels, s.Positions)), 0
+	}
+	Spans(s.Channels, s.Count*s.Positions*elementCost/4, func(from, to int) {
+		r, own := simd.For[T](), sums[from:to]
+		clear(own)
 		for row := range s.Count {
-			for c := from; c < to; c++ {
-				at := (row*s.Channels + c) * s.Positions
-				var sum T
-				for i, v := range a[at:][:s.Positions] {
-					if b != nil {
-						v *= b[at+i]
-					}
-					sum += v
-				}
-				sums[c] += sum
+			left, right := a[row*size+from*s.Positions:], b[(row*s.Channels+from)*step:]
+			if s.Positions == 1 {
+				addProducts(own, left, right)
+				continue
+			}
+			for c := range own {
+				own[c] += r.Dot(left[c*s.Positions:][:s.Positions], right[c*step:])
 			}
 		}
 	})
+}
+
+func addProducts[T Float](sums, a, b []T) {
+	a, b = a[:len(sums)], b[:len(sums)]
+	for i := range sums {
+		sums[i] += a[i] * b[i]
+	}
 }
 
 // Gate copies src to dst where x is positive or NaN, and zeroes the rest. With src = x it is the rectifier.
