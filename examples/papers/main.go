@@ -61,7 +61,7 @@ func (j *job) run(ctx context.Context, t table, w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		if r, found := done[c.place]; !j.only.MatchString(c.place.String()) || found && (j.reduced || r.Reduced == nil) {
+		if r, found := done[c.place]; !j.only.MatchString(c.String()) || found && (j.reduced || r.Reduced == nil) {
 			continue
 		}
 		r, err := j.measure(ctx, c)
