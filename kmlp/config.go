@@ -52,7 +52,8 @@ type Config struct {
 	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
 	OutputLoss layerwise.OutputLoss
 	// Train is for each hidden layer, or for the whole network if it is trained at once or has no hidden layer.
-	// OutputTrain is for an output layer on top of frozen ones; it shares Train's Solver, Rate and Schedule unless it has a Solver or Rate.
+	// OutputTrain is for an output layer on top of frozen ones; unless it has a Solver or Rate, it shares a Solver given
+	// in Train, with its Rate and Schedule.
 	Train, OutputTrain train.Config
 	// Penalty multiplies the norms, in the kernel's space, of the output layer's units, and HiddenPenalty those of
 	// the hidden layers'. 0 is a default that falls with the number of rows; a negative value is none.

@@ -129,14 +129,7 @@ func (d *design) output(below int) layerwise.Stage {
 	stage := d.joint()
 	stage.Layers = []nodes.Layer{d.layer(below, 0)}
 	if below > 0 {
-		c := d.OutputTrain
-		if c.Solver == nil && c.Rate == 0 {
-			c.Solver, c.Rate = d.Train.Solver, d.Train.Rate
-			if c.Schedule == nil {
-				c.Schedule = d.Train.Schedule
-			}
-		}
-		stage.Train = d.schedule(c, 0.2, 600, 1)
+		stage.Train = d.schedule(recipe.WithSolverOf(d.OutputTrain, d.Train), 0.2, 600, 1)
 	} else {
 		stage.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
 	}

@@ -80,6 +80,12 @@ func TestEveryWayLearns(t *testing.T) {
 	}
 }
 
+func TestALowRateDoesNotStarveTheOutputLayer(t *testing.T) {
+	m, err := kmlp.Fit(t.Context(), rings, small(kmlp.Config{Train: train.Config{Rate: 1e-3, Epochs: 60}}))
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the output layer's loss", m.Stages()[1].Loss, 0.2)
+}
+
 func TestSRS1SurvivesTenClasses(t *testing.T) {
 	data, test, err := pendigits.Load()
 	testkit.Must(t, err)

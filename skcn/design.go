@@ -111,10 +111,9 @@ func (d design) kernelMachines() layerwise.Stage {
 	if k == nil {
 		k = kernel.Gaussian{Sigma: 1}
 	}
-	own := train.Config{Solver: d.Train.Solver, Rate: d.Train.Rate, Schedule: d.Train.Schedule}
 	return layerwise.Stage{
 		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: k, Count: cmp.Or(d.Centers, 200), Spread: recipe.OutputSpread}},
-		Train:   recipe.Schedule(own, train.Config{BatchSize: 256, Rate: 0.2}, d.rows, 600, 1),
+		Train:   recipe.Schedule(recipe.WithSolverOf(train.Config{}, d.Train), train.Config{BatchSize: 256, Rate: 0.2}, d.rows, 600, 1),
 		Penalty: d.Penalty, Ridge: 1e-2,
 	}
 }

@@ -46,7 +46,7 @@ type Config struct {
 	Method     layerwise.Method
 	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
 	OutputLoss layerwise.OutputLoss
-	// Train is for each stage; a kLeNet-5's output layer takes only its Solver, Rate and Schedule.
+	// Train is for each stage; a kLeNet-5's output layer takes only a Solver of your own, with its Rate and Schedule.
 	// The paper's schedule is train.Staircase(0.9, 1000).
 	Train   train.Config
 	Penalty float64 // on the squared norms of the weights

@@ -29,7 +29,7 @@ func TestTuneRanksTrainsAndTidiesUp(t *testing.T) {
 }
 
 func TestTunePrintsARankingOfPinnedTrials(t *testing.T) {
-	const flags = "--label radius --trials 2 --folds 2 --kernel matern52 --bandwidth 0.7 --width 3 --hidden-loss srs2 --penalty 0.002 --learn-scales=false --epochs 9"
+	const flags = "--label radius --trials 2 --folds 2 --kernel matern52 --bandwidth 0.7 --width 3 --hidden-loss srs2 --penalty 0.002 --learn-scales=false --unskew=false --epochs 9"
 	out, err := command(t, tuneArgs(ringsFile(t, 1), flags)...)
 	testkit.Must(t, err)
 	for phrase, want := range map[string]int{"RMSE  network": 1, "  matern52 0.7, width 3, srs2": 2, "squared-error, penalty 0.002\n": 2, " 9 epochs": 1, "scales": 0} {

@@ -25,6 +25,19 @@ func Schedule(c, defaults train.Config, rows, steps, least int) train.Config {
 	return c.Or(defaults)
 }
 
+// WithSolverOf gives an output layer the solver that the user chose for the layers below, unless it has a solver or rate.
+// A rate alone is not passed on, because a whitened output layer needs a far higher one.
+func WithSolverOf(output, below train.Config) train.Config {
+	if below.Solver == nil || output.Solver != nil || output.Rate != 0 {
+		return output
+	}
+	output.Solver, output.Rate = below.Solver, below.Rate
+	if output.Schedule == nil {
+		output.Schedule = below.Schedule
+	}
+	return output
+}
+
 // Penalty reads a setting whose zero is a default, and whose negative values are none.
 func Penalty(setting, fallback float64) float64 { return max(0, cmp.Or(setting, fallback)) }
 
