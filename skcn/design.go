@@ -83,7 +83,7 @@ func (d design) plan() (layerwise.Plan, error) {
 		defaults.BatchSize, steps = 128, steps*1.7
 	}
 	if d.Form == KLeNet && d.Method != layerwise.Backprop {
-		defaults.Rate = 0.007 // alignment bears a higher rate than cross-entropy
+		defaults.Rate = 0.002 // at a higher one, alignment stalls on colour photographs
 	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
 	plan := layerwise.Plan{Prepare: []nodes.Layer{&nodes.Standardize{}}, Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}

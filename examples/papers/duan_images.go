@@ -120,7 +120,6 @@ func duan4() table {
 	row := func(name string, form skcn.Form, papers ...float64) {
 		t.add(name, []string{"MNIST", "Fashion-MNIST", "CIFAR-10"}, papers, func(i int) experiment {
 			return contest(sets[i], func(*bench, int) []candidate {
-				// The default rate of a kLeNet-5 suits digits, but stalls on CIFAR-10's validation rows.
 				return []candidate{convolutional("", skcn.Config{Form: form, Train: train.Config{Epochs: 40, Rate: 0.002}})}
 			})
 		})
