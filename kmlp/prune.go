@@ -52,15 +52,21 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	}
 	began := time.Now()
 	first, bytes := layers[0], cmp.Or(c.Memory/8, 400<<20)
-	ranking := compute.NewRanking(first.Kernel,
-		simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers)),
-		simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
+	centers := simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers))
+	ranking := compute.NewRanking(first.Kernel, centers, simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
+	distance, _ := kernel.MedianDistance(centers.Data, centers.Cols) // 0 if they all coincide, and need not move
+	rate := 0.12 * distance / math.Sqrt(float64(centers.Cols))
+	stopped := func() bool { return ctx.Err() != nil || c.Stopped() }
+	reduce := reduceIn[float32]
+	if first.Centers.Dtype() == tensor.Float64 {
+		reduce = reduceIn[float64]
+	}
 
 	most := int(math.Sqrt(float64(bytes / 8))) // whose kernel matrix fits
 	best, tooFew, enough := m, 0, min(first.Count, most)
 	for enough-tooFew > max(1, enough/10) && !c.Stopped() {
 		count := (tooFew + enough) / 2
-		reduced, err := d.reduce(ctx, first, dense.Select(first.Centers, ranking.Top(count)))
+		reduced, err := reduce(*first, dense.Select(first.Centers, ranking.Top(count)), rate, stopped)
 		if err != nil {
 			return nil, err
 		}
@@ -91,17 +97,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	return m, nil
 }
 
-// reduce returns a layer that computes nearly what layer does, on centres that start at kept.
-func (d *design) reduce(ctx context.Context, layer *nodes.Expansion, kept *tensor.Dense) (*nodes.Expansion, error) {
-	features := dense.RowSize(kept)
-	distance, _ := kernel.MedianDistance(dense.Float64s(layer.Centers), features) // 0 if they all coincide, and need not move
-	reduce := reduceIn[float32]
-	if kept.Dtype() == tensor.Float64 {
-		reduce = reduceIn[float64]
-	}
-	return reduce(*layer, kept, 0.12*distance/math.Sqrt(float64(features)), func() bool { return ctx.Err() != nil || d.Stopped() })
-}
-
+// reduceIn returns a layer that computes nearly what layer does, on centres that start at kept.
 func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate float64, stopped func() bool) (*nodes.Expansion, error) {
 	whole := compute.Machine[T]{Kernel: layer.Kernel, Centers: dense.Matrix[T](layer.Centers), Alpha: dense.Matrix[T](layer.Alpha)}
 	small, err := whole.Reduce(dense.Matrix[T](kept), rate, stopped)
