@@ -70,8 +70,11 @@ func (d *design) firstKernel() kernel.Kernel {
 		return d.Kernel
 	}
 	centers := d.Centers
-	if d.Form == RFF {
+	switch d.Form {
+	case RFF:
 		centers /= 10 // a random feature does the work of a fraction of a centre
+	case Param:
+		centers *= 10 // and a centre that moves, that of several
 	}
 	sigma := min(0.8, max(0.4, 0.5*math.Pow(2000/float64(max(1, centers)), 1.0/10)))
 	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: sigma}}
@@ -101,16 +104,12 @@ func (d *design) layer(below, width int) nodes.Layer {
 
 func (d *design) batch() int { return max(32, min(256, d.rows/8)) }
 
-// rate suits whitened or random features. Free centres are not whitened, and move in the data's units.
-func (d *design) rate(whitened float64) float64 {
-	if d.Form == Param {
-		return 0.01
-	}
-	return whitened
-}
-
 func (d *design) schedule(c train.Config, rate float64, steps, least int) train.Config {
-	return recipe.Schedule(c, train.Config{BatchSize: d.batch(), Rate: d.rate(rate)}, d.rows, steps, least)
+	defaults := train.Config{BatchSize: d.batch(), Rate: rate}
+	if d.Form == Param {
+		defaults.Rate, defaults.Schedule = max(rate, 0.05), train.Cosine(0.1) // without a warm-up, rows outrun the centres above them
+	}
+	return recipe.Schedule(c, defaults, d.rows, steps, least)
 }
 
 // steps grows slowly with the rows, so that small data takes many epochs and large data few.

@@ -86,6 +86,22 @@ func TestALowRateDoesNotStarveTheOutputLayer(t *testing.T) {
 	testkit.AtMost(t, "the output layer's loss", m.Stages()[1].Loss, 0.2)
 }
 
+func TestFreeCentersLearnInAnyUnits(t *testing.T) {
+	data, test, err := pendigits.Load()
+	testkit.Must(t, err)
+	_, some := data.Holdout(1000, 1)
+	data = data.Select(some)
+	for _, factor := range []float32{1e-4, 1e7} { // one after the other
+		for _, set := range []*dataset.Set{data, test} {
+			_, err := set.X.MulScalar(factor, true, tensor.UseUnsafe())
+			testkit.Must(t, err)
+		}
+		c := kmlp.Config{Form: kmlp.Param, Method: layerwise.Backprop, Depth: 2, Raw: true, Centers: 40, Width: 16, UpperCenters: 40}
+		m, err := kmlp.Fit(t.Context(), data, c)
+		toy.Learns(t, m, err, test, 0.07)
+	}
+}
+
 func TestSRS1SurvivesTenClasses(t *testing.T) {
 	data, test, err := pendigits.Load()
 	testkit.Must(t, err)

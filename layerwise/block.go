@@ -18,7 +18,7 @@ import (
 // A block is the layers that one stage of a Stack trains together.
 type block struct {
 	input *source
-	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
+	// layers are as they are trained: a first layer that has features, and any on free centres, is replaced by its stand-in.
 	layers []nodes.Layer
 	head   *head
 	// moving holds, for each layer, its expansions whose centres are the images of these rows under the layers below.
@@ -43,21 +43,25 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 				b.moving[i] = append(b.moving[i], expansion)
 			}
 		}
-		if i > 0 {
-			continue
-		}
-		var err error
-		if b.head, err = s.headOf(ctx, name, layer, below, stage.Ridge, fresh); err != nil {
-			return nil, err
-		}
-		if b.head != nil {
-			b.input, b.layers[0] = b.head.features.cached, b.head.standIn
-			if err := s.start(ctx, b, 0, rng); err != nil {
+		if i == 0 {
+			if err := s.standInHead(ctx, name, b, stage.Ridge, fresh, rng); err != nil {
 				return nil, err
 			}
 		}
+		if err := s.standInFree(ctx, b, i, stage.Ridge, fresh, rng); err != nil {
+			return nil, err
+		}
 	}
 	return b, nil
+}
+
+// standInHead replaces the block's first layer, if it can be trained as a linear map of its features.
+func (s *Stack) standInHead(ctx context.Context, name string, b *block, ridge float64, fresh bool, rng *rand.Rand) (err error) {
+	if b.head, err = s.headOf(ctx, name, b.layers[0], b.input, ridge, fresh); err != nil || b.head == nil {
+		return err
+	}
+	b.input, b.layers[0] = b.head.features.cached, b.head.standIn
+	return s.start(ctx, b, 0, rng)
 }
 
 // start starts one layer from a sample of what those before it compute.
@@ -178,9 +182,14 @@ func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgr
 	return &subgraph{x, scope.Learnables(), scope.Penalty, scope.Reseed}, nil
 }
 
-// fold gives the first layer the weights that its stand-in learnt.
+// fold gives the layers the weights that their stand-ins learnt.
 func (b *block) fold() {
 	if h := b.head; h != nil {
 		h.features.fold(h.weights, h.bias, h.standIn)
+	}
+	for _, layer := range b.layers {
+		if standIn, ok := layer.(*freeExpansion); ok {
+			standIn.fold()
+		}
 	}
 }

@@ -24,6 +24,8 @@ type features struct {
 	// order and centers are an expansion's centres as the features have them.
 	order   []int
 	centers *tensor.Dense
+	// unwhiten turns the weights of a map of an expansion's features into its coefficients.
+	unwhiten ops.LinearMap
 	// fold turns the weights and bias of a map of the features into the layer's own.
 	fold func(weights, bias *tensor.Dense, from *nodes.Dense)
 }
@@ -47,7 +49,7 @@ func whitened[T simd.Float](ctx context.Context, r recipe, sample []int) (*featu
 		return nil, err
 	}
 	m, dt := len(order), r.below.dtype
-	f := &features{recipe: r, order: order, centers: dense.Select(r.basis, order)}
+	f := &features{recipe: r, order: order, centers: dense.Select(r.basis, order), unwhiten: &unwhitening[T]{whitener: whitener}}
 	network, err := forward.Frozen([]nodes.Layer{&nodes.Units{Kernel: r.kernel, Centers: f.centers}}, dt, r.below.shape)
 	if err != nil {
 		return nil, err
@@ -74,6 +76,14 @@ func whitened[T simd.Float](ctx context.Context, r recipe, sample []int) (*featu
 		gemm.Multiply(simd.Dense(dense.Floats[T](bias), 1, from.Width), 1, simd.Dense(minusMean, 1, m).N(), dense.Matrix[T](from.Weights).N(), 1)
 	}
 	return f, nil
+}
+
+// whiten calls whitened in the data's precision.
+func (s *session) whiten(ctx context.Context, r recipe) (*features, error) {
+	if r.below.dtype == tensor.Float64 {
+		return whitened[float64](ctx, r, s.head(512))
+	}
+	return whitened[float32](ctx, r, s.head(512))
 }
 
 // randomFeatures is a nodes.Fourier without its weights.

@@ -250,7 +250,7 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 		"has 5 outputs, but the data has 3":        func(s *setup) { next(s).Width = 5 },
 		"no weights to train":                      func(s *setup) { s.Hidden[0].Layers = []nodes.Layer{&nodes.ReLU{}} },
 		"no layers":                                func(s *setup) { s.Output.Layers = nil },
-		"Ridge is 0.01":                            func(s *setup) { next(s).Free = true },
+		"Ridge is 0.01":                            func(s *setup) { s.Output.Layers[0] = &nodes.Dense{} },
 		"BatchSize must be at least 2":             func(s *setup) { s.Hidden[0].Train.BatchSize = 1 },
 		"Patience does not apply":                  func(s *setup) { s.Output.Train.Patience = 3 },
 		"Penalty is -1":                            func(s *setup) { s.Output.Penalty = -1 },

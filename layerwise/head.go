@@ -33,8 +33,8 @@ func (s *Stack) headOf(ctx context.Context, name string, layer nodes.Layer, belo
 	expansion, _ := layer.(*nodes.Expansion)
 	fourier, _ := layer.(*nodes.Fourier)
 	switch {
-	case math.IsNaN(ridge) || math.IsInf(ridge, 0) || ridge != 0 && (expansion == nil || expansion.Free):
-		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion on fixed centres", ridge)
+	case math.IsNaN(ridge) || math.IsInf(ridge, 0) || ridge != 0 && expansion == nil:
+		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion", ridge)
 	case expansion != nil && s.heads[expansion] != nil && s.heads[expansion].features.below == below:
 		h = s.heads[expansion]
 	case fresh && expansion != nil && !expansion.Free && ridge >= 0:
@@ -72,11 +72,7 @@ func (s *Stack) forgetFeatures() {
 func (s *Stack) whiten(ctx context.Context, layer *nodes.Expansion, r recipe) (_ *head, err error) {
 	f := s.latest
 	if f == nil || !f.equal(r) {
-		build := whitened[float32]
-		if r.below.dtype == tensor.Float64 {
-			build = whitened[float64]
-		}
-		if f, err = build(ctx, r, s.session.head(512)); err != nil {
+		if f, err = s.session.whiten(ctx, r); err != nil {
 			return nil, err
 		}
 	}

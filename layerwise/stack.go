@@ -26,8 +26,8 @@ type Stage struct {
 	// Smoothing applies to an output stage under CrossEntropy: this share of each label is spread over all classes,
 	// so that rows already classified keep shaping the function. The model's temperature undoes it in the probabilities.
 	Smoothing float64
-	// Ridge applies when the first layer is a nodes.Expansion on fixed centres, which is trained in whitened
-	// coordinates: it is added to the diagonal of K(C, C) before that is factored. 0 is 1e-4; a negative Ridge turns whitening off.
+	// Ridge applies when the first layer is a nodes.Expansion, which is trained in whitened coordinates, as is any later one on free
+	// centres: it is added to the diagonal of K(C, C) before that is factored. 0 is 1e-4, or 0.1 for free centres; a negative Ridge turns whitening off.
 	Ridge float64
 }
 
@@ -43,6 +43,7 @@ type Stack struct {
 
 	centerRows map[*nodes.Expansion][]int
 	heads      map[*nodes.Expansion]*head
+	free       map[*nodes.Expansion]*freeExpansion
 	latest     *features
 }
 
@@ -55,7 +56,10 @@ func NewStack(data *dataset.Set, options Options) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stack{session: s, base: s.input, top: s.input, centerRows: map[*nodes.Expansion][]int{}, heads: map[*nodes.Expansion]*head{}}, nil
+	return &Stack{
+		session: s, base: s.input, top: s.input,
+		centerRows: map[*nodes.Expansion][]int{}, heads: map[*nodes.Expansion]*head{}, free: map[*nodes.Expansion]*freeExpansion{},
+	}, nil
 }
 
 // Close frees the stack's caches. The models that it returned live on.

@@ -102,7 +102,7 @@ func (l *Conv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 		bias = s.Learn("bias", l.Bias)
 	}
 	size, pad, stride, dilation := l.Window.arguments()
-	return convolve(l.Kernel, x, s.learnPenalized("filters", l.Filters), bias, size, pad, stride, dilation)
+	return convolve(l.Kernel, x, s.LearnPenalized("filters", l.Filters), bias, size, pad, stride, dilation)
 }
 
 // FourierConv is a convolution on random features: RFF(patch, Omega, Phase)·Weights + Bias at every position.
@@ -131,7 +131,7 @@ func (l *FourierConv) Start(sample *tensor.Dense, rng *rand.Rand) error {
 // Apply implements [Layer].
 func (l *FourierConv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	size, pad, stride, dilation := l.Window.arguments()
-	out, err := RFFConv2d(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.learnPenalized("weights", l.Weights), size, pad, stride, dilation)
+	out, err := RFFConv2d(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.LearnPenalized("weights", l.Weights), size, pad, stride, dilation)
 	if err != nil {
 		return nil, err
 	}

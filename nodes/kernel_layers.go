@@ -169,7 +169,7 @@ func (l *Fourier) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := RFFExpand(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.learnPenalized("weights", l.Weights))
+	out, err := RFFExpand(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.LearnPenalized("weights", l.Weights))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func (l *Dense) Start(sample *tensor.Dense, rng *rand.Rand) error {
 
 // Apply implements [Layer].
 func (l *Dense) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	weights, bias := s.learnPenalized("weights", l.Weights), s.Learn("bias", l.Bias)
+	weights, bias := s.LearnPenalized("weights", l.Weights), s.Learn("bias", l.Bias)
 	c := check("Dense")
 	rows, shape := c.batch("x", x), c.node("weights", weights, 2)
 	c.same("a row of x has %d values", dense.Size(rows[1:]), "weights has %d rows", shape[0])

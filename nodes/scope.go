@@ -79,8 +79,8 @@ func (s *Scope) Learn(name string, t *tensor.Dense) *gorgonia.Node {
 	return n
 }
 
-// learnPenalized is [Scope.Learn] for weights whose Euclidean norm counts in [Scope.Penalty].
-func (s *Scope) learnPenalized(name string, t *tensor.Dense) *gorgonia.Node {
+// LearnPenalized is [Scope.Learn] for weights whose Euclidean norm counts in [Scope.Penalty].
+func (s *Scope) LearnPenalized(name string, t *tensor.Dense) *gorgonia.Node {
 	n := s.Learn(name, t)
 	s.norms = append(s.norms, func() (a, b *gorgonia.Node, err error) { return n, n, nil })
 	return n

@@ -128,6 +128,10 @@ func TestFoldingKeepsTheFunction(t *testing.T) {
 		weights, alpha := randomMatrix(rng, m, 3), randomMatrix(rng, m, 3)
 		w.Fold(alpha, weights)
 		testkit.Near(t, "K·alpha", product(asGonum(values), asGonum(alpha)).RawMatrix().Data, product(asGonum(features), asGonum(weights)).RawMatrix().Data, 1e-8)
+
+		upstream, unfolded := randomMatrix(rng, m, 3), randomMatrix(rng, m, 3)
+		w.Unfold(unfolded, upstream)
+		testkit.Near(t, "an inner product under the transpose", []float64{floats.Dot(unfolded.Data, weights.Data)}, []float64{floats.Dot(upstream.Data, alpha.Data)}, 1e-8)
 	}
 }
 

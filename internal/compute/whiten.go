@@ -187,3 +187,15 @@ func (w *Whitener[T]) Fold(alpha, weights simd.Matrix[T]) {
 	w.gemm.Multiply(own, -1, w.links.N(), alpha.Band(head, w.links.Cols).N(), 1)
 	w.gemm.Multiply(alpha.Band(0, head), 1, w.inverses[0].N(), own.N(), 0)
 }
+
+// Unfold sets weights = L⁻¹·alpha. It is Fold's transpose, and so turns a gradient in alpha into one in the weights.
+func (w *Whitener[T]) Unfold(weights, alpha simd.Matrix[T]) {
+	head := w.inverses[0].Rows
+	w.gemm.Multiply(weights.Band(0, head), 1, w.inverses[0].T(), alpha.Band(0, head).N(), 0)
+	rest := simd.Dense(slices.Clone(alpha.Data[head*alpha.Cols:]), w.links.Cols, alpha.Cols)
+	w.gemm.Multiply(rest, -1, w.links.T(), weights.Band(0, head).N(), 1)
+	for i, inverse := range w.inverses[1:] {
+		at := w.starts[i+1]
+		w.gemm.Multiply(weights.Band(at, inverse.Rows), 1, inverse.T(), rest.Band(at-head, inverse.Rows).N(), 0)
+	}
+}

@@ -99,3 +99,38 @@ func (a *affine[T]) backward(in [][]T, upstream []T, grads [][]T) {
 		compute.ChannelSums(grad, upstream, nil, a.shape)
 	}
 }
+
+// A LinearMap takes matrices to others of their shape. Its methods may be called from several goroutines.
+type LinearMap interface {
+	Apply(dst, src *tensor.Dense)
+	ApplyTransposed(dst, src *tensor.Dense)
+}
+
+type mapSettings struct {
+	linearMap  LinearMap
+	rows, cols int
+}
+
+// Map returns what a fixed linear map makes of the matrix x.
+func Map(m LinearMap, x *gorgonia.Node) (*gorgonia.Node, error) {
+	s := mapSettings{m, x.Shape()[0], x.Shape()[1]}
+	return definition[mapSettings]{name: "Map", settings: s, single: newMapped[float32], double: newMapped[float64]}.apply(x.Shape(), x)
+}
+
+type mapped[T compute.Float] struct{ mapSettings }
+
+func newMapped[T compute.Float](s mapSettings) function[T] { return mapped[T]{s} }
+
+func (m mapped[T]) matrix(data []T) *tensor.Dense {
+	return dense.Of(data, m.rows, m.cols)
+}
+
+func (m mapped[T]) forward(_ *Op, in [][]T, out []T) {
+	m.linearMap.Apply(m.matrix(out), m.matrix(in[0]))
+}
+
+func (m mapped[T]) backward(_ [][]T, upstream []T, grads [][]T) {
+	if grads[0] != nil {
+		m.linearMap.ApplyTransposed(m.matrix(grads[0]), m.matrix(upstream))
+	}
+}
