@@ -18,9 +18,11 @@ import (
 // A block is the layers that one stage of a Stack trains together.
 type block struct {
 	input *source
-	// layers are as they are trained: a first layer that has features, and any on free centres, is replaced by its stand-in.
+	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
 	layers []nodes.Layer
 	head   *head
+	// free holds the stand-ins of expansions on free centres, which replace them in the training graph alone.
+	free map[int]*freeExpansion
 	// moving holds, for each layer, its expansions whose centres are the images of these rows under the layers below.
 	moving map[int][]*nodes.Expansion
 	rows   map[*nodes.Expansion][]int
@@ -31,7 +33,7 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 	if len(stage.Layers) == 0 || slices.Contains(stage.Layers, nil) {
 		return nil, errors.New("it has no layers, or a nil one")
 	}
-	b := &block{input: below, layers: slices.Clone(stage.Layers), moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
+	b := &block{input: below, layers: slices.Clone(stage.Layers), free: map[int]*freeExpansion{}, moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
 	rng := rand.New(rand.NewPCG(s.session.seedFor(name), 1))
 	for i, layer := range stage.Layers {
 		fresh := untrained(layer)
@@ -140,6 +142,9 @@ func (b *block) part(name string) (*part, error) {
 	}
 	p.build = func(in gorgonia.Nodes, batch int) (*subgraph, error) { return b.build(in[0], batch, places) }
 	p.output = func(ctx context.Context) (*source, error) {
+		for _, standIn := range b.free {
+			standIn.fold()
+		}
 		for _, i := range slices.Sorted(maps.Keys(b.moving)) {
 			for _, expansion := range b.moving[i] {
 				if err := inputs[i].read(ctx, expansion.Centers.Raw, b.rows[expansion]); err != nil {
@@ -157,6 +162,9 @@ func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgr
 	scope, left := nodes.Training(x.Graph(), 0), len(b.moving)
 	for i, layer := range b.layers {
 		below := x
+		if standIn := b.free[i]; standIn != nil {
+			layer = standIn
+		}
 		if b.moving[i] != nil {
 			layer = replaceReaders(layer, func(e *nodes.Expansion) nodes.Layer {
 				if b.rows[e] == nil {
@@ -182,14 +190,9 @@ func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgr
 	return &subgraph{x, scope.Learnables(), scope.Penalty, scope.Reseed}, nil
 }
 
-// fold gives the layers the weights that their stand-ins learnt.
+// fold gives the first layer the weights that its stand-in learnt.
 func (b *block) fold() {
 	if h := b.head; h != nil {
 		h.features.fold(h.weights, h.bias, h.standIn)
-	}
-	for _, layer := range b.layers {
-		if standIn, ok := layer.(*freeExpansion); ok {
-			standIn.fold()
-		}
 	}
 }

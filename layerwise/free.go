@@ -36,7 +36,7 @@ const (
 	freeStride = 0.4
 )
 
-// standInFree replaces the block's layer i, if it is an expansion on free centres. One that was trained elsewhere stays as it is.
+// standInFree finds a stand-in for the block's layer i, if it is an expansion on free centres. One that was trained elsewhere stays as it is.
 func (s *Stack) standInFree(ctx context.Context, b *block, i int, ridge float64, fresh bool, rng *rand.Rand) error {
 	layer, ok := b.layers[i].(*nodes.Expansion)
 	if !ok || !layer.Free {
@@ -52,7 +52,7 @@ func (s *Stack) standInFree(ctx context.Context, b *block, i int, ridge float64,
 		}
 	}
 	if standIn := s.free[layer]; standIn != nil {
-		b.layers[i] = standIn
+		b.free[i] = standIn
 	}
 	return nil
 }
@@ -115,7 +115,7 @@ func (l *freeExpansion) fold() {
 	l.unwhiten.Apply(l.layer.Alpha, l.weights)
 	centers := dense.Float64s(l.centers)
 	scaled := floats.ScaleTo(make([]float64, len(centers)), dense.Float64s(l.unit)[0], centers)
-	l.layer.Centers = dense.From(l.centers.Dtype(), scaled, l.centers.Shape()...)
+	copy(l.layer.Centers.Raw, dense.From(l.centers.Dtype(), scaled, len(scaled)).Raw)
 }
 
 // unwhitening is a Whitener's fold, as an op can use it.
