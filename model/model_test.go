@@ -54,7 +54,7 @@ func started(t testing.TB, dt tensor.Dtype, layers ...nodes.Layer) *model.Model 
 func everyLayer(t testing.TB, dt tensor.Dtype) *model.Model {
 	relative := func(k kernel.Kernel) kernel.Kernel { return kernel.Relative{Kernel: k} }
 	return started(t, dt,
-		&nodes.Standardize{}, &nodes.Unskew{},
+		&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Decorrelate{},
 		&nodes.Conv{Channels: 2, Window: nodes.Window{Size: [2]int{2, 3}, Pad: [2]int{1, 2}, Dilation: [2]int{1, 2}}},
 		&nodes.LRN{Radius: 1, Bias: 2, Alpha: 0.1, Beta: 0.75}, &nodes.MaxPool{Size: 2},
 		&nodes.FourierConv{Channels: 2, Features: 5, Window: nodes.Window{Size: [2]int{2, 2}, Stride: [2]int{1, 2}}}, &nodes.BatchNorm{},

@@ -47,7 +47,7 @@ type fields struct {
 func blankLayers() []nodes.Layer {
 	return []nodes.Layer{
 		&nodes.Expansion{}, &nodes.Units{}, &nodes.Fourier{}, &nodes.Dense{}, &nodes.Conv{}, &nodes.FourierConv{},
-		&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.LRN{},
+		&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Decorrelate{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.LRN{},
 		&nodes.MaxPool{}, &nodes.Dropout{}, &nodes.ReLU{}, &nodes.Tanh{},
 	}
 }
@@ -79,6 +79,8 @@ func fieldsOf(layer nodes.Layer) fields {
 		return fields{name: "standardize", weights: weights{"mean": &l.Mean, "gain": &l.Gain}}
 	case *nodes.Unskew:
 		return fields{name: "unskew", weights: weights{"power": &l.Power}}
+	case *nodes.Decorrelate:
+		return fields{name: "decorrelate", weights: weights{"filters": &l.Filters}}
 	case *nodes.Scale:
 		return fields{name: "scale", weights: weights{"gain": &l.Gain}}
 	case *nodes.BatchNorm:

@@ -29,10 +29,11 @@ func TestLayerGradients(t *testing.T) {
 	for _, layer := range []nodes.Layer{
 		&nodes.Expansion{Width: 3, Count: 4, Free: true}, &nodes.Units{Width: 3}, &nodes.Fourier{Width: 3, Features: 9},
 		&nodes.Dense{Width: 3}, &nodes.ReLU{}, &nodes.Tanh{}, &nodes.Dropout{Rate: 0.3}, &nodes.BatchNorm{}, &nodes.Scale{}, &nodes.Standardize{},
-		&nodes.Unskew{Power: dense.Of([]float64{0, 2.5}, 2)},
+		&nodes.Unskew{Power: dense.Of([]float64{0, 2.5}, 2)}, &nodes.Decorrelate{},
 		&nodes.MaxPool{Size: 2}, &nodes.MaxPool{Size: 3}, &nodes.LRN{Radius: 1, Bias: 1, Alpha: 0.5, Beta: 0.75},
 		&nodes.Conv{Channels: 3, Window: nodes.Same(3)}, &nodes.Conv{Kernel: kernel.Gaussian{Sigma: 4}, Channels: 3, Window: nodes.Same(3)},
 		&nodes.FourierConv{Channels: 3, Features: 9, Window: nodes.Same(3)},
+		nodes.Sequence{&nodes.Dense{Width: 3}, &nodes.LRN{Radius: 2, Bias: 1, Alpha: 0.5, Beta: 0.75}},
 		nodes.Parallel{&nodes.Units{Width: 2}, nodes.Sequence{&nodes.Dense{Width: 3}, &nodes.ReLU{}}},
 	} {
 		for _, squaredNorms := range []bool{true, false} {
@@ -121,6 +122,11 @@ func TestStandardizeTamesRareAndConstantFeatures(t *testing.T) {
 	testkit.Near(t, "the gains", dense.Float64s(layer.Gain), []float64{0.2, 4, 0}, 1e-12)
 }
 
+func TestLRNOfWholeRows(t *testing.T) {
+	layer := &nodes.LRN{Radius: 1, Bias: 11, Alpha: 1, Beta: 0.5}
+	testkit.Near(t, "the output", exact.value(t, applying(layer), dense.Of([]float64{3, -4, 1, 2}, 2, 2)), []float64{0.5, -4.0 / 6, 0.25, 0.5}, 1e-12)
+}
+
 func TestUnskewIsYeoJohnsonsTransform(t *testing.T) {
 	layer := &nodes.Unskew{Power: dense.Of([]float64{0, 0.5, 1, 2}, 4)}
 	got := exact.value(t, applying(layer), dense.Of([]float64{3, 3, 3, 3, -3, -3, -3, -3}, 2, 4))
@@ -141,6 +147,28 @@ func TestUnskewDrawsInTailsAndLeavesTheRestAlone(t *testing.T) {
 	for column := range 2 {
 		testkit.AtMost(t, "the skew of a log-normal feature", math.Abs(stat.Skew(mat.Col(nil, column, out), nil)), 0.7)
 	}
+}
+
+func TestDecorrelateTakesOutWhatPixelsShare(t *testing.T) {
+	const images, side = 200, 12
+	rng, x := seeded(1), make([]float64, 0, images*2*side*side)
+	for range images {
+		brightness := 3 * rng.NormFloat64()
+		for range 2 * side * side {
+			x = append(x, brightness+rng.NormFloat64())
+		}
+	}
+	sample, layer := dense.Of(x, images, 2, side, side), &nodes.Decorrelate{}
+	testkit.Must(t, layer.Start(sample, rng))
+	out := mat.NewDense(images, 2*side*side, exact.value(t, applying(layer), sample))
+	const middle = side*side/2 + side/2
+	for name, other := range map[string]int{"its neighbour": middle + 1, "its other colour": middle + side*side} {
+		testkit.AtMost(t, "a pixel's correlation, once 0.9, with "+name, stat.Correlation(mat.Col(nil, middle, out), mat.Col(nil, other, out), nil), 0.3)
+	}
+
+	testkit.Must(t, new(nodes.Decorrelate).Start(dense.Zeros(tensor.Float32, 3, 1, 2, 2), rng))
+	testkit.Fails(t, new(nodes.Decorrelate).Start(dense.Zeros(tensor.Float32, 3, 17, 2, 2), rng), "17 channels, and the limit is 16")
+	testkit.Fails(t, new(nodes.Decorrelate).Start(dense.Zeros(tensor.Float32, 3, 30), rng), "must be images")
 }
 
 func TestAttachStartsFromTheActivations(t *testing.T) {

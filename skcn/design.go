@@ -41,16 +41,40 @@ func (d design) channels() []int {
 	return []int{32, 64, 64}[:blocks]
 }
 
+// decorrelated reports whether the images are taken for photographs. Grey strokes, such as digits, gain nothing by it.
+func (d design) decorrelated() bool { return !d.Raw && !d.leNet() && d.colours > 1 && d.colours <= 16 }
+
+func (d design) preparation() []nodes.Layer {
+	if d.decorrelated() {
+		return []nodes.Layer{&nodes.Standardize{}, &nodes.Decorrelate{}, &nodes.Standardize{}}
+	}
+	return []nodes.Layer{&nodes.Standardize{}}
+}
+
+// kernel returns block i's, or nil for its layer's default. Decorrelated patches differ in many
+// directions at once, and few filters or features can cover those only with a kernel that is nearer to linear.
+func (d design) kernel(i int) kernel.Kernel {
+	switch {
+	case d.Kernel != nil || !d.decorrelated():
+		return d.Kernel
+	case d.Form != RFF:
+		return kernel.Polynomial{Scale: 1, Offset: 3, Degree: 2}
+	case i == 0:
+		return kernel.Relative{Kernel: kernel.Gaussian{Sigma: 2.5}}
+	}
+	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: 1.5}}
+}
+
 func (d design) block(i, channels int) []nodes.Layer {
 	window := nodes.Same(windows[i])
 	var layers []nodes.Layer
 	switch d.Form {
 	case RFF:
-		layers = append(layers, &nodes.FourierConv{Kernel: d.Kernel, Channels: channels, Features: cmp.Or(d.Centers, 256), Window: window})
+		layers = append(layers, &nodes.FourierConv{Kernel: d.kernel(i), Channels: channels, Features: cmp.Or(d.Centers, 256), Window: window})
 	case CNN:
 		layers = append(layers, &nodes.Conv{Kernel: kernel.Linear{}, Channels: channels, Window: window})
 	default:
-		layers = append(layers, &nodes.Conv{Kernel: d.Kernel, Channels: channels, Window: window})
+		layers = append(layers, &nodes.Conv{Kernel: d.kernel(i), Channels: channels, Window: window})
 	}
 	pool, lrn := &nodes.MaxPool{Size: 2}, &nodes.LRN{Radius: 4, Bias: 1, Alpha: 0.001 / 9, Beta: 0.75}
 	switch {
@@ -86,7 +110,7 @@ func (d design) plan() (layerwise.Plan, error) {
 		defaults.Rate = 0.002 // at a higher one, alignment stalls on colour photographs
 	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
-	plan := layerwise.Plan{Prepare: []nodes.Layer{&nodes.Standardize{}}, Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: d.preparation(), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	stage := func(layers []nodes.Layer) layerwise.Stage {
 		return layerwise.Stage{Layers: layers, Train: joint.Train, Penalty: d.Penalty}
 	}

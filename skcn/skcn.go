@@ -34,6 +34,7 @@ type Config struct {
 	Channels []int
 	// Kernel is that of the convolutions, or of a kLeNet-5's output layer. Nil is (x·f + 1)², whose offset is learnt,
 	// for the parametric form; a Gaussian whose σ follows each layer's patches for RFF; and a Gaussian with σ = 1 for kLeNet-5.
+	// On decorrelated images the offset starts at 3, and σ is 2.5 times as wide in the first block and 1.5 times in the others.
 	Kernel kernel.Kernel
 	// Centers is the number of random features in a block (0 is 256), or of centres in a kLeNet-5's output layer (0 is 200).
 	Centers int
@@ -41,6 +42,8 @@ type Config struct {
 	Dropout float64
 	// LRN normalises the blocks by local response, as the paper does, and not by batch.
 	LRN bool
+	// Raw only standardises the images. By default, the blocks see images of 2 to 16 channels through nodes.Decorrelate.
+	Raw bool
 
 	// Method is layerwise.Backprop by default, and for kLeNet-5 layerwise.Greedy: a block, or all of LeNet below its output, at a time.
 	Method     layerwise.Method
@@ -82,8 +85,8 @@ func (d design) check() error {
 		Parametric: {"Centers": d.Centers != 0},
 		RFF:        {},
 		CNN:        {"Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
-		KLeNet:     {"Channels": d.Channels != nil, "LRN": d.LRN},
-		LeNet:      {"Channels": d.Channels != nil, "LRN": d.LRN, "Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
+		KLeNet:     {"Channels": d.Channels != nil, "LRN": d.LRN, "Raw": d.Raw},
+		LeNet:      {"Channels": d.Channels != nil, "LRN": d.LRN, "Raw": d.Raw, "Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
 	}[d.Form]
 	switch {
 	case !known:

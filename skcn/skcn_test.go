@@ -6,12 +6,15 @@ import (
 	"log"
 	"testing"
 
+	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/testkit"
 	"github.com/mercer/mercer/internal/testkit/toy"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/train"
+	"gorgonia.org/tensor"
 )
 
 var (
@@ -45,6 +48,22 @@ func TestEveryWayLearns(t *testing.T) {
 			m, err := skcn.Fit(t.Context(), strokes, c)
 			toy.Learns(t, m, err, strokesTest, 0.1)
 		})
+	}
+}
+
+func TestColourImagesAreDecorrelatedUnlessRaw(t *testing.T) {
+	coloured := func(grey *dataset.Set) *dataset.Set {
+		x, err := tensor.Repeat(grey.X, 1, 3)
+		testkit.Must(t, err)
+		return &dataset.Set{X: x.(*tensor.Dense), Labels: grey.Labels}
+	}
+	for _, c := range []skcn.Config{{}, {Form: skcn.RFF, Centers: 32}, {Raw: true}} {
+		c.Channels, c.Train = []int{6, 6}, brief
+		m, err := skcn.Fit(t.Context(), coloured(strokes), c)
+		toy.Learns(t, m, err, coloured(strokesTest), 0.1)
+		if _, decorrelates := m.Spec().Layers[1].(*nodes.Decorrelate); decorrelates == c.Raw {
+			t.Errorf("with Raw %v, the second layer is a %T", c.Raw, m.Spec().Layers[1])
+		}
 	}
 }
 

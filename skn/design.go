@@ -31,6 +31,9 @@ func newDesign(data *dataset.Set, c Config) design {
 		centers = recipe.Capacity(data)
 	}
 	d.Depth, d.Centers, d.UpperCenters = cmp.Or(c.Depth, depth), cmp.Or(c.Centers, centers), cmp.Or(c.UpperCenters, 256)
+	d.Width = cmp.Or(c.Width, map[Form]int{
+		NonParametric: 32, RFF: 64, Parametric: max(16, min(recipe.Capacity(data)/8, d.rows/8)), MLP: max(128, min(512, dense.RowSize(data.X))),
+	}[c.Form])
 	return d
 }
 
@@ -71,13 +74,13 @@ func (d design) units(below int) nodes.Layer {
 	}
 	switch d.Form {
 	case NonParametric:
-		return &nodes.Expansion{Kernel: k, Width: cmp.Or(d.Width, 32), Count: centers, Spread: 0.1}
+		return &nodes.Expansion{Kernel: k, Width: d.Width, Count: centers, Spread: 0.1}
 	case Parametric:
-		return &nodes.Units{Kernel: k, Width: cmp.Or(d.Width, max(16, min(recipe.Capacity(d.data)/8, d.rows/8)))}
+		return &nodes.Units{Kernel: k, Width: d.Width}
 	case RFF:
-		return &nodes.Fourier{Kernel: k, Width: cmp.Or(d.Width, 64), Features: centers, Spread: 0.1}
+		return &nodes.Fourier{Kernel: k, Width: d.Width, Features: centers, Spread: 0.1}
 	default:
-		return &nodes.Dense{Width: cmp.Or(d.Width, max(128, min(512, dense.RowSize(d.data.X))))}
+		return &nodes.Dense{Width: d.Width}
 	}
 }
 
@@ -91,6 +94,10 @@ func (d design) hidden(below int) []nodes.Layer {
 	}
 	if d.BatchNorm || d.Form == Parametric || d.Form != MLP && below < d.Depth-1 {
 		layers = append(layers, &nodes.BatchNorm{})
+	}
+	if width := d.Width + d.Plain; d.polynomial() && below < d.Depth-1 {
+		// This bounds each row's length, or the next layer would raise an outlier's powers to further powers.
+		layers = append(layers, &nodes.LRN{Radius: width, Bias: 1, Alpha: 1 / float64(width), Beta: 0.5})
 	}
 	if d.Form == MLP {
 		layers = append(layers, &nodes.ReLU{})

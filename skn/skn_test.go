@@ -75,6 +75,16 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestDeepPolynomialsSurviveOutliers(t *testing.T) {
+	data := toy.Rings(400, 3, 1)
+	for _, at := range []int{10, 201, 500} {
+		data.X.Float32s()[at] *= 2
+	}
+	cubic := kernel.Relative{Kernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 3}}
+	m, err := skn.Fit(t.Context(), data, skn.Config{Kernel: cubic, Depth: 4, Width: 8, Centers: 32, UpperCenters: 32, Raw: true})
+	toy.Learns(t, m, err, ringsTest, 0.1)
+}
+
 func TestAPolynomialNetworkUnskewsItsFeatures(t *testing.T) {
 	polynomial := kernel.Relative{Kernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}}
 	for _, c := range []struct {

@@ -48,7 +48,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy or hinge")
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
-	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features")
+	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features, or for skcn and cnn decorrelate colour images")
 	flags.BoolVar(&s.unskew, "unskew", false, "draw in the long tails of a table's features")
 	flags.BoolVar(&s.learnScales, "learn-scales", false, "learn a scale for each feature")
 	flags.Float64Var(&s.prune, "prune", 0, "kmlp: keep the fewest centres that raise the validation error by at most `MARGIN`, such as 0.002")
@@ -209,7 +209,7 @@ func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error)
 		return skcn.Fit(ctx, data, skcn.Config{
 			Form: skcn.Form(form), Channels: s.channels, Kernel: k, Centers: centers, Dropout: s.orNone("dropout", s.dropout),
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
-			Train: s.train, Penalty: s.penalty, Options: options,
+			Train: s.train, Penalty: s.penalty, Raw: s.raw, Options: options,
 		})
-	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "raw", "unskew", "learn-scales", "prune"))
+	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "unskew", "learn-scales", "prune"))
 }

@@ -36,7 +36,7 @@ func blocksOf(form skcn.Form, blocks int, dropout float64) entrant {
 	return func(b *bench, _ int) []candidate {
 		c := skcn.Config{Form: form, Channels: []int{32, 64, 64, 64}[:blocks], Dropout: dropout}
 		if form == skcn.RFF {
-			c.Centers, c.Channels[0] = b.size("features", 2000, 256), b.size("channels in the first block", 32, 16)
+			c.Centers, c.Channels[0] = b.size("features", 2000, 512), b.size("channels in the first block", 32, 16)
 		}
 		c.Train = train.Config{Epochs: b.size("epochs", 30, 6)}
 		return []candidate{convolutional("", c)}

@@ -97,8 +97,34 @@ func (l *LRN[T]) eachImage(visit func(from, to int)) {
 	})
 }
 
+// wholeRows reports whether every window is a whole row of a matrix, whose values then share one gain.
+func (l *LRN[T]) wholeRows() bool { return l.Shape.Positions == 1 && l.Radius >= l.Shape.Channels-1 }
+
+func (l *LRN[T]) forwardRows(dst, x []T) {
+	r, width := simd.For[T](), l.Shape.Channels
+	bases, gains := resize(&l.bases, l.Shape.Count), resize(&l.gains, l.Shape.Count)
+	for i := range l.Shape.Count {
+		row := x[i*width:][:width]
+		base := l.Bias + l.Alpha*float64(r.Dot(row, row))
+		bases[i], gains[i] = T(base), T(math.Pow(base, -l.Beta))
+		r.Combine(dst[i*width:][:width], gains[i], row, 0, row)
+	}
+}
+
+func (l *LRN[T]) backwardRows(grad, x, upstream []T) {
+	r, width := simd.For[T](), l.Shape.Channels
+	for i := range l.Shape.Count {
+		row, up := x[i*width:][:width], upstream[i*width:][:width]
+		r.Combine(grad[i*width:][:width], l.gains[i], up, -T(2*l.Alpha*l.Beta)*r.Dot(up, row)*l.gains[i]/l.bases[i], row)
+	}
+}
+
 // Forward normalises x.
 func (l *LRN[T]) Forward(dst, x []T) {
+	if l.wholeRows() {
+		l.forwardRows(dst, x)
+		return
+	}
 	bases, gains := resize(&l.bases, len(x)), resize(&l.gains, len(x))
 	l.eachImage(func(from, to int) {
 		Multiply(dst[from:to], x[from:to], x[from:to])
@@ -113,6 +139,10 @@ func (l *LRN[T]) Forward(dst, x []T) {
 
 // Backward writes the gradient of the last forward pass.
 func (l *LRN[T]) Backward(grad, x, upstream []T) {
+	if l.wholeRows() {
+		l.backwardRows(grad, x, upstream)
+		return
+	}
 	terms := resize(&l.terms, len(x))
 	l.eachImage(func(from, to int) {
 		for i := from; i < to; i++ {

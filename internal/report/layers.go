@@ -55,7 +55,7 @@ func layersOf(spec model.Spec) []layer {
 
 func preparesInput(l nodes.Layer) bool {
 	switch l.(type) {
-	case *nodes.Standardize, *nodes.Unskew:
+	case *nodes.Standardize, *nodes.Unskew, *nodes.Decorrelate:
 		return true
 	}
 	return false
