@@ -87,7 +87,7 @@ func TestSuspectColumnsAreWarnedOf(t *testing.T) {
 		return fmt.Sprintf("%d,%d,name%d,,%d,%d", i, i*37%101, i, i%3, i%2)
 	})
 	set, summary := mustRead(t, Read, content, Options{})
-	equal(t, set.Schema.Shape(), []int{3})
+	equal(t, set.Schema.RowShape, []int{3})
 	for _, want := range []string{`"n" looks like a row ID`, `"customer_id" looks like a row ID`, `"name" looks like a row ID`, `"blank" is empty`, `should be "class"`} {
 		wantWarning(t, summary, want)
 	}

@@ -50,7 +50,7 @@ func TestNPY(t *testing.T) {
 func TestChannelsLastImages(t *testing.T) {
 	content := npyFile("|u1", "False", "2, 5, 1, 2", strings.Repeat("\x00\xff", 10))
 	set, _ := mustRead(t, Read, content, Options{LabelFile: writeFile(t, "0\n1\n")})
-	equal(t, set.Schema.Shape(), []int{2, 5, 1})
+	equal(t, set.Schema.RowShape, []int{2, 5, 1})
 	equal(t, set.X.Float32s()[:10], []float32{0, 0, 0, 0, 0, 1, 1, 1, 1, 1})
 }
 

@@ -141,7 +141,7 @@ func (r *reader) lacksLabel(task Task, c *cells, i int) bool {
 
 // encodeLabels gives the set its Labels and Classes, or its Targets, from rows that all have them.
 func (r *reader) encodeLabels(set *Set, t *table, labels []column, rows []int) error {
-	r.summary.Labels = namesOf(labels)
+	r.summary.LabelNames = namesOf(labels)
 	if set.Schema.task() == Classify {
 		return r.encodeClasses(set, t, r.cellsOf(labels[0], rows))
 	}

@@ -75,7 +75,7 @@ func (r *reader) read(encode func(*table) (*Set, error)) (*Set, Summary, error) 
 	}
 	summary := r.summary
 	summary.Path, summary.Format = r.path, data.format
-	summary.Rows, summary.Shape, summary.Classes = set.Len(), set.Schema.Shape(), slices.Clone(set.Classes)
+	summary.Rows, summary.Shape, summary.Classes = set.Len(), slices.Clone(set.Schema.RowShape), slices.Clone(set.Classes)
 	if r.unsaid > 0 {
 		summary.Warnings = append(summary.Warnings, r.path+": and "+count(r.unsaid, "more warning"))
 	}

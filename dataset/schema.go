@@ -86,9 +86,6 @@ func NumericSchema(shape []int, classes []string, targets int) *Schema {
 	return &Schema{RowShape: slices.Clone(shape), Classes: slices.Clone(classes), Targets: targets}
 }
 
-// Shape returns the shape of one row of X.
-func (sc *Schema) Shape() []int { return slices.Clone(sc.RowShape) }
-
 // LabelNames returns the names of the label or target columns, for the header of predictions.
 // Where no header named them they are "label", "target", or "target1", "target2", ….
 func (sc *Schema) LabelNames() []string {

@@ -15,9 +15,9 @@ type Summary struct {
 	Columns int `json:"columns"`
 	// Shape is that of one row of X.
 	Shape []int `json:"shape"`
-	// Labels names the label or target columns. It is empty if the data has none.
-	Labels  []string `json:"labels,omitempty"`
-	Classes []string `json:"classes,omitempty"`
+	// LabelNames names the label or target columns. It is empty if the data has none.
+	LabelNames []string `json:"labels,omitempty"`
+	Classes    []string `json:"classes,omitempty"`
 	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -39,12 +39,12 @@ func (s Summary) describeFeatures() string {
 
 func (s Summary) describeLabels() string {
 	switch {
-	case len(s.Labels) == 0:
+	case len(s.LabelNames) == 0:
 		return "no labels"
 	case len(s.Classes) == 0:
-		return "regression on " + quoteList(s.Labels)
+		return "regression on " + quoteList(s.LabelNames)
 	}
-	return fmt.Sprintf("label %s with %s: %s", quoteList(s.Labels), count(len(s.Classes), "class"), quoteList(s.Classes))
+	return fmt.Sprintf("label %s with %s: %s", quoteList(s.LabelNames), count(len(s.Classes), "class"), quoteList(s.Classes))
 }
 
 func describeShape(shape []int) string {

@@ -16,9 +16,9 @@ type Form string
 
 // The forms. The zero value is Fast.
 const (
-	Fast  Form = "fast"  // a sample of the training rows, as the layers below see them; see Config.Centers
-	Param Form = "param" // learnt, starting from such a sample
-	RFF   Form = "rff"   // none: random Fourier features stand in for them
+	Fast       Form = "fast"  // a sample of the training rows, as the layers below see them; see Config.Centers
+	Parametric Form = "param" // learnt, starting from such a sample
+	RFF        Form = "rff"   // none: random Fourier features stand in for them
 )
 
 // Special values of [Config.Depth] and [Config.Centers].
@@ -57,10 +57,10 @@ type Config struct {
 	Train, OutputTrain train.Config
 	// Penalty multiplies the norms, in the kernel's space, of the output layer's units, and HiddenPenalty those of
 	// the hidden layers'. 0 is a default that falls with the number of rows; a negative value is none.
-	// Past 1024 centres the norms are approximate; see docs/layerwise.md.
+	// Past 1024 centres, and for learnt ones, the norms are approximate; see docs/layerwise.md.
 	Penalty, HiddenPenalty float64
 
-	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
+	// Raw leaves a table's features as they are; by default they are standardised. Images never are, so it does not apply to them.
 	Raw bool
 	// Unskew draws in the long tails of a table's features, which helps with amounts, counts and the like; see nodes.Unskew.
 	Unskew bool
@@ -73,8 +73,8 @@ type Config struct {
 func (c Config) check() error {
 	const deepest = 100
 	switch {
-	case c.Form != Fast && c.Form != Param && c.Form != RFF:
-		return errors.Errorf("the form %q is unknown: use %q, %q or %q", c.Form, Fast, Param, RFF)
+	case c.Form != Fast && c.Form != Parametric && c.Form != RFF:
+		return errors.Errorf("the form %q is unknown: use %q, %q or %q", c.Form, Fast, Parametric, RFF)
 	case c.Depth < AutoDepth || c.Depth > deepest:
 		return errors.Errorf("Depth is %d, but must be from 1 to %d, NoHidden or AutoDepth", c.Depth, deepest)
 	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:

@@ -37,10 +37,10 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	if err := cmp.Or(c.check(), recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales)); err != nil {
 		return nil, err
 	}
-	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && c.TrainingRows(data.Len()) == data.Len() {
+	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
 		c.Holdout = max(1, data.Len()/5)
 	}
-	d := &design{Config: c, data: data, rows: max(1, c.TrainingRows(data.Len()))}
+	d := &design{Config: c, data: data, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
 	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
 	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
 	if c.Centers == AllRows {
@@ -55,7 +55,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 
 func (d *design) defaultCenters() int {
 	centers := recipe.Capacity(d.data)
-	if d.Form == Param {
+	if d.Form == Parametric {
 		centers /= 5 // each costs a product at every step, and does more
 	}
 	if d.Form == RFF {
@@ -73,7 +73,7 @@ func (d *design) firstKernel() kernel.Kernel {
 	switch d.Form {
 	case RFF:
 		centers /= 10 // a random feature does the work of a fraction of a centre
-	case Param:
+	case Parametric:
 		centers *= 10 // and a centre that moves, that of several
 	}
 	sigma := min(0.8, max(0.4, 0.5*math.Pow(2000/float64(max(1, centers)), 1.0/10)))
@@ -95,7 +95,7 @@ func (d *design) layer(below, width int) nodes.Layer {
 	if d.Form == RFF {
 		return &nodes.Fourier{Kernel: k, Width: width, Features: centers, Spread: spread}
 	}
-	layer := &nodes.Expansion{Kernel: k, Width: width, Count: centers, Free: d.Form == Param, Spread: spread}
+	layer := &nodes.Expansion{Kernel: k, Width: width, Count: centers, Free: d.Form == Parametric, Spread: spread}
 	if below == 0 && d.chosen != nil {
 		layer.Centers = dense.Clone(d.chosen)
 	}
@@ -106,7 +106,7 @@ func (d *design) batch() int { return max(32, min(256, d.rows/8)) }
 
 func (d *design) schedule(c train.Config, rate float64, steps, least int) train.Config {
 	defaults := train.Config{BatchSize: d.batch(), Rate: rate}
-	if d.Form == Param {
+	if d.Form == Parametric {
 		defaults.Rate, defaults.Schedule = max(rate, 0.05), train.Cosine(0.1) // without a warm-up, rows outrun the centres above them
 	}
 	return recipe.Schedule(c, defaults, d.rows, steps, least)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -70,7 +71,7 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 		return nil, err
 	}
 	best, err := stack.Output(ctx, d.output(0), d.OutputLoss)
-	for depth := 1; err == nil && depth <= deepest && !d.Stopped(); depth++ {
+	for depth := 1; err == nil && depth <= deepest && !halt.Asked(d.Stop); depth++ {
 		var deeper *model.Model
 		if deeper, err = d.deepen(ctx, stack, depth); errors.Is(err, layerwise.ErrCollapsed) {
 			err = nil // a layer that learns nothing is a reason to stop, like one that learns too little
@@ -83,7 +84,7 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case d.Method == layerwise.FineTuned && !d.Stopped():
+	case d.Method == layerwise.FineTuned && !halt.Asked(d.Stop):
 		return stack.FineTune(ctx, best, *recipe.FineTuning(d.joint()), d.OutputLoss)
 	}
 	return best, nil

@@ -64,7 +64,7 @@ func TestEveryWayLearns(t *testing.T) {
 		"other kernels":          {Kernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 4}, UpperKernel: kernel.Relative{Kernel: kernel.Matern32{Sigma: 3}}},
 		"unbounded, by backprop": {UpperKernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}, Method: layerwise.Backprop},
 	}
-	for _, form := range []kmlp.Form{kmlp.Fast, kmlp.Param, kmlp.RFF} {
+	for _, form := range []kmlp.Form{kmlp.Fast, kmlp.Parametric, kmlp.RFF} {
 		for _, method := range []layerwise.Method{layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned} {
 			configs[fmt.Sprint(form, " ", method)] = kmlp.Config{Form: form, Method: method}
 		}
@@ -96,7 +96,7 @@ func TestFreeCentersLearnInAnyUnits(t *testing.T) {
 			_, err := set.X.MulScalar(factor, true, tensor.UseUnsafe())
 			testkit.Must(t, err)
 		}
-		c := kmlp.Config{Form: kmlp.Param, Method: layerwise.Backprop, Depth: 2, Raw: true, Centers: 40, Width: 16, UpperCenters: 40}
+		c := kmlp.Config{Form: kmlp.Parametric, Method: layerwise.Backprop, Depth: 2, Raw: true, Centers: 40, Width: 16, UpperCenters: 40}
 		m, err := kmlp.Fit(t.Context(), data, c)
 		toy.Learns(t, m, err, test, 0.07)
 	}

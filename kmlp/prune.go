@@ -56,7 +56,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	ranking := compute.NewRanking(first.Kernel, centers, simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
 	distance, _ := kernel.MedianDistance(centers.Data, centers.Cols) // 0 if they all coincide, and need not move
 	rate := 0.12 * distance / math.Sqrt(float64(centers.Cols))
-	stopped := func() bool { return ctx.Err() != nil || c.Stopped() }
+	stopped := func() bool { return ctx.Err() != nil || halt.Asked(c.Stop) }
 	reduce := reduceIn[float32]
 	if first.Centers.Dtype() == tensor.Float64 {
 		reduce = reduceIn[float64]
@@ -64,7 +64,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 
 	most := int(math.Sqrt(float64(bytes / 8))) // whose kernel matrix fits
 	best, tooFew, enough := m, 0, min(first.Count, most)
-	for enough-tooFew > max(1, enough/10) && !c.Stopped() {
+	for enough-tooFew > max(1, enough/10) && !halt.Asked(c.Stop) {
 		count := (tooFew + enough) / 2
 		reduced, err := reduce(*first, dense.Select(first.Centers, ranking.Top(count)), rate, stopped)
 		if err != nil {
@@ -91,7 +91,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 		last := &spec.Stages[len(spec.Stages)-1]
 		last.Name, last.Duration = "pruning", time.Since(began)
 		return model.New(spec)
-	case most < first.Count*9/10 && !c.Stopped():
+	case most < first.Count*9/10 && !halt.Asked(c.Stop):
 		return nil, errors.Errorf("%d centres are too few for the margin, and there is no room to try more: raise Memory or the margin", most)
 	}
 	return m, nil

@@ -21,8 +21,8 @@ type block struct {
 	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
 	layers []nodes.Layer
 	head   *head
-	// free holds the stand-ins of expansions on free centres, which replace them in the training graph alone.
-	free map[int]*freeExpansion
+	// whitened holds the stand-ins that replace expansions in the training graph alone.
+	whitened map[int]*whitenedExpansion
 	// moving holds, for each layer, its expansions whose centres are the images of these rows under the layers below.
 	moving map[int][]*nodes.Expansion
 	rows   map[*nodes.Expansion][]int
@@ -33,7 +33,10 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 	if len(stage.Layers) == 0 || slices.Contains(stage.Layers, nil) {
 		return nil, errors.New("it has no layers, or a nil one")
 	}
-	b := &block{input: below, layers: slices.Clone(stage.Layers), free: map[int]*freeExpansion{}, moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
+	if math.IsNaN(stage.Ridge) || math.IsInf(stage.Ridge, 0) || stage.Ridge != 0 && !whitens(stage.Layers) {
+		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion, or to one on free centres", stage.Ridge)
+	}
+	b := &block{input: below, layers: slices.Clone(stage.Layers), whitened: map[int]*whitenedExpansion{}, moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
 	rng := rand.New(rand.NewPCG(s.session.seedFor(name), 1))
 	for i, layer := range stage.Layers {
 		fresh := untrained(layer)
@@ -45,16 +48,43 @@ func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage 
 				b.moving[i] = append(b.moving[i], expansion)
 			}
 		}
-		if i == 0 {
+		if i == 0 && s.roomForAnchors(stage.Layers) {
 			if err := s.standInHead(ctx, name, b, stage.Ridge, fresh, rng); err != nil {
 				return nil, err
 			}
 		}
-		if err := s.standInFree(ctx, b, i, stage.Ridge, fresh, rng); err != nil {
+		if err := s.standInWhitened(ctx, b, i, stage.Ridge, fresh, rng); err != nil {
 			return nil, err
 		}
 	}
 	return b, nil
+}
+
+func whitens(layers []nodes.Layer) bool {
+	for i, layer := range layers {
+		if expansion, ok := layer.(*nodes.Expansion); ok && (i == 0 || expansion.Free) {
+			return true
+		}
+	}
+	return false
+}
+
+// roomForAnchors reports whether the first layer's features fit for all the rows that travel with each batch, as centres of the layers above.
+func (s *Stack) roomForAnchors(layers []nodes.Layer) bool {
+	var features, anchors int
+	switch first := layers[0].(type) {
+	case *nodes.Expansion:
+		features = first.Count
+	case *nodes.Fourier:
+		features = first.Features
+	}
+	for _, layer := range layers[1:] {
+		anchors = max(anchors, centersWanted(layer))
+		for _, expansion := range readers(layer) {
+			anchors = max(anchors, len(s.centerRows[expansion]))
+		}
+	}
+	return int64(features)*int64(min(anchors, len(s.session.training)))*int64(s.base.dtype.Size()) <= s.session.budget()/4
 }
 
 // standInHead replaces the block's first layer, if it can be trained as a linear map of its features.
@@ -142,7 +172,7 @@ func (b *block) part(name string) (*part, error) {
 	}
 	p.build = func(in gorgonia.Nodes, batch int) (*subgraph, error) { return b.build(in[0], batch, places) }
 	p.output = func(ctx context.Context) (*source, error) {
-		for _, standIn := range b.free {
+		for _, standIn := range b.whitened {
 			standIn.fold()
 		}
 		for _, i := range slices.Sorted(maps.Keys(b.moving)) {
@@ -162,7 +192,7 @@ func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgr
 	scope, left := nodes.Training(x.Graph(), 0), len(b.moving)
 	for i, layer := range b.layers {
 		below := x
-		if standIn := b.free[i]; standIn != nil {
+		if standIn := b.whitened[i]; standIn != nil {
 			layer = standIn
 		}
 		if b.moving[i] != nil {

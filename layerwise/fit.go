@@ -6,6 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -65,12 +66,12 @@ func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*m
 		if err != nil {
 			return nil, err
 		}
-		if *next[i] = result.Kernel; options.Stopped() {
+		if *next[i] = result.Kernel; halt.Asked(options.Stop) {
 			break
 		}
 	}
 	m, err := stack.Output(ctx, plan.Output, plan.OutputLoss)
-	if err != nil || plan.FineTune == nil || options.Stopped() {
+	if err != nil || plan.FineTune == nil || halt.Asked(options.Stop) {
 		return m, err
 	}
 	return stack.FineTune(ctx, m, *plan.FineTune, plan.OutputLoss)

@@ -189,6 +189,58 @@ func TestCentersMoveWithTheLayersBelow(t *testing.T) {
 	}
 }
 
+// stacked has two expansions in one stage. Unless they are free, the upper one's centres are rows that travel with each batch.
+func stacked(free bool) layerwise.Plan {
+	return layerwise.Plan{Output: layerwise.Stage{Train: brief, Penalty: 1e-5, Layers: []nodes.Layer{
+		&nodes.Expansion{Width: 4, Count: 60, Spread: 0.1, Free: free},
+		&nodes.Expansion{Kernel: kernel.Gaussian{Sigma: 1}, Count: 60, Spread: 0.01, Free: free},
+	}}}
+}
+
+func TestTravellingCentersKeepToTheMemoryBudget(t *testing.T) {
+	toy.Learns(t, fit(t, stacked(false), layerwise.Options{Memory: 40 << 10}), nil, ringsTest, 0.05)
+	if testing.Short() {
+		return
+	}
+	const rows, tableMiB = 6000, 6000 * 6000 * 4 >> 20
+	all := layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Width: 2}, &nodes.Expansion{}}, Train: train.Config{Epochs: 1, BatchSize: rows}}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := layerwise.Fit(t.Context(), toy.Rings(rows, 2, 1), layerwise.Plan{Output: all}, layerwise.Options{Holdout: -1, Memory: 64 << 20})
+	runtime.ReadMemStats(&after)
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the MiB allocated, against a table of the batch's features", float64(after.TotalAlloc-before.TotalAlloc)/(1<<20), 2*tableMiB)
+}
+
+func TestFreeCentersResumeAndFold(t *testing.T) {
+	want := fit(t, stacked(true), layerwise.Options{Validation: ringsTest})
+	toy.Learns(t, want, nil, ringsTest, min(0.05, want.Stages()[0].Error))
+
+	ctx, kill := context.WithCancel(t.Context())
+	options := layerwise.Options{Validation: ringsTest, Checkpoint: filepath.Join(t.TempDir(), "state"), CheckpointEvery: time.Nanosecond}
+	options.Progress = func(p layerwise.Progress) {
+		if p.Epoch == 5 {
+			kill()
+		}
+	}
+	if _, err := layerwise.Fit(ctx, rings, stacked(true), options); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	sameBits(t, fit(t, stacked(true), options), want)
+}
+
+func TestRidgeReachesALaterFreeExpansion(t *testing.T) {
+	var losses []float64
+	for _, ridge := range []float64{0, -1} {
+		plan := stacked(true)
+		plan.Output.Layers[0], plan.Output.Ridge = &nodes.Dense{Width: 4}, ridge
+		losses = append(losses, fit(t, plan, layerwise.Options{}).Stages()[0].Loss)
+	}
+	if losses[0] == losses[1] {
+		t.Errorf("with and without whitening, the loss is %v", losses[0])
+	}
+}
+
 func TestAHiddenLossOfOnesOwn(t *testing.T) {
 	plan := twoLayers(nil)
 	plan.HiddenLoss = func(k kernel.Kernel, hidden *gorgonia.Node, ideal nodes.Ideal) (*gorgonia.Node, error) {

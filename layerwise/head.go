@@ -3,9 +3,7 @@ package layerwise
 import (
 	"cmp"
 	"context"
-	"math"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
@@ -33,12 +31,10 @@ func (s *Stack) headOf(ctx context.Context, name string, layer nodes.Layer, belo
 	expansion, _ := layer.(*nodes.Expansion)
 	fourier, _ := layer.(*nodes.Fourier)
 	switch {
-	case math.IsNaN(ridge) || math.IsInf(ridge, 0) || ridge != 0 && expansion == nil:
-		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion", ridge)
 	case expansion != nil && s.heads[expansion] != nil && s.heads[expansion].features.below == below:
 		h = s.heads[expansion]
 	case fresh && expansion != nil && !expansion.Free && ridge >= 0:
-		if h, err = s.whiten(ctx, expansion, recipe{below, expansion.Kernel, expansion.Centers, cmp.Or(ridge, 1e-4)}); err != nil {
+		if h, err = s.whiten(ctx, expansion, recipe{below, expansion.Kernel, expansion.Centers, cmp.Or(ridge, fixedRidge)}); err != nil {
 			return nil, err
 		}
 	case fresh && fourier != nil && dense.Size(below.shape) > fourier.Width && s.session.fits(fourier.Features*int(below.dtype.Size())):
@@ -76,6 +72,13 @@ func (s *Stack) whiten(ctx context.Context, layer *nodes.Expansion, r recipe) (_
 			return nil, err
 		}
 	}
+	s.reorder(layer, f)
+	s.heads[layer] = &head{f, &nodes.Dense{Width: layer.Width, Spread: layer.Spread}, layer.Alpha, layer.Bias}
+	return s.heads[layer], nil
+}
+
+// reorder puts a layer's centres in the order that its features have them.
+func (s *Stack) reorder(layer *nodes.Expansion, f *features) {
 	layer.Centers = dense.Clone(f.centers)
 	if rows := s.centerRows[layer]; rows != nil {
 		s.centerRows[layer] = make([]int, len(rows))
@@ -83,6 +86,4 @@ func (s *Stack) whiten(ctx context.Context, layer *nodes.Expansion, r recipe) (_
 			s.centerRows[layer][i] = rows[from]
 		}
 	}
-	s.heads[layer] = &head{f, &nodes.Dense{Width: layer.Width, Spread: layer.Spread}, layer.Alpha, layer.Bias}
-	return s.heads[layer], nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
@@ -55,7 +56,7 @@ func (s *session) trainHidden(ctx context.Context, p *part, next kernel.Kernel, 
 		c.Rate = c.Or(train.Config{Rate: 1e-3}).Rate / 4
 	}
 	o := objective(loss)
-	if result, err = s.train(ctx, p, o, c, penalty); err == nil && o.blur < 1e-3 && !s.Stopped() {
+	if result, err = s.train(ctx, p, o, c, penalty); err == nil && o.blur < 1e-3 && !halt.Asked(s.Stop) {
 		err = errors.Wrap(ErrCollapsed, "every pair of rows looks alike: raise the learning rate or the epochs, or lower the penalty or the next layer's sigma")
 	}
 	result.Kernel = next

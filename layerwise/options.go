@@ -5,7 +5,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/train"
 )
 
@@ -61,25 +60,3 @@ func Balanced(data *dataset.Set) []float64 {
 	}
 	return weights
 }
-
-// TrainingRows returns how many of this many rows are left to train on.
-func (o Options) TrainingRows(rows int) int {
-	switch {
-	case o.Validation != nil || o.Holdout < 0 || o.Holdout == 0 && rows < 500:
-		return rows
-	case o.Holdout == 0:
-		return rows - min(rows/10, 5000)
-	}
-	return rows - o.Holdout
-}
-
-// Split returns the rows of data that are trained on, and those that are held out.
-func (o Options) Split(data *dataset.Set) (training, validation []int) {
-	if held := data.Len() - o.TrainingRows(data.Len()); held > 0 {
-		return data.Holdout(held, o.Seed)
-	}
-	return count(data.Len()), nil
-}
-
-// Stopped reports whether Stop has been closed.
-func (o Options) Stopped() bool { return halt.Asked(o.Stop) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/ops"
 	"github.com/mercer/mercer/internal/replay"
 	"github.com/mercer/mercer/model"
@@ -84,9 +85,9 @@ func (s *session) train(ctx context.Context, p *part, o objective, c train.Confi
 		err = errors.New("Patience does not apply without validation rows: set Holdout or Validation")
 	case !isOutput && cmp.Or(p.fixedBatch, c.BatchSize) < 2:
 		err = errors.New("a hidden loss compares the rows of a batch, so BatchSize must be at least 2")
-	case !s.Stopped() && s.checkpoint != nil:
+	case !halt.Asked(s.Stop) && s.checkpoint != nil:
 		err = s.checkpoint.attach(&problem, describe(problem, c, penalty, o))
-	case s.Stopped() && isOutput && !p.trained:
+	case halt.Asked(s.Stop) && isOutput && !p.trained:
 		problem.Stop, problem.Rows = nil, min(problem.Rows, windUpSteps*c.BatchSize)
 		c.Epochs = min(cmp.Or(c.Epochs, windUpSteps), windUpSteps*c.BatchSize/problem.Rows)
 	}

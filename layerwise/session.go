@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/compute"
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/train"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
@@ -55,11 +56,12 @@ func newSession(data *dataset.Set, dt tensor.Dtype, options Options) (*session, 
 		return nil, errors.Errorf("Memory is %d, but must be positive", s.Memory)
 	}
 	// The collector lets the heap grow to twice what is live, and graphs and samples need room too.
-	budget := cmp.Or(s.Memory, 3584<<20)
-	s.room = budget - 2*int64(len(x)+len(separate)) - min(budget/4, 512<<20)
+	s.room = s.budget() - 2*int64(len(x)+len(separate)) - min(s.budget()/4, 512<<20)
 	s.checkpoint, err = openCheckpoint(s, x, separate)
 	return s, err
 }
+
+func (s *session) budget() int64 { return cmp.Or(s.Memory, 3584<<20) }
 
 // add takes in a set's labels or targets, and returns its rows.
 func (s *session) add(data *dataset.Set, dt tensor.Dtype) ([]byte, error) {
@@ -106,11 +108,11 @@ func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) ([]byte, err
 }
 
 func (s *session) split(data *dataset.Set) error {
-	n := data.Len()
-	if s.TrainingRows(n) < 2 {
+	n, rule := data.Len(), holdout.Rule{Validation: s.Validation, Holdout: s.Holdout, Seed: s.Seed}
+	if rule.TrainingRows(n) < 2 {
 		return errors.Errorf("%d rows less a Holdout of %d leave too few to train on", n, max(0, s.Holdout))
 	}
-	s.training, s.validation = s.Split(data)
+	s.training, s.validation = rule.Split(data)
 	s.validation = append(s.validation, count(s.rows)[n:]...)
 	rng := rand.New(rand.NewPCG(s.Seed, math.MaxUint64))
 	for _, rows := range [][]int{s.training, s.validation} {

@@ -26,8 +26,8 @@ type Stage struct {
 	// Smoothing applies to an output stage under CrossEntropy: this share of each label is spread over all classes,
 	// so that rows already classified keep shaping the function. The model's temperature undoes it in the probabilities.
 	Smoothing float64
-	// Ridge applies when the first layer is a nodes.Expansion, which is trained in whitened coordinates, as is any later one on free
-	// centres: it is added to the diagonal of K(C, C) before that is factored. 0 is 1e-4, or 0.1 for free centres; a negative Ridge turns whitening off.
+	// Ridge applies when the first of Layers is a nodes.Expansion, or any of them is one on free centres. Those are trained in whitened coordinates,
+	// and Ridge is added to the diagonal of K(C, C) before that is factored. 0 is 1e-4, or 0.1 for free centres; a negative Ridge turns whitening off.
 	Ridge float64
 }
 
@@ -43,7 +43,7 @@ type Stack struct {
 
 	centerRows map[*nodes.Expansion][]int
 	heads      map[*nodes.Expansion]*head
-	free       map[*nodes.Expansion]*freeExpansion
+	whitened   map[*nodes.Expansion]*whitenedExpansion
 	latest     *features
 }
 
@@ -58,7 +58,7 @@ func NewStack(data *dataset.Set, options Options) (*Stack, error) {
 	}
 	return &Stack{
 		session: s, base: s.input, top: s.input,
-		centerRows: map[*nodes.Expansion][]int{}, heads: map[*nodes.Expansion]*head{}, free: map[*nodes.Expansion]*freeExpansion{},
+		centerRows: map[*nodes.Expansion][]int{}, heads: map[*nodes.Expansion]*head{}, whitened: map[*nodes.Expansion]*whitenedExpansion{},
 	}, nil
 }
 

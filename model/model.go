@@ -95,8 +95,8 @@ func (s *Spec) check(outputs int) error {
 	if err := s.Schema.Validate(); err != nil {
 		return err
 	}
-	if dense.Size(s.Schema.Shape()) != dense.Size(s.Shape) {
-		return errors.Errorf("the schema makes rows of shape %v, but the network takes %v", s.Schema.Shape(), s.Shape)
+	if dense.Size(s.Schema.RowShape) != dense.Size(s.Shape) {
+		return errors.Errorf("the schema makes rows of shape %v, but the network takes %v", s.Schema.RowShape, s.Shape)
 	}
 	return nil
 }

@@ -92,6 +92,10 @@ func TestReleasedFilesStillLoad(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:6], []float64{0.32289, 0.40722, 0.26989, 0.36084, 0.05634, 0.58282}, 1e-4)
 
+	m, err = model.Load("testdata/v1-prepared.safetensors")
+	testkit.Must(t, err)
+	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:3], []float64{0.46904, 0.20161, 0.32935}, 1e-4)
+
 	m, err = model.Load("testdata/v1-table.safetensors")
 	testkit.Must(t, err)
 	data, _, err := m.Schema().Read("testdata/fruit.csv", dataset.Options{})

@@ -82,10 +82,3 @@ func rowLoss(loss ops.RowLoss, scores, targets *gorgonia.Node) (*gorgonia.Node, 
 	c.same("scores has %d columns", got[1], "targets has %d", want[1])
 	return c.then(func() (*gorgonia.Node, error) { return loss.Apply(scores, targets) })
 }
-
-// SumSquares returns Σ x², as for a weight penalty.
-func SumSquares(x *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("SumSquares")
-	c.node("x", x, 0)
-	return c.then(func() (*gorgonia.Node, error) { return ops.Norms(x, x, false) })
-}

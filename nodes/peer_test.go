@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/ops"
 	"github.com/mercer/mercer/internal/replay"
 	"github.com/mercer/mercer/internal/testkit"
 	"github.com/mercer/mercer/kernel"
@@ -55,7 +56,8 @@ func (w *workload) oneHot(rows int) *gorgonia.Node {
 }
 
 func squared(n *gorgonia.Node, err error) (*gorgonia.Node, error) {
-	return nodes.SumSquares(gorgonia.Must(n, err))
+	n = gorgonia.Must(n, err)
+	return ops.Norms(n, n, false)
 }
 
 type peerCase struct {

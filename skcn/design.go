@@ -41,8 +41,10 @@ func (d design) channels() []int {
 	return []int{32, 64, 64}[:blocks]
 }
 
-// decorrelated reports whether the images are taken for photographs. Grey strokes, such as digits, gain nothing by it.
-func (d design) decorrelated() bool { return !d.Raw && !d.leNet() && d.colours > 1 && d.colours <= 16 }
+// coloured reports whether the images are taken for photographs. Grey strokes, such as digits, gain nothing by decorrelation.
+func (d design) coloured() bool { return d.colours > 1 && d.colours <= 16 }
+
+func (d design) decorrelated() bool { return d.coloured() && !d.Raw && !d.leNet() }
 
 func (d design) preparation() []nodes.Layer {
 	if d.decorrelated() {

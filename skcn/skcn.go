@@ -42,7 +42,7 @@ type Config struct {
 	Dropout float64
 	// LRN normalises the blocks by local response, as the paper does, and not by batch.
 	LRN bool
-	// Raw only standardises the images. By default, the blocks see images of 2 to 16 channels through nodes.Decorrelate.
+	// Raw leaves out the nodes.Decorrelate through which the blocks otherwise see images of 2 to 16 channels.
 	Raw bool
 
 	// Method is layerwise.Backprop by default, and for kLeNet-5 layerwise.Greedy: a block, or all of LeNet below its output, at a time.
@@ -52,7 +52,7 @@ type Config struct {
 	// Train is for each stage; a kLeNet-5's output layer takes only a Solver of your own, with its Rate and Schedule.
 	// The paper's schedule is train.Staircase(0.9, 1000).
 	Train   train.Config
-	Penalty float64 // on the squared norms of the weights
+	Penalty float64 // on the weights' norms, as OutputLoss says; 0 or a negative value is none
 
 	layerwise.Options
 }
@@ -67,7 +67,8 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 		return nil, errors.Errorf("skcn: the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
 	}
 	shape := data.X.Shape()
-	d := design{c, max(1, c.TrainingRows(data.Len())), shape[1], min(shape[2], shape[3])}
+	c.Penalty = recipe.Penalty(c.Penalty, 0)
+	d := design{c, max(1, recipe.Holdout(c.Options).TrainingRows(data.Len())), shape[1], min(shape[2], shape[3])}
 	if err := d.check(); err != nil {
 		return nil, errors.Wrap(err, "skcn")
 	}
@@ -95,6 +96,8 @@ func (d design) check() error {
 		return errors.Errorf("Channels describes %d blocks, but there must be 1 to %d", len(d.Channels), len(windows))
 	case d.side < 1<<max(1, len(d.Channels)):
 		return errors.Errorf("each block halves the image, so a side of %d pixels is too short for %d", d.side, max(1, len(d.Channels)))
+	case d.Raw && !d.coloured():
+		return errors.Errorf("Raw does not apply: only images of 2 to 16 channels are decorrelated, and these have %d", d.colours)
 	case d.leNet() && d.side < leNetSide:
 		return errors.Errorf("LeNet-5 needs images of at least %d pixels a side, not %d", leNetSide, d.side)
 	}

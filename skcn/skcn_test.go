@@ -83,7 +83,7 @@ func TestLargerImages(t *testing.T) {
 func TestBadSettingsNameTheCause(t *testing.T) {
 	for phrase, c := range map[string]skcn.Config{
 		"too short for 4": {Channels: []int{2, 2, 2, 2}}, "5 blocks": {Channels: []int{2, 2, 2, 2, 2}}, "at least 12 pixels": {Form: skcn.LeNet},
-		"Channels is 0": {Channels: []int{0}}, "Centers does not apply": {Centers: 5}, "shift-invariant": {Form: skcn.RFF, Kernel: kernel.Linear{}},
+		"Raw does not apply": {Raw: true}, "Channels is 0": {Channels: []int{0}}, "Centers does not apply": {Centers: 5}, "shift-invariant": {Form: skcn.RFF, Kernel: kernel.Linear{}},
 	} {
 		_, err := skcn.Fit(t.Context(), strokes, c)
 		testkit.Fails(t, err, phrase)

@@ -22,7 +22,7 @@ type design struct {
 }
 
 func newDesign(data *dataset.Set, c Config) design {
-	d := design{c, data, max(1, c.TrainingRows(data.Len()))}
+	d := design{c, data, max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
 	depth, centers := 1, 512
 	if c.Form == MLP {
 		depth = 2

@@ -49,10 +49,10 @@ type Config struct {
 	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
 	OutputLoss layerwise.OutputLoss
 	Train      train.Config
-	// Penalty multiplies the squared norms of the weights. 0 is a default that falls with the number of rows; a negative value is none.
+	// Penalty multiplies the weights' norms, as OutputLoss says. 0 is a default that falls with the number of rows; a negative value is none.
 	Penalty float64
 
-	// Raw leaves a table's features as they are; by default they are standardised. Images are always left as they are.
+	// Raw leaves a table's features as they are; by default they are standardised. Images never are, so it does not apply to them.
 	Raw bool
 	// Unskew draws in the long tails of a table's features; see nodes.Unskew. Unless Raw is set, a polynomial kernel always has it:
 	// the powers of a few outliers would swamp batch normalisation's running estimates.

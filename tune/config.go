@@ -64,10 +64,10 @@ type Pins struct {
 	Penalty    float64              `json:"penalty,omitempty"`
 
 	// These are every layer's. A Solver other than adam needs a Rate.
-	Solver string  `json:"solver,omitempty"`
-	Rate   float64 `json:"rate,omitempty"`
-	Epochs int     `json:"epochs,omitempty"`
-	Batch  int     `json:"batch,omitempty"`
+	Solver    string  `json:"solver,omitempty"`
+	Rate      float64 `json:"rate,omitempty"`
+	Epochs    int     `json:"epochs,omitempty"`
+	BatchSize int     `json:"batch,omitempty"`
 
 	// Raw leaves a table's features as they are; by default they are standardised.
 	Raw bool `json:"raw,omitempty"`
@@ -95,6 +95,7 @@ func (c Config) check(p Problem) error {
 		recipe.Unset("with no hidden layer", map[string]bool{
 			"Width": pins.Depth == kmlp.NoHidden && pins.Width != 0, "HiddenLoss": pins.Depth == kmlp.NoHidden && pins.HiddenLoss != "",
 		}),
+		recipe.Unset("to images", map[string]bool{"Raw": pins.Raw && p.Images}),
 		recipe.Unset("to backpropagation", map[string]bool{"HiddenLoss": pins.Method == layerwise.Backprop && pins.HiddenLoss != ""}),
 	)
 }

@@ -133,7 +133,7 @@ func TestFitLearnsScalesWhereFeaturesAreIrrelevant(t *testing.T) {
 
 func TestEveryFormMethodAndSolverLearns(t *testing.T) {
 	for _, pins := range []Pins{
-		{Form: kmlp.Param, Centers: 20}, {Form: kmlp.RFF, Centers: 64, Depth: 1}, {Method: layerwise.Backprop}, {Method: layerwise.FineTuned},
+		{Form: kmlp.Parametric, Centers: 20}, {Form: kmlp.RFF, Centers: 64, Depth: 1}, {Method: layerwise.Backprop}, {Method: layerwise.FineTuned},
 		{Kernel: polynomial, OutputLoss: layerwise.Hinge}, {Solver: "sgd", Rate: 4}, {Solver: "momentum", Rate: 1}, {Solver: "rmsprop", Rate: 0.05},
 	} {
 		s, err := NewSearch(Problem{Rows: rings.Len(), Features: 2, Classes: 2}, Config{Pins: pins})

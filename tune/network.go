@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
@@ -51,7 +52,7 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 	if err := cmp.Or(t.checkNetwork(p), recipe.Unset("to a trial, which has its own", stated)); err != nil {
 		return nil, invalid(err)
 	}
-	if options.Stopped() {
+	if halt.Asked(options.Stop) {
 		later, cancel := context.WithTimeout(context.Background(), grace)
 		defer cancel()
 		options.Stop = later.Done()
@@ -124,7 +125,7 @@ func (t Trial) newBase(ctx context.Context, data *dataset.Set, scale *nodes.Scal
 		switch {
 		case t.Method == layerwise.Backprop:
 			b.pending = append(b.pending, t.stage(i).Layers...)
-		case err == nil && (i == 0 || !options.Stopped()):
+		case err == nil && (i == 0 || !halt.Asked(options.Stop)):
 			_, err = stack.Hidden(ctx, t.stage(i), t.kernel(i+1), hiddenLosses[l.Loss])
 		}
 	}
@@ -161,8 +162,8 @@ func (t Trial) stage(below int) layerwise.Stage {
 		spread = 0.3 * layers[below+1].Bandwidth / math.Sqrt(float64(l.Width))
 	}
 	stage := layerwise.Stage{
-		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: t.kernel(below), Width: l.Width, Count: l.Centers, Free: t.Form == kmlp.Param, Spread: spread}},
-		Train:   train.Config{Epochs: l.Epochs, BatchSize: l.Batch, Solver: solvers[l.Solver], Rate: l.Rate, Schedule: train.Cosine(0)},
+		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: t.kernel(below), Width: l.Width, Count: l.Centers, Free: t.Form == kmlp.Parametric, Spread: spread}},
+		Train:   train.Config{Epochs: l.Epochs, BatchSize: l.BatchSize, Solver: solvers[l.Solver], Rate: l.Rate, Schedule: train.Cosine(0)},
 		Penalty: l.Penalty,
 	}
 	switch {

@@ -108,7 +108,7 @@ func TestPlainerTrialWinsANearTieOnlyOnFewRows(t *testing.T) {
 func TestPinsHoldInEveryTrialAndTheWinner(t *testing.T) {
 	pins := Pins{
 		Width: 5, HiddenLoss: "srs1", Kernel: "laplacian", Bandwidth: 0.123456, Centers: 17, OutputLoss: layerwise.Hinge, Penalty: -1,
-		Solver: "momentum", Rate: 0.012345, Epochs: 3, Batch: 9, Raw: true, LearnScales: new(false),
+		Solver: "momentum", Rate: 0.012345, Epochs: 3, BatchSize: 9, Raw: true, LearnScales: new(false),
 	}
 	s, proposed := pretend(t, table, Config{Trials: 60, Pins: pins}, bowl(0))
 	for _, trial := range append(proposed, winnerOf(t, s)) {

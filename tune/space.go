@@ -108,7 +108,7 @@ func (s space) shape(p point, below, mostCenters int) Layer {
 	case l.Centers != 0:
 	case pins.Form == kmlp.RFF:
 		l.Centers = 1024
-	case pins.Form == kmlp.Param: // each centre costs a product at every step, and does more
+	case pins.Form == kmlp.Parametric: // each centre costs a product at every step, and does more
 		l.Centers = min(s.problem.Rows, 200)
 	default:
 		l.Centers = min(s.problem.Rows, mostCenters)
@@ -163,17 +163,17 @@ func (s space) defaultLoss() layerwise.OutputLoss {
 // training takes a rate that suits whitened or random features, and steps that grow slowly with the rows.
 func (s space) training(rows int, rate, length float64) Training {
 	pins := s.Pins
-	if pins.Form == kmlp.Param || pins.Method == layerwise.Backprop {
+	if pins.Form == kmlp.Parametric || pins.Method == layerwise.Backprop {
 		rate, length = 0.02, 3
 	}
 	t := schedule(rows, int(6*length*math.Sqrt(float64(rows))))
-	return Training{Solver: cmp.Or(pins.Solver, adam), Rate: cmp.Or(pins.Rate, rounded(rate)), Epochs: cmp.Or(pins.Epochs, t.Epochs), Batch: cmp.Or(pins.Batch, t.Batch)}
+	return Training{Solver: cmp.Or(pins.Solver, adam), Rate: cmp.Or(pins.Rate, rounded(rate)), Epochs: cmp.Or(pins.Epochs, t.Epochs), BatchSize: cmp.Or(pins.BatchSize, t.BatchSize)}
 }
 
 // schedule returns epochs of nearly equal batches that make about this many steps.
 func schedule(rows, steps int) Training {
 	batches := max(1, (rows+255)/256, min(8, rows/48))
-	return Training{Epochs: max(2, steps/batches), Batch: (rows + batches) / batches}
+	return Training{Epochs: max(2, steps/batches), BatchSize: (rows + batches) / batches}
 }
 
 // penalty falls with the rows, as it does in an SVM with a fixed C.

@@ -64,10 +64,10 @@ type Training struct {
 	Loss    string  `json:"loss,omitempty"`
 	Penalty float64 `json:"penalty,omitempty"` // as in layerwise.Stage
 	// Solver is adam, sgd, momentum or rmsprop.
-	Solver string  `json:"solver,omitempty"`
-	Rate   float64 `json:"rate,omitempty"`
-	Epochs int     `json:"epochs,omitempty"`
-	Batch  int     `json:"batch,omitempty"`
+	Solver    string  `json:"solver,omitempty"`
+	Rate      float64 `json:"rate,omitempty"`
+	Epochs    int     `json:"epochs,omitempty"`
+	BatchSize int     `json:"batch,omitempty"`
 }
 
 // String gives the settings that a search varies, from the input up.
@@ -123,7 +123,7 @@ func (t Trial) check(p Problem) error {
 
 func (t Trial) checkNetwork(p Problem) error {
 	err := cmp.Or(
-		oneOf("form", t.Form, kmlp.Fast, kmlp.Param, kmlp.RFF),
+		oneOf("form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
 		oneOf("method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
 		recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
 		recipe.Unset("to features that are not standardised", map[string]bool{"Unskew": t.Unskew && !t.Standardize}),
@@ -170,7 +170,7 @@ func (t Training) check(losses []string) error {
 	}
 	return cmp.Or(
 		oneOf("loss", t.Loss, losses...), oneOf("solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
-		positive("Rate", t.Rate), positive("Epochs", t.Epochs), positive("Batch", t.Batch),
+		positive("Rate", t.Rate), positive("Epochs", t.Epochs), positive("BatchSize", t.BatchSize),
 	)
 }
 

@@ -48,7 +48,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy or hinge")
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
-	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features, or for skcn and cnn decorrelate colour images")
+	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features; for skcn and cnn, do not decorrelate colour images")
 	flags.BoolVar(&s.unskew, "unskew", false, "draw in the long tails of a table's features")
 	flags.BoolVar(&s.learnScales, "learn-scales", false, "learn a scale for each feature")
 	flags.Float64Var(&s.prune, "prune", 0, "kmlp: keep the fewest centres that raise the validation error by at most `MARGIN`, such as 0.002")
@@ -167,7 +167,7 @@ func (s *settings) fitKMLP(c kmlp.Config) trainer {
 		if pruning && (c.Form == kmlp.RFF || c.Holdout < 0) {
 			return nil, errors.New("--prune needs centres and validation rows, so it does not apply to --form rff or --holdout 0")
 		}
-		if pruning && c.TrainingRows(data.Len()) == data.Len() {
+		if pruning && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
 			c.Holdout = cmp.Or(c.Holdout, max(1, data.Len()/5))
 		}
 		m, err := kmlp.Fit(ctx, data, c)

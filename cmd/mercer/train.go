@@ -13,6 +13,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ func (j *job) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&j.out, "out", "", "save the model to `MODEL`; until then MODEL.checkpoint lets a killed run resume")
 	flags.BoolVar(&j.json, "json", false, "print the results as one JSON object")
 	flags.Uint64Var(&j.options.Seed, "seed", 0, "fixes every random choice")
-	flags.IntVar(&j.options.Holdout, "holdout", 0, "`N` rows to validate on (default: a tenth, at most 5000; none of fewer than 500)")
+	flags.IntVar(&j.options.Holdout, "holdout", 0, "`N` rows to validate on (default: a tenth, at most 5000; none of fewer than 500, or for skn 10,000)")
 	flags.BoolVar(&j.balanced, "balanced", false, "weigh the classes so that each counts alike")
 	flags.Float64Var(&j.gibibytes, "memory", 3.5, "`GiB` of memory to stay within")
 }
@@ -152,7 +153,7 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	if err != nil {
 		return err
 	}
-	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: j.options.Stopped(), Ranking: j.ranking}
+	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: halt.Asked(j.options.Stop), Ranking: j.ranking}
 	r.describe(m)
 	if r.Interrupted && len(m.Stages()[0].Curve) == 0 {
 		return errors.New("interrupted before the first layer took a step, so there is no model to keep")

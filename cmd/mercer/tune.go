@@ -11,6 +11,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -97,7 +99,7 @@ func (t *tuning) settle() error {
 	}
 	pins := tune.Pins{
 		Form: c.Form, Width: c.Width, HiddenLoss: s.hiddenLoss, Method: c.Method, Kernel: s.kernel, Bandwidth: s.bandwidth, Centers: c.Centers,
-		OutputLoss: c.OutputLoss, Penalty: c.Penalty, Rate: c.Train.Rate, Epochs: c.Train.Epochs, Batch: c.Train.BatchSize, Raw: c.Raw,
+		OutputLoss: c.OutputLoss, Penalty: c.Penalty, Rate: c.Train.Rate, Epochs: c.Train.Epochs, BatchSize: c.Train.BatchSize, Raw: c.Raw,
 	}
 	if c.Depth != kmlp.AutoDepth { // which is what the search does anyway
 		pins.Depth = c.Depth
@@ -119,7 +121,7 @@ func (t *tuning) settle() error {
 }
 
 func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set, options layerwise.Options, search searcher) (*model.Model, error) {
-	if options.TrainingRows(data.Len()) < 2 {
+	if recipe.Holdout(options).TrainingRows(data.Len()) < 2 {
 		return nil, errors.Errorf("--holdout %d leaves too few of %d rows to train on", options.Holdout, data.Len())
 	}
 	if _, err := os.Stat(t.options.Checkpoint); err == nil {
@@ -146,12 +148,12 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 			return nil, err
 		}
 	}
-	if options.Stopped() || t.options.Budget > 0 {
+	if halt.Asked(options.Stop) || t.options.Budget > 0 {
 		options.Checkpoint = "" // another run may find another winner
 	}
 	options.Seed, options.ClassWeights = 0, nil // the trial states them
 	m, err := winner.Fit(ctx, data, options)
-	t.interrupted = options.Stopped()
+	t.interrupted = halt.Asked(options.Stop)
 	return m, err
 }
 

@@ -66,7 +66,7 @@ func duan2() table {
 	row("kMLP-FAST, greedy", []float64{1.75, 1.47}, func(depth int) entrant { return fast(kmlp.Config{Depth: depth}, sigma) })
 	row("kMLP-PARAM, backpropagation", []float64{1.88, 2.45}, func(depth int) entrant {
 		return func(*bench, int) []candidate {
-			return kMLPs(kmlp.Config{Form: kmlp.Param, Depth: depth, Method: layerwise.Backprop}, sigma)
+			return kMLPs(kmlp.Config{Form: kmlp.Parametric, Depth: depth, Method: layerwise.Backprop}, sigma)
 		}
 	})
 	row("kMLP-RFF, backpropagation", []float64{2.01, 1.92}, func(depth int) entrant {

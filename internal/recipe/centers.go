@@ -50,12 +50,12 @@ type Choice struct {
 // and rows are then sampled by how unsure it is of their class, and smoothed. It returns nil where a plain sample does as well.
 func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	const candidatesPerCenter = 20
-	if c.Data.Labels == nil || c.Count < 1000 || c.Options.TrainingRows(c.Data.Len()) < 4*c.Count {
+	if c.Data.Labels == nil || c.Count < 1000 || Holdout(c.Options).TrainingRows(c.Data.Len()) < 4*c.Count {
 		return nil, nil
 	}
 	rng := rand.New(rand.NewPCG(c.Options.Seed, 2))
 	shuffle := func(rows []int) { rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] }) }
-	rows, _ := c.Options.Split(c.Data)
+	rows, _ := Holdout(c.Options).Split(c.Data)
 	shuffle(rows)
 	rows = rows[:min(len(rows), candidatesPerCenter*c.Count)]
 	labels := c.Data.Labels

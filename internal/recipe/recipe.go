@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -15,6 +16,11 @@ import (
 
 // OutputSpread starts an output layer at almost zero.
 const OutputSpread = 1e-3
+
+// Holdout returns the rule by which layerwise will set rows aside under these options.
+func Holdout(o layerwise.Options) holdout.Rule {
+	return holdout.Rule{Validation: o.Validation, Holdout: o.Holdout, Seed: o.Seed}
+}
 
 // Schedule fills c's zero fields, with as many epochs as make about this many steps, but at least least.
 func Schedule(c, defaults train.Config, rows, steps, least int) train.Config {
@@ -55,7 +61,7 @@ func Preparation(standardize, unskew bool) []nodes.Layer {
 // CheckPreparation refuses ways to prepare features that do not suit the data, or each other.
 func CheckPreparation(data *dataset.Set, raw, unskew, learnScales bool) error {
 	if data.X.Dims() > 2 {
-		return Unset("to images", map[string]bool{"Unskew": unskew, "LearnScales": learnScales})
+		return Unset("to images", map[string]bool{"Raw": raw, "Unskew": unskew, "LearnScales": learnScales})
 	}
 	return Unset("to Raw features", map[string]bool{"Unskew": unskew && raw})
 }

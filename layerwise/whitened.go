@@ -19,27 +19,29 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// A freeExpansion stands in for a nodes.Expansion whose centres are learnt, so that one learning rate suits all its weights.
-// The coefficients are whitened for the centres as they start, and the centres are counted in units that follow the kernel's width.
-type freeExpansion struct {
+// A whitenedExpansion stands in for a nodes.Expansion that cannot be trained on its features, so that one learning rate suits all its weights.
+// The coefficients are whitened for the centres as they start, and free centres are counted in units that follow the kernel's width.
+type whitenedExpansion struct {
 	layer    *nodes.Expansion
 	unwhiten ops.LinearMap
 	weights  *tensor.Dense // unwhiten makes Alpha of them
-	centers  *tensor.Dense // times unit
-	unit     *tensor.Dense // the same for every input
+	// Free centres are centers times unit, which is the same for every input.
+	centers, unit *tensor.Dense
 }
 
 const (
+	fixedRidge = 1e-4
 	// freeRidge is large because an exact factor would soon be wrong for centres that move.
 	freeRidge = 0.1
 	// freeStride is how far a centre moves, over σ, when each of its coordinates changes by one unit.
 	freeStride = 0.4
 )
 
-// standInFree finds a stand-in for the block's layer i, if it is an expansion on free centres. One that was trained elsewhere stays as it is.
-func (s *Stack) standInFree(ctx context.Context, b *block, i int, ridge float64, fresh bool, rng *rand.Rand) error {
+// standInWhitened finds a stand-in for the block's layer i, if it is an expansion on free centres, or a first one that has no head.
+// One that was trained elsewhere stays as it is.
+func (s *Stack) standInWhitened(ctx context.Context, b *block, i int, ridge float64, fresh bool, rng *rand.Rand) error {
 	layer, ok := b.layers[i].(*nodes.Expansion)
-	if !ok || !layer.Free {
+	if !ok || !layer.Free && i > 0 {
 		return nil
 	}
 	if fresh && ridge >= 0 {
@@ -47,22 +49,26 @@ func (s *Stack) standInFree(ctx context.Context, b *block, i int, ridge float64,
 		if err != nil {
 			return err
 		}
-		if s.free[layer], err = s.session.newFreeExpansion(ctx, layer, recipe{below, layer.Kernel, layer.Centers, cmp.Or(ridge, freeRidge)}, rng); err != nil {
+		r := recipe{below, layer.Kernel, layer.Centers, cmp.Or(ridge, fixedRidge)}
+		if layer.Free {
+			r.ridge = cmp.Or(ridge, freeRidge)
+		}
+		if s.whitened[layer], err = s.newWhitenedExpansion(ctx, layer, r, rng); err != nil {
 			return err
 		}
 	}
-	if standIn := s.free[layer]; standIn != nil {
-		b.free[i] = standIn
+	if standIn := s.whitened[layer]; standIn != nil {
+		b.whitened[i] = standIn
 	}
 	return nil
 }
 
-func (s *session) newFreeExpansion(ctx context.Context, layer *nodes.Expansion, r recipe, rng *rand.Rand) (*freeExpansion, error) {
-	f, err := s.whiten(ctx, r)
+func (s *Stack) newWhitenedExpansion(ctx context.Context, layer *nodes.Expansion, r recipe, rng *rand.Rand) (*whitenedExpansion, error) {
+	f, err := s.session.whiten(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	sample, err := f.computed.sample(ctx, s.head(256))
+	sample, err := f.computed.sample(ctx, s.session.head(256))
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +77,11 @@ func (s *session) newFreeExpansion(ctx context.Context, layer *nodes.Expansion, 
 		return nil, err
 	}
 	f.fold(layer.Alpha, layer.Bias, linear)
+	s.reorder(layer, f)
+	standIn := &whitenedExpansion{layer: layer, unwhiten: f.unwhiten, weights: linear.Weights}
+	if !layer.Free {
+		return standIn, nil
+	}
 
 	dt, centers, inputs := r.below.dtype, dense.Float64s(f.centers), dense.RowSize(f.centers)
 	sigma, _ := kernel.Sigma(r.kernel)
@@ -79,23 +90,20 @@ func (s *session) newFreeExpansion(ctx context.Context, layer *nodes.Expansion, 
 		sigma = cmp.Or(distance/2, 1)
 	}
 	unit := freeStride * sigma / math.Sqrt(float64(inputs))
-	layer.Centers = f.centers // in the whitener's order
-	return &freeExpansion{
-		layer: layer, unwhiten: f.unwhiten, weights: linear.Weights,
-		centers: dense.From(dt, floats.ScaleTo(make([]float64, len(centers)), 1/unit, centers), layer.Count, inputs),
-		unit:    dense.From(dt, slices.Repeat([]float64{unit}, inputs), inputs),
-	}, nil
+	standIn.centers = dense.From(dt, floats.ScaleTo(make([]float64, len(centers)), 1/unit, centers), layer.Count, inputs)
+	standIn.unit = dense.From(dt, slices.Repeat([]float64{unit}, inputs), inputs)
+	return standIn, nil
 }
 
 // Start does nothing: the layer is started before it is stood in for.
-func (*freeExpansion) Start(*tensor.Dense, *rand.Rand) error { return nil }
+func (*whitenedExpansion) Start(*tensor.Dense, *rand.Rand) error { return nil }
 
-func (l *freeExpansion) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+func (l *whitenedExpansion) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	x, err := ops.Flatten(x)
 	if err != nil {
 		return nil, err
 	}
-	centers, err := ops.Affine{Scale: s.Fixed("unit", l.unit)}.Apply(s.Learn("centers", l.centers))
+	centers, err := l.centersIn(s)
 	if err != nil {
 		return nil, err
 	}
@@ -110,9 +118,19 @@ func (l *freeExpansion) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node,
 	return ops.Affine{Bias: s.Learn("bias", l.layer.Bias)}.Apply(out)
 }
 
+func (l *whitenedExpansion) centersIn(s *nodes.Scope) (*gorgonia.Node, error) {
+	if !l.layer.Free {
+		return s.Fixed("centers", l.layer.Centers), nil
+	}
+	return ops.Affine{Scale: s.Fixed("unit", l.unit)}.Apply(s.Learn("centers", l.centers))
+}
+
 // fold gives the layer the centres and coefficients that were learnt.
-func (l *freeExpansion) fold() {
+func (l *whitenedExpansion) fold() {
 	l.unwhiten.Apply(l.layer.Alpha, l.weights)
+	if !l.layer.Free {
+		return
+	}
 	centers := dense.Float64s(l.centers)
 	scaled := floats.ScaleTo(make([]float64, len(centers)), dense.Float64s(l.unit)[0], centers)
 	copy(l.layer.Centers.Raw, dense.From(l.centers.Dtype(), scaled, len(scaled)).Raw)
