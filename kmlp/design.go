@@ -116,10 +116,14 @@ func (d *design) schedule(c train.Config, rate float64, steps, least int) train.
 func (d *design) steps() int { return int(12 * math.Sqrt(float64(d.rows))) }
 
 func (d *design) hidden(below int) layerwise.Stage {
+	penalty := 0.01
+	if below > 0 && d.Form == Fast && d.data.Labels != nil {
+		penalty = 1 // training rows arrive in tight clusters, so only the penalty shapes the layer between them
+	}
 	stage := layerwise.Stage{
 		Layers:  []nodes.Layer{d.layer(below, d.Width)},
 		Train:   d.schedule(d.Train, 0.05, d.steps(), 2),
-		Penalty: recipe.Penalty(d.HiddenPenalty, 0.01/float64(d.rows)),
+		Penalty: recipe.Penalty(d.HiddenPenalty, penalty/float64(d.rows)),
 	}
 	return d.ridged(stage, below)
 }
