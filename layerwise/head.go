@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"math/rand/v2"
+
 	"github.com/mercer/mercer/internal/dense"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
@@ -24,6 +26,33 @@ func untrained(layer nodes.Layer) bool {
 		return l.Weights == nil
 	}
 	return false
+}
+
+// roomForAnchors reports whether the first layer's features fit for all the rows that travel with each batch, as centres of the layers above.
+func (s *Stack) roomForAnchors(layers []nodes.Layer) bool {
+	var features, anchors int
+	switch first := layers[0].(type) {
+	case *nodes.Expansion:
+		features = first.Count
+	case *nodes.Fourier:
+		features = first.Features
+	}
+	for _, layer := range layers[1:] {
+		anchors = max(anchors, centersWanted(layer))
+		for _, expansion := range readers(layer) {
+			anchors = max(anchors, len(s.centerRows[expansion]))
+		}
+	}
+	return int64(features)*int64(min(anchors, len(s.session.training)))*int64(s.base.dtype.Size()) <= s.session.budget()/4
+}
+
+// standInHead replaces the block's first layer, if it can be trained as a linear map of its features.
+func (s *Stack) standInHead(ctx context.Context, name string, b *block, ridge float64, fresh bool, rng *rand.Rand) (err error) {
+	if b.head, err = s.headOf(ctx, name, b.layers[0], b.input, ridge, fresh); err != nil || b.head == nil {
+		return err
+	}
+	b.input, b.layers[0] = b.head.features.cached, b.head.standIn
+	return s.start(ctx, b, 0, rng)
 }
 
 // headOf returns nil for a layer that is trained as it stands.

@@ -37,6 +37,16 @@ const (
 	freeStride = 0.4
 )
 
+// whitens reports whether a stage has a layer that Ridge applies to.
+func whitens(layers []nodes.Layer) bool {
+	for i, layer := range layers {
+		if expansion, ok := layer.(*nodes.Expansion); ok && (i == 0 || expansion.Free) {
+			return true
+		}
+	}
+	return false
+}
+
 // standInWhitened finds a stand-in for the block's layer i, if it is an expansion on free centres, or a first one that has no head.
 // One that was trained elsewhere stays as it is.
 func (s *Stack) standInWhitened(ctx context.Context, b *block, i int, ridge float64, fresh bool, rng *rand.Rand) error {

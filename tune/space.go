@@ -163,8 +163,11 @@ func (s space) defaultLoss() layerwise.OutputLoss {
 // training takes a rate that suits whitened or random features, and steps that grow slowly with the rows.
 func (s space) training(rows int, rate, length float64) Training {
 	pins := s.Pins
-	if pins.Form == kmlp.Parametric || pins.Method == layerwise.Backprop {
+	switch {
+	case pins.Method == layerwise.Backprop:
 		rate, length = 0.02, 3
+	case pins.Form == kmlp.Parametric: // the rate moves the centres too
+		rate, length = min(rate, 0.2), 3
 	}
 	t := schedule(rows, int(6*length*math.Sqrt(float64(rows))))
 	return Training{Solver: cmp.Or(pins.Solver, adam), Rate: cmp.Or(pins.Rate, rounded(rate)), Epochs: cmp.Or(pins.Epochs, t.Epochs), BatchSize: cmp.Or(pins.BatchSize, t.BatchSize)}
