@@ -70,7 +70,7 @@ func whitened[T simd.Float](ctx context.Context, r recipe, sample []int) (*featu
 		simd.For[T]().Combine(minusMean, 1, minusMean, -1/T(len(sample)), dense.Matrix[T](uncentred).Row(i))
 	}
 	f.fold = func(alpha, bias *tensor.Dense, from *nodes.Dense) {
-		whitener.Fold(dense.Matrix[T](alpha), dense.Matrix[T](from.Weights))
+		f.unwhiten.Apply(alpha, from.Weights)
 		copy(bias.Raw, from.Bias.Raw)
 		var gemm compute.Gemm[T]
 		gemm.Multiply(simd.Dense(dense.Floats[T](bias), 1, from.Width), 1, simd.Dense(minusMean, 1, m).N(), dense.Matrix[T](from.Weights).N(), 1)

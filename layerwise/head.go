@@ -3,7 +3,6 @@ package layerwise
 import (
 	"cmp"
 	"context"
-
 	"math/rand/v2"
 
 	"github.com/mercer/mercer/internal/dense"
