@@ -6,6 +6,11 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/x448/float16"
+
+	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/dataset/internal/table"
 )
 
 // array is the content of a .npy or IDX file.
@@ -38,6 +43,8 @@ func (e element) number(data []byte) float64 {
 		bits = e.order.Uint64(data)
 	}
 	switch {
+	case e.kind == 'f' && e.size == 2:
+		return float64(float16.Frombits(uint16(bits)).Float32())
 	case e.kind == 'f' && e.size == 4:
 		return float64(math.Float32frombits(uint32(bits)))
 	case e.kind == 'f':
@@ -58,8 +65,9 @@ func (a *array) checkSize() error {
 		return errors.Errorf("the array is empty: its shape is %s", describeShape(a.shape))
 	}
 	if size, _ := product(append([]int{a.element.size}, a.shape...), len(a.data)); size == 0 || size != len(a.data) {
-		return errors.Errorf("the header declares %s values of %s, but %d bytes follow it: the file is damaged or cut short",
-			describeShape(a.shape), count(a.element.size, "byte"), len(a.data))
+		return errors.Errorf("the header declares %s values of %s, but %d bytes follow it: "+
+			"the file is damaged or cut short",
+			describeShape(a.shape), phrase.Count(a.element.size, "byte"), len(a.data))
 	}
 	return nil
 }
@@ -77,7 +85,9 @@ func (a *array) strides() []int {
 	return strides
 }
 
-func (r *reader) arrayTable(format string, content []byte, parse func([]byte) (*array, error)) (*table, error) {
+type arrayParser func(content []byte) (*array, error)
+
+func (r *reader) arrayFrame(format string, content []byte, parse arrayParser) (*frame, error) {
 	if err := r.opts.refuseTextFlags(r.path, "the "+format+" format"); err != nil {
 		return nil, err
 	}
@@ -88,7 +98,7 @@ func (r *reader) arrayTable(format string, content []byte, parse func([]byte) (*
 	if err != nil {
 		return nil, errors.WithMessage(err, r.path)
 	}
-	t := &table{format: format, rows: a.shape[0]}
+	t := &frame{format: format, rows: a.shape[0]}
 	if len(a.shape) > 2 {
 		t.images, err = r.arrayImages(a)
 		return t, err
@@ -96,10 +106,10 @@ func (r *reader) arrayTable(format string, content []byte, parse func([]byte) (*
 	if len(a.shape) == 1 {
 		a.shape = append(a.shape, 1)
 	}
-	if err := checkColumns(r.path, a.shape[1]); err != nil {
+	if err := table.CheckColumns(r.path, a.shape[1]); err != nil {
 		return nil, err
 	}
-	from := &source{path: r.path, decimal: func() decimalMark { return decimalPoint }}
+	from := &source{path: r.path, decimal: func() literal.Mark { return literal.Point }}
 	for i := range a.shape[1] {
 		col := column{name: positionalName(i), source: from}
 		if a.element.isText() {

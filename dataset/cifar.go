@@ -1,12 +1,16 @@
 package dataset
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/dataset/internal/table"
 )
 
 // A CIFAR-10 record is a label byte, then the red, green and blue planes.
@@ -18,7 +22,7 @@ const (
 	cifarTrainBatches = 5
 )
 
-func (r *reader) loadCIFAR(paths []string) (*table, error) {
+func (r *reader) loadCIFAR(paths []string) (*frame, error) {
 	var batches [][]byte
 	rows := 0
 	for _, path := range paths {
@@ -34,7 +38,7 @@ func (r *reader) loadCIFAR(paths []string) (*table, error) {
 			return nil, err
 		}
 	}
-	t := cifarTable(r.path, batches, rows)
+	t := cifarFrame(r.path, batches, rows)
 	var err error
 	t.codeNames, err = cifarClassNames(filepath.Join(r.path, "batches.meta.txt"))
 	return t, err
@@ -42,31 +46,32 @@ func (r *reader) loadCIFAR(paths []string) (*table, error) {
 
 func checkCIFAR(batch []byte) error {
 	if len(batch) == 0 || len(batch)%cifarRecord != 0 {
-		return errors.Errorf("its %d bytes are not whole CIFAR-10 records of %d bytes: the file is cut short, or is not the binary version", len(batch), cifarRecord)
+		return errors.Errorf("its %d bytes are not whole CIFAR-10 records of %d bytes: the file is cut short, "+
+			"or is not the binary version", len(batch), cifarRecord)
 	}
 	for start := 0; start < len(batch); start += cifarRecord {
 		if batch[start] >= cifarClasses {
-			return errors.Errorf("record %d has label %d, but CIFAR-10's are 0 to 9", start/cifarRecord+1, batch[start])
+			return errors.Errorf("record %d has label %d, but CIFAR-10's are 0 to 9",
+				start/cifarRecord+1, batch[start])
 		}
 	}
 	return nil
 }
 
-func cifarTable(path string, batches [][]byte, rows int) *table {
-	pixels, labels := make([]float32, 0, rows*cifarPixels), make([]float64, 0, rows)
+func cifarFrame(path string, batches [][]byte, rows int) *frame {
+	levels, labels := make([]byte, 0, rows*cifarPixels), make([]float64, 0, rows)
 	for _, batch := range batches {
 		for record := range slices.Chunk(batch, cifarRecord) {
 			labels = append(labels, float64(record[0]))
-			for _, level := range record[1:] {
-				pixels = append(pixels, float32(level)/brightest)
-			}
+			levels = append(levels, record[1:]...)
 		}
 	}
-	return &table{
+	readLabels := func() []float64 { return slices.Clone(labels) }
+	return &frame{
 		format: "CIFAR-10",
 		rows:   rows,
-		images: &images{shape: []int{3, cifarSide, cifarSide}, pixels: pixels},
-		labels: []column{{name: "label", source: &source{path: path}, readNumbers: func() []float64 { return slices.Clone(labels) }}},
+		images: &images{shape: []int{3, cifarSide, cifarSide}, levels: levels, wholeBytes: 1},
+		labels: []column{{name: "label", source: &source{path: path}, readNumbers: readLabels}},
 		coded:  true,
 	}
 }
@@ -79,18 +84,21 @@ func cifarClassNames(path string) ([]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	text, err := decodeText(path, content, Options{})
+	text, err := decodeText(bytes.NewReader(content), "")
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for line := range strings.Lines(text) {
-		if name := strings.TrimSpace(line); name != "" {
-			names = append(names, name)
-		}
+	lines := table.NewLines(path, text, 0)
+	names := lines.Sample()
+	if lines.Err() != nil {
+		return nil, lines.Err()
+	}
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
 	}
 	if len(names) != cifarClasses {
-		return nil, errors.Errorf("%s: it names %s, but CIFAR-10 has %d", path, count(len(names), "class"), cifarClasses)
+		return nil, errors.Errorf("%s: it names %s, but CIFAR-10 has %d",
+			path, phrase.Count(len(names), "class"), cifarClasses)
 	}
 	return names, errors.WithMessage(checkNames("classes", names, cifarClasses), path)
 }

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 
@@ -106,6 +105,8 @@ func TestBadTablesNameTheCause(t *testing.T) {
 func TestHeaderDetection(t *testing.T) {
 	for content, want := range map[string]bool{
 		"2019,2020,2021,y\n5,6,7,1\n8,9,1,0\n": true,
+		"Jan 2024,Feb 2024,y\n5,6,1\n8,9,0\n":  true,
+		",,3,a\n1,2,3,b\n4,5,6,a\n":            false,
 		"0,1,2\n0.5,1.5,1\n2.5,3.5,0\n":        true,
 		"colour,kind\nred,a\nblue,b\nred,a\n":  true,
 		"day,shop,kind\n2024-01-01,pilot,trial\n" + strings.Repeat("2024-01-02,north,a\n2024-01-03,south,b\n", 4): true,
@@ -125,23 +126,36 @@ func TestHeaderDetection(t *testing.T) {
 	}
 }
 
-func TestParseNumber(t *testing.T) {
-	no := math.NaN()
-	for text, want := range map[string][2]float64{
-		"-1.5e3": {-1500, no}, "+.5": {0.5, no}, "1.": {1, no}, "1,5": {no, 1.5}, "1,234": {1234, 1.234}, "0,234": {no, 0.234},
-		"1.234,5": {no, 1234.5}, "1,23,456.5": {123456.5, no}, "1\u00a0234,5": {no, 1234.5}, "1'234": {1234, 1234},
-		"-$12": {-12, -12}, "12 €": {12, 12}, "(12)": {-12, -12}, "45%": {0.45, 0.45},
-		"": {no, no}, "-": {no, no}, "1,": {no, no}, "1 2": {no, no}, "--1": {no, no}, "0x10": {no, no}, "1_000": {no, no},
-		"1e": {no, no}, "nan": {no, no}, "1,23,45": {no, no}, "1.2.3": {no, no},
-	} {
-		got := parseNumber(text)
-		equal(t, fmt.Sprint(text, got.point, got.comma), fmt.Sprint(text, want[0], want[1]))
-	}
-}
-
 func TestDecimalMarkIsSettled(t *testing.T) {
 	set, _ := mustRead(t, Read, "a;b;y\n1.234;0,5;x\n5.678;1;z\n", Options{})
 	equal(t, set.X.Float32s(), []float32{1234, 0.5, 5678, 1})
 	set, _ = mustRead(t, Read, "a;y\n1.234;x\n5.678;z\n", Options{Decimal: "."})
 	equal(t, set.X.Float32s(), []float32{1.234, 5.678})
+}
+
+func TestRowsThatStartWithAHash(t *testing.T) {
+	set, summary := mustRead(t, Read, "flat,a,y\n# 1,5,x\nshop,6,z\n# see, the, notes\n# 2,7,x\n", Options{Ignore: []string{"1"}})
+	equal(t, set.X.Float32s(), []float32{5, 6, 7})
+	wantWarning(t, summary, "data:2: read 2 rows with # in front as data")
+
+	set, summary = mustRead(t, Read, "a,b,y\n1,5,x\n# 2,6,z\n3,7,z\n4,8,x\n", Options{})
+	equal(t, set.X.Float32s(), []float32{1, 5, 3, 7, 4, 8})
+	wantWarning(t, summary, "data:3: skipped 1 row commented out")
+}
+
+func TestUnitsThatTrainingSkippedAreSkippedAgain(t *testing.T) {
+	sc := stored(t, "town,size,price\n,m²,EUR\nUlm,50,900.5\nBonn,70,1200\n", Options{})
+	for _, content := range []string{"town,size\n,m²\nUlm,60\n", "size,town,price\nm²,,EUR\n60,Ulm,\n", "town,size\n,m²\nUlm,\n"} {
+		set, summary := mustRead(t, sc.Read, content, Options{})
+		equal(t, set.X.Float32s(), []float32{0, 1, 60})
+		wantWarning(t, summary, "row of units")
+	}
+	_, summary := mustRead(t, sc.Read, "town,size\n,ft²\nUlm,600\n", Options{})
+	wantWarning(t, summary, `is in "ft²", but in training it was in "m²"`)
+
+	for _, units := range []string{",$", "-,$", "name,$"} {
+		sc = stored(t, "town,price,y\n"+units+",\nUlm,5,a\nUlm,7,b\n", Options{})
+		set, _ := mustRead(t, sc.Read, "town,price\n"+units+"\nUlm,6\n", Options{})
+		equal(t, set.X.Float32s(), []float32{1, 6})
+	}
 }

@@ -5,9 +5,10 @@
 //
 // # Reading
 //
-// [Read] takes a table (CSV and its kin, LIBSVM or .npy, gzipped or not) or a folder of IDX or CIFAR-10 images.
+// [Read] takes a table (CSV and its kin, LIBSVM or .npy, gzipped or not), a folder of IDX or CIFAR-10 images,
+// or a folder with a subfolder of PNG or JPEG pictures for each class.
 // It finds a table's separator, header and decimal mark, and by default predicts the last column.
-// Columns of text become one feature for each category, ISO dates become seconds, and missing numbers become the mean.
+// Columns of text become one feature for each category, dates become seconds, and missing numbers become the mean.
 //
 // The [Summary] says in one line what was read, and its warnings list what was skipped, filled in or assumed.
 // Show both to the user: the package prints nothing. Where a file can be read in two ways, Read fails
@@ -23,6 +24,11 @@
 //	test, _, err := train.Schema.Read("test.csv", dataset.Options{})
 //
 // The schema does not standardise features. A network's first layer does.
+//
+// # Data that is not in a file
+//
+// [Decode] and [Schema.Decode] read from an io.Reader. [Schema.ReadChunks] and [Schema.DecodeChunks] work through
+// a table of any length in constant memory. An [Encoder] takes rows as maps or structs, as a service gets them.
 //
 // # Splitting
 //

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -51,4 +52,46 @@ func ExampleWriteCSV() {
 	// label
 	// -1
 	// '=1+1
+}
+
+func ExampleEncoder() {
+	homes := strings.NewReader("area,town,rent\n40,Bonn,510.5\n90,Ulm,930\n70,Ulm,800\n")
+	train, _, err := dataset.Decode("homes", homes, dataset.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	type home struct {
+		Area float64
+		Town string
+	}
+	encoder, err := dataset.NewEncoder[home](train.Schema)
+	if err != nil {
+		log.Fatal(err)
+	}
+	set, summary, err := encoder.Encode(home{Area: 55, Town: "Ulm"}, home{Area: 9000, Town: "Bonn"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(set.X.Float32s())
+	fmt.Println(summary.Warnings[0])
+	// Output:
+	// [55 0 1 9000 1 0]
+	// input: row 2: column "area" holds "9000", far outside training's 40 to 90 (1 such row)
+}
+
+// A file of any length is read a chunk at a time, and encoded as the training file was.
+func ExampleSchema_ReadChunks() {
+	train, _, err := dataset.Read("testdata/survey.csv", dataset.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	keep := dataset.Options{Keep: []string{"island"}}
+	_, err = train.Schema.ReadChunks("testdata/new.csv", keep, func(c dataset.Chunk) error {
+		fmt.Println(c.Set.X.Shape(), c.Kept[1])
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: (2, 3) [Torgersen]
 }

@@ -46,11 +46,15 @@ func TestTaskIsDecidedFromTheLabel(t *testing.T) {
 		"few codes":      {label: func(i int) string { return strconv.Itoa(i % 5 * 10) }, classes: 5},
 		"many codes":     {label: func(i int) string { return strconv.Itoa(i % 26) }, classes: 26, warning: "--task regress"},
 		"counts":         {label: func(i int) string { return strconv.Itoa(i * i) }, warning: "--task classify"},
+		"bell":           {label: func(i int) string { return strconv.Itoa(i%10/2 + i/20 + i%3) }, warning: "--task classify"},
+		"rating":         {label: func(i int) string { return strconv.Itoa(3 + i%10/4 + i/40) }, classes: 5, warning: "--task regress"},
+		"digits":         {label: func(i int) string { return strconv.Itoa(i % 10) }, classes: 10},
 		"fractions":      {label: func(i int) string { return fmt.Sprint(i%5, ".5") }},
 		"told":           {label: func(i int) string { return strconv.Itoa(i % 5) }, task: Regress},
 		"dash in codes":  {label: func(i int) string { return []string{"0", "1", "-"}[i%3] }, classes: 2, warning: "33 rows with no label"},
 		"two spellings":  {label: func(i int) string { return []string{"0", "1", "1.0"}[i%3] }, classes: 2, warning: `"1.0" as "1"`},
 		"lone class":     {label: func(i int) string { return []string{"a", "b", "c"}[max(i%2, 2-2*i)] }, classes: 3, warning: "only one row"},
+		"full stop":      {label: func(i int) string { return []string{"no", "no."}[i%2] }, classes: 2, warning: "apart"},
 		"differing case": {label: func(i int) string { return []string{"no", "yes", "Yes"}[i%3] }, classes: 3, warning: "only in case"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 var (
@@ -20,11 +22,11 @@ type part struct{ images, labels, batches []string }
 
 func (p part) exists() bool { return len(p.images)+len(p.batches) > 0 }
 
-// HasTestPart reports whether path is a folder of IDX or CIFAR-10 files with its own test part,
-// which [Schema.Read] then reads.
+// HasTestPart reports whether path is a folder of pictures, or of IDX or CIFAR-10 files, with its own test part,
+// which [Schema.Read] then reads. Pictures count only if they are sorted into classes.
 func HasTestPart(path string) bool {
-	_, test, err := listParts(path)
-	return err == nil && test.exists()
+	train, test, err := listParts(path)
+	return err == nil && (test.exists() || !train.exists() && hasTestPictures(path))
 }
 
 func listParts(folder string) (train, test part, err error) {
@@ -61,16 +63,32 @@ func listParts(folder string) (train, test part, err error) {
 	return train, test, nil
 }
 
-func (r *reader) loadFolder() (*table, error) {
+func (r *reader) loadFolder(use func(*frame) error) error {
+	train, test, err := listParts(r.path)
+	if err != nil {
+		return err
+	}
+	if !train.exists() && !test.exists() {
+		a, err := r.folderAlbum()
+		if err != nil {
+			return err
+		}
+		return r.loadAlbum(a, use)
+	}
+	t, err := r.loadEither(train, test)
+	if err != nil {
+		return err
+	}
+	return use(t)
+}
+
+// loadEither loads the part that this read is for.
+func (r *reader) loadEither(files, test part) (*frame, error) {
 	const holds = "a folder of images"
 	if err := r.opts.refuse(r.path, holds, flagLabelFile); err != nil {
 		return nil, err
 	}
 	if err := r.opts.refuseTextFlags(r.path, holds); err != nil {
-		return nil, err
-	}
-	files, test, err := listParts(r.path)
-	if err != nil {
 		return nil, err
 	}
 	name := "training part"
@@ -87,24 +105,34 @@ func (r *reader) loadFolder() (*table, error) {
 	return t, nil
 }
 
-func (r *reader) loadPart(files part) (*table, error) {
+func (r *reader) errNoImages() error {
+	if r.fitted != nil {
+		return errors.Errorf("%s: the folder has no PNG or JPEG pictures, and no IDX or CIFAR-10 files: "+
+			"to read a table, name its file", r.path)
+	}
+	return errors.Errorf("%s: the folder has no training images, such as subfolders of PNG or JPEG pictures, "+
+		"train-images-idx3-ubyte or data_batch_1.bin: to read a table, name its file", r.path)
+}
+
+func (r *reader) loadPart(files part) (*frame, error) {
 	switch {
 	case !files.exists():
-		return nil, errors.Errorf("%s: the folder has no training images, such as train-images-idx3-ubyte or data_batch_1.bin, gzipped or not: to read a table, name its file", r.path)
+		return nil, r.errNoImages()
 	case len(files.images) == 0:
 		return r.loadCIFAR(files.batches)
 	case len(files.images) > 1 || len(files.labels) > 1 || len(files.batches) > 0:
 		return nil, errors.Errorf("%s: the folder has more than one data set (%s): give each its own folder",
-			r.path, list(slices.Concat(files.images, files.labels, files.batches)))
+			r.path, phrase.List(slices.Concat(files.images, files.labels, files.batches)))
 	case len(files.labels) == 0 && r.fitted == nil:
-		return nil, errors.Errorf("%s: the folder has no labels for its images, such as train-labels-idx1-ubyte", r.path)
+		return nil, errors.Errorf("%s: the folder has no labels for its images, such as train-labels-idx1-ubyte",
+			r.path)
 	}
 	content, err := readFile(files.images[0])
 	if err != nil {
 		return nil, err
 	}
 	imageReader := &reader{path: files.images[0]}
-	t, err := imageReader.arrayTable("IDX", content, parseIDX)
+	t, err := imageReader.arrayFrame("IDX", content, parseIDX)
 	if err != nil || len(files.labels) == 0 {
 		return t, err
 	}

@@ -3,7 +3,6 @@ package dataset
 import (
 	"encoding/binary"
 	"math"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -25,11 +24,18 @@ func TestLIBSVM(t *testing.T) {
 	equal(t, set.Labels, nil)
 }
 
+// asVersion3 widens the header's length to four bytes.
+func asVersion3(file string) string {
+	return npyMagic + "\x03\x00" + file[8:10] + "\x00\x00" + file[10:]
+}
+
 func TestNPY(t *testing.T) {
 	little, big := binary.LittleEndian, binary.BigEndian
 	for _, content := range []string{
 		npyFile("<f8", "False", "2, 3", encoded[float64](little, 1, -2, 0, 3, 4, 1)),
 		npyFile(">f4", "True", "2, 3", encoded[float32](big, 1, 3, -2, 4, 0, 1)),
+		npyFile("<f2", "False", "2, 3", encoded[uint16](little, 0x3c00, 0xc000, 0, 0x4200, 0x4400, 0x3c00)),
+		asVersion3(npyFile("<f4", "False", "2, 3", encoded[float32](little, 1, -2, 0, 3, 4, 1))),
 		npyFile("|i1", "False", "2, 3", encoded[int8](big, 1, -2, 0, 3, 4, 1)),
 		gzipped(npyFile("<i8", "False", "2, 3", encoded[int64](little, 1, -2, 0, 3, 4, 1))),
 	} {
@@ -71,17 +77,13 @@ func TestDamagedFilesAreRefusedCheaply(t *testing.T) {
 		"declares 2000000000×2000000000×9":             idxFile("x", 2e9, 2e9, 9),
 		"IDX header is cut short":                      "\x00\x00\x08\x03\x00",
 		"--label-file":                                 idxFile("ab", 2, 1, 1),
-		"image 1 holds 256":                            npyFile("<i2", "False", "1, 1, 1", "\x00\x01"),
+		"image 1 holds 65536":                          npyFile("<i4", "False", "1, 1, 1", "\x00\x00\x01\x00"),
 	} {
 		path := writeFile(t, content)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, _, err := Read(path, Options{})
-		runtime.ReadMemStats(&after)
-		wantError(t, err, want)
-		if taken := after.TotalAlloc - before.TotalAlloc; taken > 64<<20 {
-			t.Errorf("%s: allocated %d bytes", want, taken)
-		}
+		allocatesAtMost(t, 64<<20, func() {
+			_, _, err := Read(path, Options{})
+			wantError(t, err, want)
+		})
 	}
 }
 

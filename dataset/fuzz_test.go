@@ -3,16 +3,15 @@ package dataset
 import (
 	"encoding/binary"
 	"encoding/json"
-	"math"
-	"strconv"
-	"strings"
 	"testing"
+
+	"github.com/mercer/mercer/dataset/internal/literal"
 )
 
 // checkContent wants an error, or a valid set that its own schema encodes again without a panic.
 func checkContent(t *testing.T, content string) {
 	r := &reader{path: "fuzz"}
-	data, err := r.parse([]byte(content))
+	data, err := r.parseWhole([]byte(content))
 	if err != nil || len(data.columns) > 1000 {
 		return
 	}
@@ -26,8 +25,8 @@ func checkContent(t *testing.T, content string) {
 }
 
 func checkUnder(t *testing.T, sc *Schema, content string) {
-	r := &reader{path: "fuzz", fitted: sc, marks: newMissingMarks(sc.Missing)}
-	data, err := r.parse([]byte(content))
+	r := &reader{path: "fuzz", fitted: newTraining(sc), marks: literal.NewMissing(sc.Missing)}
+	data, err := r.parseWhole([]byte(content))
 	if err != nil {
 		return
 	}
@@ -41,10 +40,10 @@ func fuzzContent(f *testing.F, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
-	stored, images := decodeSchema(f, storedSchema), NumericSchema([]int{1, 1, 2}, nil, 1)
+	released, images := decodeSchema(f, storedSchema), NumericSchema([]int{1, 1, 2}, nil, 1)
 	f.Fuzz(func(t *testing.T, content string) {
 		checkContent(t, content)
-		checkUnder(t, stored, content)
+		checkUnder(t, released, content)
 		checkUnder(t, images, content)
 	})
 }
@@ -67,7 +66,7 @@ func FuzzCIFAR(f *testing.F) {
 	f.Fuzz(func(t *testing.T, batch []byte) {
 		if checkCIFAR(batch) == nil {
 			rows := len(batch) / cifarRecord
-			equal(t, len(cifarTable("fuzz", [][]byte{batch}, rows).images.pixels), rows*cifarPixels)
+			equal(t, len(cifarFrame("fuzz", [][]byte{batch}, rows).images.levels), rows*cifarPixels)
 		}
 	})
 }
@@ -79,17 +78,6 @@ func FuzzSchema(f *testing.F) {
 		if sc := new(Schema); json.Unmarshal([]byte(text), sc) == nil && sc.Validate() == nil {
 			equal(t, len(sc.LabelNames()), sc.labelCount())
 			checkUnder(t, sc, content)
-		}
-	})
-}
-
-func FuzzNumber(f *testing.F) {
-	f.Add("-$1,234.5e3")
-	f.Add("1.5")
-	f.Fuzz(func(t *testing.T, text string) {
-		got := parseNumber(text)
-		if want, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(want) && !strings.ContainsAny(text, "xX_") {
-			equal(t, got.point, want)
 		}
 	})
 }

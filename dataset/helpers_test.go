@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -101,4 +103,24 @@ func npyFile(descr, fortran, shape, data string) string {
 
 func idxFile(data string, shape ...uint32) string {
 	return "\x00\x00\x08" + string(rune(len(shape))) + encoded(binary.BigEndian, shape...) + data
+}
+
+// stored returns the schema of a training file as a model file would give it back.
+func stored(t testing.TB, content string, opts Options) *Schema {
+	t.Helper()
+	set, _ := mustRead(t, Read, content, opts)
+	text, err := json.Marshal(set.Schema)
+	equal(t, err, nil)
+	return decodeSchema(t, string(text))
+}
+
+func allocatesAtMost(t testing.TB, limit uint64, work func()) {
+	t.Helper()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; taken > limit {
+		t.Errorf("allocated %d bytes, above %d", taken, limit)
+	}
 }

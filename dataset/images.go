@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -8,16 +9,25 @@ import (
 
 // images holds pixels in the order (rows, channels, height, width).
 type images struct {
-	shape  []int // of one image
-	pixels []float32
+	shape      []int     // of one image
+	pixels     []float32 // as stored, until they are scaled
+	levels     []byte    // in place of pixels, for images of 8 bits that have yet to be widened
+	wholeBytes int       // the size of a pixel that is stored as a whole number; 0 for floats
 }
 
-const brightest = 255
-
-func inUnitRange(values []float32) bool { return slices.Min(values) >= 0 && slices.Max(values) <= 1 }
+// widen turns any levels into pixels.
+func (im *images) widen() {
+	if im.levels == nil {
+		return
+	}
+	im.pixels = make([]float32, len(im.levels))
+	for i, level := range im.levels {
+		im.pixels[i] = float32(level)
+	}
+	im.levels = nil
+}
 
 // arrayImages reads (rows, height, width), (rows, channels, height, width), or the same with channels last.
-// It scales whole numbers from 0…255 to [0, 1], and takes floats as they are.
 func (r *reader) arrayImages(a *array) (*images, error) {
 	shape, strides := a.shape, a.strides()
 	const mostChannels = 4
@@ -34,6 +44,15 @@ func (r *reader) arrayImages(a *array) (*images, error) {
 		return nil, err
 	}
 	offsets := rowOffsets(shape, strides)
+	if a.element.kind == 'u' && a.element.size == 1 {
+		levels := make([]byte, 0, shape[0]*len(offsets))
+		for row := range shape[0] {
+			for _, offset := range offsets {
+				levels = append(levels, a.data[row*strides[0]+offset])
+			}
+		}
+		return &images{shape: shape[1:], levels: levels, wholeBytes: 1}, nil
+	}
 	whole := a.element.kind == 'i' || a.element.kind == 'u'
 	pixels := make([]float32, 0, shape[0]*len(offsets))
 	for row := range shape[0] {
@@ -41,14 +60,17 @@ func (r *reader) arrayImages(a *array) (*images, error) {
 		for _, offset := range offsets {
 			value := a.element.number(image[offset:])
 			pixel := float32(value)
-			if !isFinite(pixel) || whole && (value < 0 || value > brightest) {
-				return nil, errors.Errorf("%s: image %d holds %v, but a pixel is a finite float, or a whole number from 0 to %d", r.path, row+1, value, brightest)
-			}
-			if whole {
-				pixel /= brightest
+			if !isFinite(pixel) || whole && math.Abs(value) > white16 {
+				return nil, errors.Errorf("%s: image %d holds %v, but a pixel is a finite float, "+
+					"or a whole number up to %d",
+					r.path, row+1, value, white16)
 			}
 			pixels = append(pixels, pixel)
 		}
 	}
-	return &images{shape: shape[1:], pixels: pixels}, nil
+	read := &images{shape: shape[1:], pixels: pixels}
+	if whole {
+		read.wholeBytes = a.element.size
+	}
+	return read, nil
 }

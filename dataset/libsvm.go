@@ -6,6 +6,10 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/dataset/internal/table"
 )
 
 // libsvmFields returns the words of a line, without its comment.
@@ -16,17 +20,17 @@ func libsvmFields(line string) []string {
 
 // isLIBSVM looks at the first line that has more than a label.
 // If that starts with a word it may be a title, such as "Saved 10:30", so the next must agree.
-func isLIBSVM(text string) bool {
+func isLIBSVM(lines []string) bool {
 	agreed := false
-	for line := range strings.Lines(text) {
+	for _, line := range lines {
 		fields := libsvmFields(line)
-		if len(fields) == 0 || len(fields) == 1 && isNumber(fields[0]) {
+		if len(fields) == 0 || len(fields) == 1 && literal.IsNumber(fields[0]) {
 			continue
 		}
 		if !isLIBSVMRow(fields) {
 			return false
 		}
-		if agreed || isNumber(fields[0]) || isPair(fields[0]) {
+		if agreed || literal.IsNumber(fields[0]) || isPair(fields[0]) {
 			return true
 		}
 		agreed = true
@@ -36,7 +40,8 @@ func isLIBSVM(text string) bool {
 
 func isLIBSVMRow(fields []string) bool {
 	if label := fields[0]; len(fields) > 1 && !strings.Contains(label, ":") {
-		if severalLabels := strings.Trim(label, "0123456789,") == ""; strings.ContainsAny(label, ",;|") && !severalLabels {
+		severalLabels := strings.Trim(label, "0123456789,") == ""
+		if strings.ContainsAny(label, ",;|") && !severalLabels {
 			return false
 		}
 		fields = fields[1:]
@@ -47,7 +52,7 @@ func isLIBSVMRow(fields []string) bool {
 func isPair(field string) bool {
 	index, value, _ := strings.Cut(field, ":")
 	_, err := strconv.ParseFloat(value, 64)
-	return err == nil && (index == "qid" || index != "" && leadingDigits(index) == len(index))
+	return err == nil && (index == "qid" || index != "" && literal.LeadingDigits(index) == len(index))
 }
 
 type sparseValue struct {
@@ -58,41 +63,53 @@ type sparseValue struct {
 // sparseRows holds a LIBSVM file by column.
 type sparseRows struct {
 	source   *source
-	byIndex  [][]sparseValue
-	labels   packedText
+	byIndex  map[int][]sparseValue
+	last     int // the largest index
+	labels   table.Packed
 	labelled bool
 }
 
 // parseLIBSVM reads lines of the form "label index:value index:value …".
-func (r *reader) parseLIBSVM(text string) (*table, error) {
+func (r *reader) parseLIBSVM(lines *table.Lines, use func(*frame) error) error {
 	if err := r.opts.refuse(r.path, "a LIBSVM file", flagHeader, flagDecimal, flagLabel); err != nil {
-		return nil, err
+		return err
 	}
-	s := &sparseRows{source: &source{path: r.path, decimal: func() decimalMark { return decimalPoint }, forced: true}}
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if fields := libsvmFields(line); len(fields) > 0 {
-			if err := s.add(number, fields); err != nil {
-				return nil, errors.WithMessagef(err, "%s:%d", r.path, number)
-			}
+	if r.fitted != nil && r.fitted.FirstIndex == nil {
+		r.limit = table.Limit{} // only the whole file tells whether it counts from 0
+	}
+	lines.Restart()
+	for {
+		s, err := r.readSparse(lines)
+		if err != nil || len(s.source.lines) == 0 {
+			return err
+		}
+		t, err := r.sparseFrame(s)
+		if err != nil {
+			return err
+		}
+		if err := use(t); err != nil {
+			return err
 		}
 	}
-	first, width, err := r.indexRange(s)
-	if err != nil {
-		return nil, err
+}
+
+// readSparse returns the next rows, and none at the end.
+func (r *reader) readSparse(lines *table.Lines) (*sparseRows, error) {
+	from := &source{path: r.path, decimal: func() literal.Mark { return literal.Point }, forced: true}
+	s := &sparseRows{source: from, byIndex: map[int][]sparseValue{}}
+	for size := 0; !r.limit.Reached(len(from.lines), size); {
+		line, ok := lines.Next()
+		if !ok {
+			break
+		}
+		if fields := libsvmFields(line); len(fields) > 0 {
+			if err := s.add(lines.Number(), fields); err != nil {
+				return nil, errors.WithMessagef(err, "%s:%d", r.path, lines.Number())
+			}
+			size += len(line)
+		}
 	}
-	t := &table{format: "LIBSVM", rows: len(s.source.lines), firstIndex: &first}
-	if err := checkSize(r.path, t.rows, width); err != nil {
-		return nil, err
-	}
-	for i := range width {
-		t.columns = append(t.columns, column{name: positionalName(i), source: s.source, readNumbers: func() []float64 { return s.dense(first + i) }})
-	}
-	if s.labelled {
-		t.labels = []column{{name: "label", source: s.source, readText: s.labels.unpack}}
-	}
-	return t, nil
+	return s, lines.Err()
 }
 
 func (s *sparseRows) add(line int, fields []string) error {
@@ -102,65 +119,30 @@ func (s *sparseRows) add(line int, fields []string) error {
 		label, fields, s.labelled = fields[0], fields[1:], true
 	}
 	if strings.Contains(label, ",") {
-		return errors.Errorf("the row has the labels %s, but a LIBSVM row may have only one", quote(label))
+		return errors.Errorf("the row has the labels %s, but a LIBSVM row may have only one", phrase.Quote(label))
 	}
-	s.labels.add(label)
+	s.labels.Add(label)
 	for _, field := range fields {
 		indexText, valueText, _ := strings.Cut(field, ":")
 		if indexText == "qid" {
 			continue
 		}
 		value, err := strconv.ParseFloat(valueText, 64)
-		if err != nil && !math.IsInf(value, 0) || indexText == "" || leadingDigits(indexText) < len(indexText) {
-			return errors.Errorf("%s is not of the form index:value, as in the rest of this LIBSVM file", quote(field))
+		if err != nil && !math.IsInf(value, 0) || indexText == "" ||
+			literal.LeadingDigits(indexText) < len(indexText) {
+			return errors.Errorf("%s is not of the form index:value, as in the rest of this LIBSVM file",
+				phrase.Quote(field))
 		}
 		index, err := strconv.Atoi(indexText)
 		if err != nil || index > maxColumns {
-			return errors.Errorf("the index of %s is above the limit of %d", quote(field), maxColumns)
+			return errors.Errorf("the index of %s is above the limit of %d, and each row would take %.3g GiB",
+				phrase.Quote(field), maxColumns, gibibytes(1, index, floatBytes))
 		}
-		for len(s.byIndex) <= index {
-			s.byIndex = append(s.byIndex, nil)
-		}
+		s.last = max(s.last, index)
 		if earlier := s.byIndex[index]; len(earlier) > 0 && earlier[len(earlier)-1].row == row {
 			return errors.Errorf("index %d comes twice in the row", index)
 		}
 		s.byIndex[index] = append(s.byIndex[index], sparseValue{row, value})
 	}
 	return nil
-}
-
-// indexRange returns the first feature's index and the number of features.
-// A sparse file need not mention its first or last feature, so the training data decides where there is some.
-func (r *reader) indexRange(s *sparseRows) (first, width int, err error) {
-	if len(s.byIndex) == 0 {
-		return 0, 0, errors.Errorf("%s: no row has a feature", r.path)
-	}
-	if len(s.byIndex[0]) == 0 {
-		first = 1
-	}
-	if r.fitted == nil {
-		return first, len(s.byIndex) - first, nil
-	}
-	width = r.fitted.inputColumns()
-	if r.fitted.FirstIndex == nil {
-		return first, max(width, len(s.byIndex)-first), nil
-	}
-	if first < *r.fitted.FirstIndex {
-		r.warn("%s: left out index 0, which the training file does not have: check that both files count from the same index", r.path)
-	}
-	first = *r.fitted.FirstIndex
-	if len(s.byIndex) > first+width {
-		r.warn("%s: left out the indices above %d, which the training file does not have", r.path, first+width-1)
-	}
-	return first, width, nil
-}
-
-func (s *sparseRows) dense(index int) []float64 {
-	values := make([]float64, len(s.source.lines))
-	if index < len(s.byIndex) {
-		for _, entry := range s.byIndex[index] {
-			values[entry.row] = entry.value
-		}
-	}
-	return values
 }

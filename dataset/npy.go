@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,13 +11,16 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/sbinet/npyio/npy"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 const npyMagic = "\x93NUMPY"
 
 var (
-	errNPYHeader = errors.New("the .npy header is damaged, or describes a structured array: save a plain array with numpy.save")
-	npyType      = regexp.MustCompile(`^([<>|])(?:([fiub])(\d)|([SU])([1-9]\d{0,5}))$`)
+	errNPYHeader = errors.New("the .npy header is damaged, or describes a structured array: " +
+		"save a plain array with numpy.save")
+	npyType = regexp.MustCompile(`^([<>|])(?:([fiub])(\d)|([SU])([1-9]\d{0,5}))$`)
 )
 
 func parseNPY(content []byte) (*array, error) {
@@ -25,8 +29,10 @@ func parseNPY(content []byte) (*array, error) {
 		return nil, err
 	}
 	match := npyType.FindStringSubmatch(header.Descr.Type)
-	if match == nil || match[2] != "" && !slices.Contains(strings.Fields("f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1"), match[2]+match[3]) {
-		return nil, errors.Errorf(`the array's type %s is not supported: convert it with astype("float32"), or astype(str) for text`, quote(header.Descr.Type))
+	numeric := strings.Fields("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1")
+	if match == nil || match[2] != "" && !slices.Contains(numeric, match[2]+match[3]) {
+		return nil, errors.Errorf(`the array's type %s is not supported: convert it with astype("float32"), `+
+			`or astype(str) for text`, phrase.Quote(header.Descr.Type))
 	}
 	e := element{kind: (match[2] + match[4])[0], order: binary.LittleEndian}
 	e.size, _ = strconv.Atoi(match[3] + match[5])
@@ -42,7 +48,8 @@ func parseNPY(content []byte) (*array, error) {
 // splitNPY guards npyio, which allocates whatever length a header declares and panics on a malformed one.
 func splitNPY(content []byte) (header npy.Header, data []byte, err error) {
 	const versionAt, lengthAt = len(npyMagic), len(npyMagic) + 2
-	if len(content) < lengthAt+4 || content[versionAt] > 1 && uint64(binary.LittleEndian.Uint32(content[lengthAt:])) > uint64(len(content)) {
+	if len(content) < lengthAt+4 ||
+		content[versionAt] > 1 && uint64(binary.LittleEndian.Uint32(content[lengthAt:])) > uint64(len(content)) {
 		return header, nil, errNPYHeader
 	}
 	defer func() {
@@ -50,8 +57,13 @@ func splitNPY(content []byte) (header npy.Header, data []byte, err error) {
 			err = errNPYHeader
 		}
 	}()
-	rest := bytes.NewReader(content)
-	reader, err := npy.NewReader(rest)
+	// Version 3 is version 2, the last that npyio knows, but for allowing UTF-8 in a structured array's names.
+	start := slices.Clone(content[:versionAt+1])
+	if content[versionAt] == 3 {
+		start[versionAt] = 2
+	}
+	rest := bytes.NewReader(content[versionAt+1:])
+	reader, err := npy.NewReader(io.MultiReader(bytes.NewReader(start), rest))
 	if err != nil {
 		return header, nil, errNPYHeader
 	}

@@ -1,11 +1,14 @@
 package dataset
 
 import (
+	"image"
 	"slices"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 // Options says how to read a file. The zero value is the default, and a setting that does not apply is an error.
@@ -17,15 +20,38 @@ type Options struct {
 	Label []string `json:"label,omitempty"`
 	// Ignore lists columns that are not features.
 	Ignore []string `json:"ignore,omitempty"`
+	// Weight is the column that fills [Set.Weights]. It is no feature.
+	Weight string `json:"weight,omitempty"`
 	// Task is by default decided from the label's values.
 	Task Task `json:"task,omitempty"`
 	// Categorical lists columns whose values are categories, whatever they look like.
 	Categorical []string `json:"categorical,omitempty"`
+	// Numeric lists columns whose values are numbers, even if they look like codes, as 042 does.
+	Numeric []string `json:"numeric,omitempty"`
 	// Missing lists marks for a missing value, such as -999. Among numbers they join the usual
 	// marks. Among text they replace them, so that "NA" can be a category.
 	Missing []string `json:"missing,omitempty"`
 	// LabelFile holds the labels, one row for each row of the data, which then has features only.
+	// Label then picks from its columns.
 	LabelFile string `json:"label_file,omitempty"`
+	// Labelled leaves out the rows that have no label, for scoring a model. Training always does.
+	Labelled bool `json:"labelled,omitempty"`
+	// Keep lists columns whose cells [Schema.ReadChunks] hands over as they are, such as identifiers.
+	// A row of empty cells is then a row of missing values, and is not skipped.
+	Keep []string `json:"keep,omitempty"`
+
+	// Size is the width and height to which training's PNG and JPEG pictures are stretched. By default it is 64×64,
+	// or less for smaller pictures. It becomes part of [Schema.RowShape], which later pictures follow.
+	Size image.Point `json:"size,omitzero"`
+
+	// Bytes lets training's images of 8 bits stay bytes in [Set.X], which takes a quarter of the memory.
+	// It changes nothing for other data.
+	Bytes bool `json:"bytes,omitempty"`
+
+	// Memory is a number of bytes. A table or pictures whose features would take more than half of it are refused.
+	Memory int64 `json:"memory,omitempty"`
+	// DropUnused lets a LIBSVM training file lose the indices that no row has, if they are most and over a thousand.
+	DropUnused bool `json:"drop_unused,omitempty"`
 
 	// Header is "yes" or "no": whether the table's first row names its columns.
 	Header string `json:"header,omitempty"`
@@ -42,9 +68,12 @@ type Options struct {
 const (
 	flagLabel       = "--label"
 	flagIgnore      = "--ignore"
+	flagWeight      = "--weight"
 	flagCategorical = "--categorical"
+	flagNumeric     = "--numeric"
 	flagMissing     = "--missing"
 	flagLabelFile   = "--label-file"
+	flagKeep        = "--keep"
 	flagHeader      = "--header"
 	flagSeparator   = "--separator"
 	flagDecimal     = "--decimal"
@@ -55,13 +84,20 @@ const (
 func (o Options) validate() error {
 	switch {
 	case o.Task != "" && o.Task != Classify && o.Task != Regress:
-		return errors.Errorf("--task is %s, but must be classify or regress", quote(string(o.Task)))
+		return errors.Errorf("--task is %s, but must be classify or regress", phrase.Quote(string(o.Task)))
 	case o.Header != "" && o.Header != "yes" && o.Header != "no":
-		return errors.Errorf("--header is %s, but must be yes or no", quote(o.Header))
+		return errors.Errorf("--header is %s, but must be yes or no", phrase.Quote(o.Header))
 	case o.Separator != "" && o.separator() == 0:
-		return errors.Errorf("--separator is %s, but must be tab, space or one punctuation mark", quote(o.Separator))
+		return errors.Errorf("--separator is %s, but must be tab, space or one punctuation mark",
+			phrase.Quote(o.Separator))
 	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
-		return errors.Errorf(`--decimal is %s, but must be "." or ","`, quote(o.Decimal))
+		return errors.Errorf(`--decimal is %s, but must be "." or ","`, phrase.Quote(o.Decimal))
+	case o.Labelled && len(o.Keep) > 0:
+		return errors.New("--keep does not apply where rows with no label are left out")
+	case o.Memory < 0:
+		return errors.Errorf("--memory is %d bytes, but cannot be negative", o.Memory)
+	case o.Size != image.Point{} && min(o.Size.X, o.Size.Y) < 1:
+		return errors.Errorf("--size is %dx%d, but each side must be at least 1", o.Size.X, o.Size.Y)
 	case o.Skip < 0:
 		return errors.Errorf("--skip is %d, but cannot be negative", o.Skip)
 	}
@@ -92,9 +128,12 @@ func (o Options) refuse(path, holds string, flags ...string) error {
 	isSet := map[string]bool{
 		flagLabel:       len(o.Label) > 0,
 		flagIgnore:      len(o.Ignore) > 0,
+		flagWeight:      o.Weight != "",
 		flagCategorical: len(o.Categorical) > 0,
+		flagNumeric:     len(o.Numeric) > 0,
 		flagMissing:     len(o.Missing) > 0,
 		flagLabelFile:   o.LabelFile != "",
+		flagKeep:        len(o.Keep) > 0,
 		flagHeader:      o.Header != "",
 		flagSeparator:   o.Separator != "",
 		flagDecimal:     o.Decimal != "",

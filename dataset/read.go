@@ -1,158 +1,118 @@
 package dataset
 
 import (
-	"bytes"
-	"fmt"
-	"os"
+	"io"
 	"slices"
 
-	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/dataset/internal/table"
 )
 
 // Read reads training data and fits its [Schema]. The set that it returns is valid.
 //
 // The path is a table (CSV and its kin, LIBSVM or .npy, gzipped or not),
-// or a folder of IDX or CIFAR-10 files, of which it reads the training part.
+// a folder with a subfolder of PNG or JPEG pictures for each class, or a folder of IDX or CIFAR-10 files.
+// Of a folder that has a training part and a test part, it reads the first.
 func Read(path string, opts Options) (*Set, Summary, error) {
 	r := &reader{path: path, opts: opts}
-	return r.read(r.fit)
+	return r.readWhole(r.loadPath)
+}
+
+// Decode is [Read] for a file's content. The name stands for the file in messages.
+func Decode(name string, content io.Reader, opts Options) (*Set, Summary, error) {
+	r := &reader{path: name, opts: opts}
+	return r.readWhole(r.loadFrom(content))
 }
 
 // Read reads test data, or data to predict, and encodes it as the training data was.
 // Of a folder it reads the test part, or else its only part.
+// Pictures, in a folder or singly, are brought to the size and channels of training's images.
 //
 // Columns are matched by name if this file and the training file both have a header, and otherwise by position.
-// Without the label column, or if a row lacks its label, the set's Labels and Targets are nil.
+// Without the label column the set's Labels and Targets are nil. So they are if a row lacks its label,
+// unless opts.Labelled leaves such rows out.
 // An unseen category or class is a warning, and the class is appended to the set's Classes.
 //
-// The schema has settled opts.Label, Ignore, Categorical and Task, so they may only repeat what it says.
+// The schema has settled opts.Label, Ignore, Categorical, Numeric and Task, so they may only repeat what it says.
 // The exception is a [NumericSchema], which knows no columns: Label and Ignore then pick from this file's.
+//
+// A set with labels has Weights if the file has the training file's weight column, or opts.Weight names another.
 func (sc *Schema) Read(path string, opts Options) (*Set, Summary, error) {
-	if err := sc.Validate(); err != nil {
+	r, err := sc.newReader(path, opts)
+	if err != nil {
 		return nil, Summary{}, err
 	}
-	r := &reader{path: path, opts: opts, fitted: sc}
-	return r.read(r.apply)
+	return r.readWhole(r.loadPath)
+}
+
+// Decode is [Schema.Read] for a file's content. The name stands for the file in messages.
+func (sc *Schema) Decode(name string, content io.Reader, opts Options) (*Set, Summary, error) {
+	r, err := sc.newReader(name, opts)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	return r.readWhole(r.loadFrom(content))
 }
 
 // reader is the state of one call to a Read.
 type reader struct {
-	path        string
-	opts        Options
-	fitted      *Schema // nil while reading training data
-	marks       missingMarks
-	fittedNames *vocabulary // of its columns, made on first use
-	summary     Summary
-	unsaid      int // warnings past maxWarnings
+	path   string
+	opts   Options
+	fitted *training // nil until the training data is fitted
+	marks  literal.Missing
+	limit  table.Limit // on a chunk
+	kept   []string    // the names of the columns that opts.Keep lists
+	findings
 }
 
-const maxWarnings = 20
-
-func (r *reader) warn(format string, args ...any) {
-	if len(r.summary.Warnings) == maxWarnings {
-		r.unsaid++
-		return
+func (sc *Schema) newReader(path string, opts Options) (*reader, error) {
+	if err := sc.Validate(); err != nil {
+		return nil, err
 	}
-	r.summary.Warnings = append(r.summary.Warnings, fmt.Sprintf(format, args...))
+	return &reader{path: path, opts: opts, fitted: newTraining(sc)}, nil
 }
 
-func (r *reader) read(encode func(*table) (*Set, error)) (*Set, Summary, error) {
+func (r *reader) readWhole(load loader) (*Set, Summary, error) {
+	if err := r.opts.refuse(r.path, "data that is read whole", flagKeep); err != nil {
+		return nil, Summary{}, err
+	}
+	var whole *Set
+	summary, err := r.read(load, func(chunk Chunk) error {
+		whole = chunk.Set
+		return nil
+	})
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	return whole, summary, nil
+}
+
+func (r *reader) read(load loader, use func(Chunk) error) (Summary, error) {
 	if err := r.opts.validate(); err != nil {
-		return nil, Summary{}, err
+		return Summary{}, err
 	}
-	marks := r.opts.Missing
+	encode, marks := r.fit, r.opts.Missing
 	if r.fitted != nil {
-		marks = slices.Concat(marks, r.fitted.Missing)
+		encode, marks = r.apply, slices.Concat(marks, r.fitted.Missing)
 	}
-	r.marks = newMissingMarks(marks)
-	data, err := r.load()
-	if err != nil {
-		return nil, Summary{}, err
-	}
-	set, err := encode(data)
-	if err != nil {
-		return nil, Summary{}, err
-	}
-	summary := r.summary
-	summary.Path, summary.Format = r.path, data.format
-	summary.Rows, summary.Shape, summary.Classes = set.Len(), slices.Clone(set.Schema.RowShape), slices.Clone(set.Classes)
-	if r.unsaid > 0 {
-		summary.Warnings = append(summary.Warnings, r.path+": and "+count(r.unsaid, "more warning"))
-	}
-	return set, summary, nil
-}
-
-func (r *reader) load() (*table, error) {
-	info, err := os.Stat(r.path)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	if info.IsDir() {
-		return r.loadFolder()
-	}
-	data, err := r.loadFile()
-	if err != nil || r.opts.LabelFile == "" {
-		return data, err
-	}
-	if len(data.labels) > 0 {
-		return nil, r.opts.refuse(r.path, "a file that has its own labels", flagLabelFile)
-	}
-	return data, r.attachLabels(data, r.opts.LabelFile)
-}
-
-func (r *reader) loadFile() (*table, error) {
-	content, err := readFile(r.path)
-	if err != nil {
-		return nil, err
-	}
-	return r.parse(content)
-}
-
-// parse tells the format from the content, since names such as .data and .txt say nothing.
-func (r *reader) parse(content []byte) (*table, error) {
-	switch {
-	case bytes.HasPrefix(content, []byte(npyMagic)):
-		return r.arrayTable(".npy", content, parseNPY)
-	case isIDX(content):
-		return r.arrayTable("IDX", content, parseIDX)
-	}
-	text, err := decodeText(r.path, content, r.opts)
-	if err != nil {
-		return nil, err
-	}
-	if r.opts.Separator == "" && isLIBSVM(text) {
-		return r.parseLIBSVM(text)
-	}
-	return r.parseDelimited(text)
-}
-
-// attachLabels makes the columns of the file at path the labels of data.
-func (r *reader) attachLabels(data *table, path string) error {
-	labelReader := &reader{path: path, marks: r.marks}
-	labels, err := labelReader.loadFile()
-	if err == nil && labels.named && labels.rows+1 == data.rows && !r.cellsOf(labels.columns[0], nil).mostlyNumeric() {
-		// In a list of words, only the count tells a header from a class that comes once.
-		labelReader = &reader{path: path, marks: r.marks, opts: Options{Header: "no"}}
-		labelReader.warn("%s: took the first line, %s, as a label, since the data has a row for it", path, quote(labels.columns[0].name))
-		labels, err = labelReader.loadFile()
-	}
-	switch {
-	case err != nil:
-		return err
-	case labels.images != nil || len(labels.labels) > 0:
-		return errors.Errorf("%s: a file of labels must be a list or a table, with nothing else in it", path)
-	case labels.rows != data.rows:
-		return errors.Errorf("%s has %s, but %s has %s", r.path, count(data.rows, "row"), path, count(labels.rows, "label"))
-	}
-	for _, warning := range labelReader.summary.Warnings {
-		r.warn("%s", warning)
-	}
-	if !labels.named {
-		for i := range labels.columns {
-			labels.columns[i].name = "label"
+	r.marks = literal.NewMissing(marks)
+	err := load(func(t *frame) error {
+		if err := r.checkSizeOption(t); err != nil {
+			return err
 		}
+		chunk, err := r.keptColumns(t)
+		if err != nil {
+			return err
+		}
+		if chunk.Set, err = encode(t); err != nil {
+			return err
+		}
+		r.summary.Format = t.format
+		r.summary.Rows += chunk.Set.Len()
+		return use(chunk)
+	})
+	if err != nil {
+		return Summary{}, err
 	}
-	data.labels = labels.columns
-	makeNamesUnique(data.columns, data.labels)
-	return nil
+	return r.summarise(), nil
 }

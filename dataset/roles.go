@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 // findColumns returns the indices of the columns that a flag lists, by name or by number from 1.
@@ -23,7 +25,7 @@ func (r *reader) findColumns(flag string, wanted, names []string) ([]int, error)
 		}
 		if index == notFound {
 			return nil, errors.Errorf("%s: %s %s is not a column: give a number from 1 to %d, or one of %s",
-				r.path, flag, quote(name), len(names), quoteList(names))
+				r.path, flag, phrase.Quote(name), len(names), phrase.QuoteList(names))
 		}
 		indices = append(indices, index)
 	}
@@ -41,6 +43,8 @@ func (o Options) kindFlags() []kindFlag {
 		{flagLabel, kindLabel, o.Label},
 		{flagIgnore, kindIgnored, o.Ignore},
 		{flagCategorical, kindCategory, o.Categorical},
+		{flagNumeric, kindNumber, o.Numeric},
+		{flagWeight, kindWeight, o.weightColumns()},
 	}
 }
 
@@ -49,7 +53,7 @@ func (r *reader) chosenKinds(columns []column) ([]Column, error) {
 	names := namesOf(columns)
 	chosen, chosenBy := make([]Column, len(columns)), make([]string, len(columns))
 	for i, name := range names {
-		chosen[i].Name = name
+		chosen[i] = Column{Name: name, Caption: columns[i].caption}
 	}
 	for _, flag := range r.opts.kindFlags() {
 		indices, err := r.findColumns(flag.name, flag.columns, names)
@@ -58,7 +62,8 @@ func (r *reader) chosenKinds(columns []column) ([]Column, error) {
 		}
 		for _, i := range indices {
 			if chosenBy[i] != "" && chosenBy[i] != flag.name {
-				return nil, errors.Errorf("%s: column %s is given to both %s and %s", r.path, quote(names[i]), chosenBy[i], flag.name)
+				return nil, errors.Errorf("%s: column %s is given to both %s and %s",
+					r.path, phrase.Quote(names[i]), chosenBy[i], flag.name)
 			}
 			chosen[i].Kind, chosenBy[i] = flag.kind, flag.name
 		}
@@ -66,43 +71,53 @@ func (r *reader) chosenKinds(columns []column) ([]Column, error) {
 	return chosen, nil
 }
 
-// chooseDefaultLabel makes the last column that is not ignored the label.
+// chooseDefaultLabel makes the last column that is not ignored, nor the weight, the label.
 func (r *reader) chooseDefaultLabel(columns []Column) error {
-	candidates := columnsOfKind(columns, "", kindCategory)
+	candidates := columnsOfKind(columns, "", kindCategory, kindNumber)
 	if len(candidates) == 0 {
 		return errors.Errorf("%s: every column is ignored", r.path)
 	}
 	label := &columns[candidates[len(candidates)-1]]
 	if label.Kind == kindCategory {
-		return errors.Errorf("%s: --categorical names the label, %s: use --task classify, or choose another with --label", r.path, quote(label.Name))
+		return errors.Errorf("%s: --categorical names the label, %s: use --task classify, "+
+			"or choose another with --label", r.path, phrase.Quote(label.Name))
+	}
+	if label.Kind == kindNumber {
+		return errors.Errorf("%s: --numeric names the label, %s: use --task regress, or choose another with --label",
+			r.path, phrase.Quote(label.Name))
 	}
 	label.Kind = kindLabel
 	soundsLikeLabel := func(c Column) bool {
 		return c.Kind != kindIgnored && slices.Contains([]string{"label", "class", "target"}, folded(c.Name))
 	}
 	if i := slices.IndexFunc(columns, soundsLikeLabel); i >= 0 && !soundsLikeLabel(*label) {
-		r.warn("%s: the label is the last column, %s: if it should be %s, use --label", r.path, quote(label.Name), quote(columns[i].Name))
+		r.warn("%s: the label is the last column, %s: if it should be %s, use --label",
+			r.path, phrase.Quote(label.Name), phrase.Quote(columns[i].Name))
 	}
 	return nil
 }
 
 // checkAgreement refuses options that contradict the fitted schema.
 func (r *reader) checkAgreement() error {
-	sc := r.fitted
+	sc := r.fitted.Schema
 	if r.opts.Task != "" && r.opts.Task != sc.task() {
 		return errors.Errorf("%s: --task is %s, but the model was trained to %s", r.path, r.opts.Task, sc.task())
 	}
 	if len(sc.Columns) == 0 {
-		return r.opts.refuse(r.path, "a model trained on plain numbers", flagCategorical)
+		return r.opts.refuse(r.path, "a model trained on plain numbers", flagCategorical, flagNumeric)
 	}
 	for _, flag := range r.opts.kindFlags() {
+		if flag.kind == kindWeight {
+			continue // a later file may have weights of its own
+		}
 		indices, err := r.findColumns(flag.name, flag.columns, sc.columnNames())
 		if err != nil {
 			return errors.WithMessage(err, "among the training file's columns")
 		}
 		for _, i := range indices {
 			if column := sc.Columns[i]; column.Kind != flag.kind {
-				return errors.Errorf("%s: %s cannot change column %s, which was trained as %q", r.path, flag.name, quote(column.Name), column.Kind)
+				return errors.Errorf("%s: %s cannot change column %s, which was trained as %q",
+					r.path, flag.name, phrase.Quote(column.Name), column.Kind)
 			}
 		}
 	}

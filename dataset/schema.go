@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pkg/errors"
+	"gorgonia.org/tensor"
 )
 
 // Task says what is predicted. The zero value decides from the label's values.
@@ -21,6 +21,7 @@ const (
 // It does not standardise: a network's first layer does that. Reading never changes it.
 type Schema struct {
 	// RowShape is the shape of one row of X: (features) or (channels, height, width).
+	// PNG and JPEG pictures are resized to it.
 	RowShape []int `json:"row_shape"`
 	// Columns describes the training table from left to right.
 	// It is empty for images and for data built in memory, which are plain numbers by position.
@@ -35,8 +36,14 @@ type Schema struct {
 	Missing []string `json:"missing,omitempty"`
 	// Pixels is set if the training data was images with values in [0, 1].
 	Pixels bool `json:"pixels,omitempty"`
+	// PixelDivisor is what the training file's pixels were divided by: 255, 65535, or 1 for floats.
+	// PixelRange is where they lay after that.
+	PixelDivisor float64 `json:"pixel_divisor,omitempty"`
+	PixelRange   *Range  `json:"pixel_range,omitempty"`
 	// FirstIndex is the index, 0 or 1, of the first feature of a LIBSVM training file.
 	FirstIndex *int `json:"first_index,omitempty"`
+	// Indices lists the LIBSVM indices that are columns, if [Options.DropUnused] left others out.
+	Indices []int `json:"indices,omitempty"`
 }
 
 // Column says how one column of a table is encoded.
@@ -45,9 +52,10 @@ type Column struct {
 	// Kind is one of
 	//
 	//	"number"    one feature: (value − Offset) / Unit
-	//	"time"      an ISO 8601 date or time, as a number of seconds since 1970
+	//	"time"      a date or time, as a number of seconds since 1970
 	//	"category"  one feature, 0 or 1, for each of Categories
 	//	"label"     the class, or a target
+	//	"weight"    how much the row counts
 	//	"ignored"   not used
 	Kind string `json:"kind"`
 	// Categories is in the user's spelling. The category "" stands for a missing value.
@@ -58,6 +66,19 @@ type Column struct {
 	// A Unit of 0 means 1.
 	Offset float64 `json:"offset,omitempty"`
 	Unit   float64 `json:"unit,omitempty"`
+
+	// Range is where training's numbers or times lay, before Offset and Unit. An older model has none.
+	Range *Range `json:"range,omitempty"`
+	// Decimal is the training file's decimal mark, "." or ",", which settles a number such as 1,234.
+	Decimal string `json:"decimal,omitempty"`
+	// Symbol is the currency or percent sign that its numbers had.
+	Symbol string `json:"symbol,omitempty"`
+	// DateOrder is "dmy" or "mdy" if its dates had the year last.
+	DateOrder string `json:"date_order,omitempty"`
+	// Caption is what it had in a row of units below the header.
+	Caption string `json:"caption,omitempty"`
+	// NotMissing lists those of [Schema.Missing] that are values of this label.
+	NotMissing []string `json:"not_missing,omitempty"`
 }
 
 const (
@@ -65,11 +86,12 @@ const (
 	kindTime     = "time"
 	kindCategory = "category"
 	kindLabel    = "label"
+	kindWeight   = "weight"
 	kindIgnored  = "ignored"
 )
 
-// features returns how many features of X the column becomes.
-func (c Column) features() int {
+// Features returns how many features of X the column becomes: none for a label, a weight or an ignored one.
+func (c Column) Features() int {
 	switch c.Kind {
 	case kindNumber, kindTime:
 		return 1
@@ -142,61 +164,15 @@ func columnsOfKind(columns []Column, kinds ...string) []int {
 	return indices
 }
 
-// Validate checks that the schema is consistent and within the limits,
-// which one decoded from an untrusted file may not be.
-func (sc *Schema) Validate() error {
-	return errors.WithMessage(sc.validate(), "dataset: schema")
+// tensor gives the features of whole rows their shape.
+func (sc *Schema) tensor(x []float32) *tensor.Dense {
+	return newTensor(x, len(x)/sc.features(), sc.RowShape...)
 }
 
-func (sc *Schema) validate() error {
-	switch {
-	case sc == nil:
-		return errors.New("it is nil")
-	case len(sc.RowShape) != 1 && len(sc.RowShape) != 3:
-		return errors.Errorf("a row has %d axes, but must be (features) or (channels, height, width)", len(sc.RowShape))
-	case sc.features() == 0:
-		return errors.Errorf("a row has shape %v, but must have from 1 to %d features", sc.RowShape, maxFeatures)
-	case sc.Targets < 0 || sc.Targets > maxColumns:
-		return errors.Errorf("it has %d targets, but may have from 0 to %d", sc.Targets, maxColumns)
-	case (sc.Targets > 0) == (len(sc.Classes) > 0):
-		return errors.New("it must have either classes or targets")
-	case sc.FirstIndex != nil && *sc.FirstIndex != 0 && *sc.FirstIndex != 1:
-		return errors.Errorf("its first index is %d, but must be 0 or 1", *sc.FirstIndex)
+// labelColumns returns how each label or target is written. Images and data built in memory do not say.
+func (sc *Schema) labelColumns() []Column {
+	if len(sc.Columns) == 0 {
+		return make([]Column, sc.labelCount())
 	}
-	if err := checkNames("classes", sc.Classes, maxClasses); err != nil {
-		return err
-	}
-	if len(sc.Columns) == 0 && !sc.Named {
-		return nil
-	}
-	return sc.validateColumns()
-}
-
-func (sc *Schema) validateColumns() error {
-	features := 0
-	for _, column := range sc.Columns {
-		if err := column.validate(); err != nil {
-			return errors.WithMessagef(err, "column %s", quote(column.Name))
-		}
-		features += column.features()
-	}
-	if !slices.Equal(sc.RowShape, []int{features}) {
-		return errors.Errorf("its columns make %s, but a row has shape %v", count(features, "feature"), sc.RowShape)
-	}
-	if labels := len(columnsOfKind(sc.Columns, kindLabel)); labels != sc.labelCount() {
-		return errors.Errorf("it has %s, but needs %d", count(labels, "label column"), sc.labelCount())
-	}
-	return checkNames("columns", sc.columnNames(), 2*maxColumns+1) // a file of labels adds its own
-}
-
-func (c Column) validate() error {
-	switch {
-	case !slices.Contains([]string{kindNumber, kindTime, kindCategory, kindLabel, kindIgnored}, c.Kind):
-		return errors.Errorf("its kind %s is unknown", quote(c.Kind))
-	case (c.Kind == kindCategory) != (len(c.Categories) > 0):
-		return errors.Errorf("it is of kind %q and has %d categories", c.Kind, len(c.Categories))
-	case !isFinite(c.Offset) || !isFinite(c.Unit) || c.Unit < 0 || c.Fill != nil && !isFinite(*c.Fill):
-		return errors.New("its fill, offset and unit must be finite, and its unit not negative")
-	}
-	return checkNames("categories", c.Categories, maxCategories)
+	return pick(sc.Columns, columnsOfKind(sc.Columns, kindLabel))
 }

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -23,6 +24,10 @@ func decodeSchema(t testing.TB, text string) *Schema {
 func TestSchemaJSONIsStable(t *testing.T) {
 	set, _ := mustRead(t, Read, "id,size,y,town\n1,1,+1,Köln\n2,3,-1,Bonn\n", storedOptions)
 	text, err := json.Marshal(set.Schema)
+	equal(t, err, nil)
+	equal(t, string(text), strings.Replace(storedSchema, `"fill":2`, `"fill":2,"range":{"low":1,"high":3},"decimal":"."`, 1))
+
+	text, err = json.Marshal(decodeSchema(t, storedSchema))
 	equal(t, err, nil)
 	equal(t, string(text), storedSchema)
 }
@@ -108,6 +113,11 @@ func TestSchemaValidate(t *testing.T) {
 		`kind "wave"`:           start + `{"name":"a","kind":"wave"}]}`,
 		"has 0 categories":      start + `{"name":"a","kind":"category"}]}`,
 		"unit not negative":     start + `{"name":"a","kind":"number","unit":-1}]}`,
+		"run upwards":           start + `{"name":"a","kind":"number","range":{"low":2,"high":1}}]}`,
+		"decimal mark":          start + `{"name":"a","kind":"number","decimal":";"}]}`,
+		"date order":            start + `{"name":"a","kind":"time","date_order":"ydm"}]}`,
+		"divisor":               `{"row_shape":[1],"targets":1,"pixel_divisor":-1}`,
+		"one for each column":   `{"row_shape":[1],"targets":1,"indices":[1,2]}`,
 		"two columns are named": start + `{"name":"y","kind":"number"}]}`,
 		"2 label columns":       start + `{"name":"a","kind":"number"},{"name":"z","kind":"label"}]}`,
 	} {

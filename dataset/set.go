@@ -1,10 +1,13 @@
 package dataset
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/internal/phrase"
 	"gorgonia.org/tensor"
 )
 
@@ -12,7 +15,7 @@ import (
 // Data that is only to be predicted has neither.
 type Set struct {
 	// X is (rows, features) or (rows, channels, height, width), float32 or float64.
-	// Files give float32, with pixels in [0, 1].
+	// Files give float32, with pixels in [0, 1]. Images may also be uint8, where 255 stands for 1; see [Options.Bytes].
 	X *tensor.Dense
 	// Labels holds each row's index into Classes.
 	Labels []int
@@ -20,6 +23,9 @@ type Set struct {
 	Classes []string
 	// Targets is (rows, targets) or (rows), float32 or float64. Files give float64 (rows, targets).
 	Targets *tensor.Dense
+	// Weights says how much each row counts in training and validation: a weight of 2 is as good as having
+	// the row twice. Only their ratios matter, and a row of weight 0 is left out. Nil counts all rows alike.
+	Weights []float64
 	// Schema says how a file became this set. It is nil for data built in memory.
 	Schema *Schema
 }
@@ -68,6 +74,9 @@ func (s *Set) Select(rows []int) *Set {
 	if len(s.Labels) > 0 {
 		subset.Labels = pick(s.Labels, rows)
 	}
+	if s.Weights != nil {
+		subset.Weights = pick(s.Weights, rows)
+	}
 	return subset
 }
 
@@ -91,10 +100,11 @@ func (s *Set) validate() error {
 		return errors.New("the set is nil")
 	case s.X == nil:
 		return errors.New("the set has no rows: X is nil")
-	case s.X.Dims() != 2 && s.X.Dims() != 4:
-		return errors.Errorf("X has shape %v, but must be (rows, features) or (rows, channels, height, width)", s.X.Shape())
+	case s.X.Dims() < 2 || s.X.Dims() > 4:
+		return errors.Errorf("X has shape %v, but must be (rows, features), (rows, steps, features) or (rows, channels, height, width)",
+			s.X.Shape())
 	}
-	if err := checkFloats("X", s.X); err != nil {
+	if err := cmp.Or(checkFloats("X", s.X), s.validateWeights()); err != nil {
 		return err
 	}
 	switch {
@@ -106,6 +116,22 @@ func (s *Set) validate() error {
 		return s.validateLabels()
 	}
 	return errors.New("the set has neither Labels nor Targets")
+}
+
+func (s *Set) validateWeights() error {
+	if s.Weights == nil {
+		return nil
+	}
+	if len(s.Weights) != s.Len() {
+		return errors.Errorf("X has %d rows but Weights has %d", s.Len(), len(s.Weights))
+	}
+	if row := slices.IndexFunc(s.Weights, func(w float64) bool { return !(w >= 0) || math.IsInf(w, 0) }); row >= 0 {
+		return errors.Errorf("row %d has the weight %v, but a weight must be finite and not negative", row, s.Weights[row])
+	}
+	if slices.Max(s.Weights) == 0 {
+		return errors.New("every row has the weight 0")
+	}
+	return nil
 }
 
 func (s *Set) validateTargets() error {
@@ -135,7 +161,8 @@ func (s *Set) validateLabels() error {
 		case len(s.Classes) > 0 && label >= len(s.Classes):
 			return errors.Errorf("row %d has label %d, but Classes has only %d names", row, label, len(s.Classes))
 		case label >= maxClasses:
-			return errors.Errorf("row %d has label %d, but the limit is %d classes: to predict a quantity, use Targets", row, label, maxClasses)
+			return errors.Errorf("row %d has label %d, but the limit is %d classes: to predict a quantity, "+
+				"use Targets", row, label, maxClasses)
 		}
 	}
 	if first := s.Labels[0]; slices.Min(s.Labels) == slices.Max(s.Labels) {
@@ -151,7 +178,7 @@ func checkNames(what string, names []string, limit int) error {
 	seen := make(map[string]bool, len(names))
 	for _, name := range names {
 		if seen[name] {
-			return errors.Errorf("two %s are named %s", what, quote(name))
+			return errors.Errorf("two %s are named %s", what, phrase.Quote(name))
 		}
 		seen[name] = true
 	}

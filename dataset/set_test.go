@@ -23,7 +23,7 @@ func TestValidate(t *testing.T) {
 		"set is nil":                   nil,
 		"X is nil":                     {},
 		"X has shape ()":               {X: new(tensor.Dense)},
-		"X has shape (2, 2, 2)":        {X: counting(2, 2, 2)},
+		"X has shape (2, 1, 1, 1, 2)":  {X: counting(2, 1, 1, 1, 2)},
 		"X is empty":                   {X: tensor.New(tensor.WithShape(0, 2), tensor.Of(tensor.Float32))},
 		"X holds int":                  {X: tensor.New(tensor.WithShape(2, 1), tensor.WithBacking([]int{1, 2}))},
 		"NaN in row 1, column 0":       {X: newTensor([]float64{0, 0, math.NaN(), 0}, 2, 2), Labels: labels},

@@ -37,7 +37,8 @@ func (s *Set) Folds(k int, seed uint64) ([][]int, error) {
 		return nil, err
 	}
 	if k < 2 || k > s.Len() {
-		return nil, errors.Errorf("dataset: cannot make %d folds of %d rows: there must be at least two folds, and a row for each", k, s.Len())
+		return nil, errors.Errorf("dataset: cannot make %d folds of %d rows: there must be at least two folds, "+
+			"and a row for each", k, s.Len())
 	}
 	rng := newRand(seed)
 	folds := make([][]int, k)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 // Summary says what was read, so that a user can see that it is what they meant.
@@ -18,13 +20,20 @@ type Summary struct {
 	// LabelNames names the label or target columns. It is empty if the data has none.
 	LabelNames []string `json:"labels,omitempty"`
 	Classes    []string `json:"classes,omitempty"`
+	// Weight names the column that weighs the rows, if one does.
+	Weight string `json:"weight,omitempty"`
 	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // String says in one line what was read. It leaves out the warnings.
 func (s Summary) String() string {
-	return fmt.Sprintf("%s (%s): %s, %s, %s", s.Path, s.Format, count(s.Rows, "row"), s.describeFeatures(), s.describeLabels())
+	line := fmt.Sprintf("%s (%s): %s, %s, %s",
+		s.Path, s.Format, phrase.Count(s.Rows, "row"), s.describeFeatures(), s.describeLabels())
+	if s.Weight != "" {
+		line += ", weighted by " + phrase.Quote(s.Weight)
+	}
+	return line
 }
 
 func (s Summary) describeFeatures() string {
@@ -32,9 +41,9 @@ func (s Summary) describeFeatures() string {
 	case len(s.Shape) != 1:
 		return "images of " + describeShape(s.Shape)
 	case s.Columns == 0 || s.Columns == s.Shape[0]:
-		return count(s.Shape[0], "feature")
+		return phrase.Count(s.Shape[0], "feature")
 	}
-	return count(s.Shape[0], "feature") + " from " + count(s.Columns, "column")
+	return phrase.Count(s.Shape[0], "feature") + " from " + phrase.Count(s.Columns, "column")
 }
 
 func (s Summary) describeLabels() string {
@@ -42,9 +51,10 @@ func (s Summary) describeLabels() string {
 	case len(s.LabelNames) == 0:
 		return "no labels"
 	case len(s.Classes) == 0:
-		return "regression on " + quoteList(s.LabelNames)
+		return "regression on " + phrase.QuoteList(s.LabelNames)
 	}
-	return fmt.Sprintf("label %s with %s: %s", quoteList(s.LabelNames), count(len(s.Classes), "class"), quoteList(s.Classes))
+	return fmt.Sprintf("label %s with %s: %s",
+		phrase.QuoteList(s.LabelNames), phrase.Count(len(s.Classes), "class"), phrase.QuoteList(s.Classes))
 }
 
 func describeShape(shape []int) string {

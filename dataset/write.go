@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/literal"
 )
 
 // WriteCSV writes the header, unless it is empty, and the rows as CSV that is safe to open in a spreadsheet:
@@ -33,12 +35,12 @@ func WriteCSV(w io.Writer, header []string, rows [][]string) error {
 }
 
 func isFormula(cell string) bool {
-	cell = strings.TrimLeftFunc(cell, isPadding)
+	cell = strings.TrimLeftFunc(cell, literal.IsPadding)
 	switch {
 	case cell == "":
 		return false
 	case cell[0] == '+' || cell[0] == '-':
-		return len(cell) > 1 && !isFinite(parseNumber(cell).likeliest())
+		return len(cell) > 1 && !isFinite(literal.ParseNumber(cell).Likeliest())
 	}
 	return cell[0] == '=' || cell[0] == '@'
 }

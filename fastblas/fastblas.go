@@ -3,8 +3,8 @@ package fastblas
 import (
 	"sync"
 
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
 )

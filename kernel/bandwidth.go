@@ -4,54 +4,85 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/pkg/errors"
 )
 
 // Relative states a kernel in the units of the data that it will see: Sigma is a multiple of
 // the median distance between rows, and a polynomial's Scale a multiple of 1 / mean ‖x‖².
+// A kernel of your own sees rows that are scaled to a median distance of 1 or, if it is a function of x·y,
+// to a mean ‖x‖² of 1. Relative may hold a [Sum] or a [Product], or stand inside one.
+//
 // Layers resolve it when they start. Elsewhere, call [Resolve].
 type Relative struct{ Kernel }
+
+// Resolved reports whether no part of k is [Relative].
+func Resolved(k Kernel) bool {
+	_, relative := k.(Relative)
+	return !relative && !slices.ContainsFunc(Parts(k), func(part Kernel) bool { return !Resolved(part) })
+}
 
 // Resolve returns k with any [Relative] units made absolute for data, whose rows have cols elements.
 func Resolve[T float32 | float64](k Kernel, data []T, cols int) (Kernel, error) {
 	if err := Check(k); err != nil {
 		return nil, err
 	}
-	relative, ok := k.(Relative)
-	if !ok {
-		return k, nil
+	u := units{
+		median:      sync.OnceValues(func() (float64, error) { return MedianDistance(data, cols) }),
+		inverseNorm: func() (float64, error) { return inverseMeanSquare(data, cols) },
 	}
-	switch k := relative.Kernel.(type) {
-	case Linear:
-		return k, nil
-	case Polynomial:
-		var sum float64
-		for _, v := range data {
-			sum += float64(v) * float64(v)
-		}
-		if !(sum > 0) {
-			return nil, errors.New("the rows are all zero or hold NaN, so they give no scale for the kernel")
-		}
-		k.Scale *= float64(len(data)) / (sum * float64(cols))
-		return k, Check(k)
-	}
-	sigma, _ := Sigma(relative.Kernel)
-	median, err := MedianDistance(data, cols)
+	k, err := u.resolve(k, false)
 	if err != nil {
 		return nil, err
 	}
-	switch sigma *= median; relative.Kernel.(type) {
-	case Gaussian:
-		return Gaussian{sigma}, nil
-	case Laplacian:
-		return Laplacian{sigma}, nil
-	case Matern32:
-		return Matern32{sigma}, nil
-	case Matern52:
-		return Matern52{sigma}, nil
+	return k, Check(k)
+}
+
+// units measure some data on demand.
+type units struct{ median, inverseNorm func() (float64, error) }
+
+func (u units) resolve(k Kernel, relative bool) (Kernel, error) {
+	if wrapper, ok := k.(Relative); ok {
+		return u.resolve(wrapper.Kernel, true)
 	}
-	return nil, errors.Errorf("kernel.Relative cannot rescale a %T: set its bandwidth from kernel.MedianDistance", relative.Kernel)
+	if parts := Parts(k); parts != nil {
+		for i, part := range parts {
+			var err error
+			if parts[i], err = u.resolve(part, relative); err != nil {
+				return nil, err
+			}
+		}
+		return WithParts(k, parts), nil
+	}
+	if !relative || k == (Linear{}) {
+		return k, nil
+	}
+	if Fused(k) && !k.Radial() {
+		factor, err := u.inverseNorm()
+		if polynomial, ok := k.(Polynomial); ok {
+			polynomial.Scale *= factor
+			return polynomial, err
+		}
+		return Stretched{k, 1 / math.Sqrt(factor)}, err
+	}
+	median, err := u.median()
+	if sigma, ok := Sigma(k); ok {
+		return withSigma(k, sigma*median), err
+	}
+	return Stretched{k, median}, err
+}
+
+// inverseMeanSquare returns 1 / mean ‖x‖².
+func inverseMeanSquare[T float32 | float64](data []T, cols int) (float64, error) {
+	var sum float64
+	for _, v := range data {
+		sum += float64(v) * float64(v)
+	}
+	if !(sum > 0) {
+		return 0, errors.New("the rows are all zero or hold NaN, so they give no scale for the kernel")
+	}
+	return float64(len(data)) / (sum * float64(cols)), nil
 }
 
 // medianPairs is enough pairs to place the median within about half a percent.

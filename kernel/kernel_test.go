@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/kernel"
 )
 
@@ -87,4 +88,54 @@ func TestFrequenciesRefuseWhatTheyCannotDo(t *testing.T) {
 	testkit.Fails(t, err, "shift-invariant")
 	_, _, err = kernel.Frequencies(kernel.Gaussian{Sigma: 1}, 2, 0, rng)
 	testkit.Fails(t, err, "0 random features")
+}
+
+func TestEveryBuiltInKernelHasItsName(t *testing.T) {
+	for _, name := range kernel.Names() {
+		k := kernel.Named(name, 2, 3)
+		testkit.Must(t, kernel.Check(k))
+		if sigma, ok := kernel.Sigma(k); kernel.Name(k) != name || ok != k.Radial() || ok && sigma != 2 {
+			t.Errorf("%s is a %#v", name, k)
+		}
+	}
+	if embedding := (struct{ kernel.Gaussian }{}); kernel.Name(embedding) != "" || kernel.Named("other", 1, 1) != nil {
+		t.Error("a kernel that is not built in has a name")
+	}
+}
+
+type cauchy struct{}
+
+func (cauchy) Radial() bool                         { return true }
+func (cauchy) At(r2 float64) (value, slope float64) { return 1 / (1 + r2), -1 / ((1 + r2) * (1 + r2)) }
+
+func TestRelativeReachesAnyKernel(t *testing.T) {
+	relative := func(k kernel.Kernel) kernel.Kernel { return kernel.Relative{Kernel: k} }
+	unit, five := kernel.Gaussian{Sigma: 1}, kernel.Gaussian{Sigma: 5}
+	for _, c := range [][2]kernel.Kernel{
+		{relative(cauchy{}), kernel.Stretched{Kernel: cauchy{}, Length: 5}},
+		{kernel.Sum{relative(unit), unit}, kernel.Sum{five, unit}},
+		{relative(kernel.Product{unit, kernel.Linear{}}), kernel.Product{five, kernel.Linear{}}},
+	} {
+		got, err := kernel.Resolve(c[0], []float64{0, 0, 3, 4}, 2)
+		testkit.Must(t, err)
+		if !reflect.DeepEqual(got, c[1]) || kernel.Resolved(c[0]) || !kernel.Resolved(got) {
+			t.Errorf("%#v became %#v", c[0], got)
+		}
+	}
+}
+
+func TestCombinedKernelsHaveRandomFeatures(t *testing.T) {
+	const features, r = 40000, 1.5
+	narrow, wide := kernel.Gaussian{Sigma: 0.7}, kernel.Stretched{Kernel: kernel.Matern32{Sigma: 1}, Length: 3}
+	for _, k := range []kernel.Kernel{kernel.Sum{narrow, kernel.Scaled{Kernel: wide, Factor: 3}}, kernel.Product{wide, wide}} {
+		omega, _, err := kernel.Frequencies(k, 1, features, rand.New(rand.NewPCG(1, 0)))
+		testkit.Must(t, err)
+		var mean float64
+		for _, frequency := range omega {
+			mean += math.Cos(frequency*r) / features
+		}
+		peak, _ := k.At(0)
+		value, _ := k.At(r * r)
+		testkit.Near(t, "the kernel", []float64{mean}, []float64{value / peak}, 0.015)
+	}
 }

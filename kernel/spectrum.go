@@ -37,25 +37,64 @@ func studentScale(rng *rand.Rand, degrees int) float64 {
 }
 
 // Frequencies draws omega (dims, features), row-major, and phase (features), such that
-// z(x) = √(2/features)·cos(x·omega + phase) has E[z(x)·z(y)] = k(x, y).
+// z(x) = √(2/features)·cos(x·omega + phase) has E[z(x)·z(y)] = k(x, y) / k(x, x).
+// k is [Spectral], or is put together from kernels that are.
 func Frequencies(k Kernel, dims, features int, rng *rand.Rand) (omega, phase []float64, err error) {
 	if err := Check(k); err != nil {
 		return nil, nil, err
 	}
-	spectral, ok := k.(Spectral)
-	if !ok {
-		return nil, nil, errors.Errorf("%T has no random Fourier features: they need a shift-invariant kernel that implements kernel.Spectral", k)
+	if err := checkSpectral(k); err != nil {
+		return nil, nil, err
 	}
 	if dims < 1 || features < 1 {
 		return nil, nil, errors.Errorf("cannot draw %d random features of %d inputs: both must be at least 1", features, dims)
 	}
 	omega, phase = make([]float64, dims*features), make([]float64, features)
 	for j := range features {
-		deviation := spectral.Deviation(rng)
+		spread := deviation(k, rng)
 		for i := range dims {
-			omega[i*features+j] = deviation * rng.NormFloat64()
+			omega[i*features+j] = spread * rng.NormFloat64()
 		}
 		phase[j] = 2 * math.Pi * rng.Float64()
 	}
 	return omega, phase, nil
+}
+
+func checkSpectral(k Kernel) error {
+	if _, ok := k.(Spectral); !ok && (Parts(k) == nil || !Resolved(k)) {
+		return errors.Errorf("%T has no random Fourier features: they need a shift-invariant kernel that implements kernel.Spectral", k)
+	}
+	for _, part := range Parts(k) {
+		if err := checkSpectral(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deviation draws from k's spectrum. That of a sum is a mixture of its parts', and a product adds up their frequencies.
+func deviation(k Kernel, rng *rand.Rand) float64 {
+	switch k := k.(type) {
+	case Sum:
+		left, _ := k.At(0)
+		left *= rng.Float64()
+		for _, part := range k[1:] {
+			peak, _ := part.At(0)
+			if left -= peak; left < 0 {
+				return deviation(part, rng)
+			}
+		}
+		return deviation(k[0], rng)
+	case Product:
+		var total float64
+		for _, part := range k {
+			total = math.Hypot(total, deviation(part, rng))
+		}
+		return total
+	case Scaled:
+		return deviation(k.Kernel, rng)
+	case Stretched:
+		return deviation(k.Kernel, rng) / k.Length
+	}
+	return k.(Spectral).Deviation(rng)
 }

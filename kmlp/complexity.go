@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -27,7 +27,7 @@ func Complexity(m *model.Model) (float64, error) {
 	}
 	bound := 2.0
 	for i, layer := range layers[1:] {
-		if !layer.Kernel.Radial() {
+		if !kernel.Fused(layer.Kernel) || !layer.Kernel.Radial() {
 			return 0, errors.Errorf("kmlp.Complexity: layer %d's kernel, a %T, has no Lipschitz constant that holds for all centres", i+2, layer.Kernel)
 		}
 		alpha := mat.NewDense(dense.Len(layer.Alpha), dense.RowSize(layer.Alpha), dense.Float64s(layer.Alpha))

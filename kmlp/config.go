@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
@@ -31,7 +31,8 @@ const (
 // Config describes a kMLP. Its zero value is the default.
 type Config struct {
 	Form Form
-	// Depth is the number of hidden layers, NoHidden or AutoDepth. 0 is one for classes, and none for regression.
+	// Depth is the number of hidden layers, NoHidden or AutoDepth. 0 is one for up to 100 classes,
+	// and none for regression or for more classes, unless another setting describes a hidden layer.
 	Depth int
 	// Width is the number of units in a hidden layer. 0 is 32, or one for each class if there are more, up to 128.
 	Width int
@@ -56,7 +57,8 @@ type Config struct {
 	// in Train, with its Rate and Schedule.
 	Train, OutputTrain train.Config
 	// Penalty multiplies the norms, in the kernel's space, of the output layer's units, and HiddenPenalty those of
-	// the hidden layers'. 0 is a default that falls with the number of rows; a negative value is none.
+	// the hidden layers'. 0 is a default that falls with the number of rows, and that cross-validation raises for a
+	// noisy table of up to 3000, unless Holdout or Validation is set. A negative value is none.
 	// Past 1024 centres, and for learnt ones, the norms are approximate; see docs/layerwise.md.
 	Penalty, HiddenPenalty float64
 
@@ -68,6 +70,13 @@ type Config struct {
 	LearnScales bool
 
 	layerwise.Options
+}
+
+// describesHidden reports whether a setting needs a hidden layer.
+func (c Config) describesHidden() bool {
+	return c.Width != 0 || c.UpperKernel != nil || c.UpperCenters != 0 || c.HiddenLoss != nil ||
+		c.HiddenPenalty != 0 ||
+		c.Method != layerwise.Greedy
 }
 
 func (c Config) check() error {

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/machines"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
@@ -19,10 +19,16 @@ type design struct {
 	Config
 	data *dataset.Set
 	rows int // to train on
+	// caution multiplies the default penalty of the first layer.
+	caution float64
 	// prepared is the layers below the first kernel layer, and chosen that layer's centres, if they are not a plain sample.
 	chosen   *tensor.Dense
 	prepared []nodes.Layer
 }
+
+// mostHiddenClasses is the most that get a hidden layer by default. Beyond it a batch has too few pairs of one class
+// to learn from, and the layer loses what the plain machine would tell apart.
+const mostHiddenClasses = 100
 
 func newDesign(data *dataset.Set, c Config) (*design, error) {
 	if err := data.Validate(); err != nil {
@@ -30,8 +36,12 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	}
 	classes := len(data.ClassNames())
 	c.Form, c.Method = cmp.Or(c.Form, Fast), cmp.Or(c.Method, layerwise.Greedy)
-	if classes > 0 {
-		c.Depth = cmp.Or(c.Depth, 1)
+	switch {
+	case c.Depth != 0 || classes == 0:
+	case classes <= mostHiddenClasses || c.describesHidden():
+		c.Depth = 1
+	default:
+		c.Train, c.OutputTrain = c.OutputTrain.Or(c.Train), train.Config{}
 	}
 	c.Depth = cmp.Or(c.Depth, NoHidden)
 	if err := cmp.Or(c.check(), recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales)); err != nil {
@@ -40,7 +50,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
 		c.Holdout = max(1, data.Len()/5)
 	}
-	d := &design{Config: c, data: data, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
+	d := &design{Config: c, data: data, caution: 1, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
 	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
 	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
 	if c.Centers == AllRows {
@@ -80,34 +90,12 @@ func (d *design) firstKernel() kernel.Kernel {
 	return kernel.Relative{Kernel: kernel.Gaussian{Sigma: sigma}}
 }
 
-// layer returns the layer that has this many below it. An output layer has a width of 0.
-func (d *design) layer(below, width int) nodes.Layer {
-	k, centers := d.firstKernel(), d.Centers
-	if below > 0 {
-		k, centers = d.UpperKernel, d.UpperCenters
-	}
-	spread := recipe.OutputSpread
-	if width > 0 {
-		// Rows start close together under the next kernel, where its gradient is strong.
-		sigma, _ := kernel.Sigma(d.UpperKernel)
-		spread = 0.3 * cmp.Or(sigma, 1) / math.Sqrt(float64(width))
-	}
-	if d.Form == RFF {
-		return &nodes.Fourier{Kernel: k, Width: width, Features: centers, Spread: spread}
-	}
-	layer := &nodes.Expansion{Kernel: k, Width: width, Count: centers, Free: d.Form == Parametric, Spread: spread}
-	if below == 0 && d.chosen != nil {
-		layer.Centers = dense.Clone(d.chosen)
-	}
-	return layer
-}
-
 func (d *design) batch() int { return max(32, min(256, d.rows/8)) }
 
 func (d *design) schedule(c train.Config, rate float64, steps, least int) train.Config {
 	defaults := train.Config{BatchSize: d.batch(), Rate: rate}
 	if d.Form == Parametric {
-		defaults.Rate, defaults.Schedule = max(rate, 0.05), train.Cosine(0.1) // without a warm-up, rows outrun the centres above them
+		defaults.Rate = max(rate, 0.05)
 	}
 	return recipe.Schedule(c, defaults, d.rows, steps, least)
 }
@@ -115,52 +103,56 @@ func (d *design) schedule(c train.Config, rate float64, steps, least int) train.
 // steps grows slowly with the rows, so that small data takes many epochs and large data few.
 func (d *design) steps() int { return int(12 * math.Sqrt(float64(d.rows))) }
 
-func (d *design) hidden(below int) layerwise.Stage {
+// layer returns the kernel and the centres of the layer that has this many below it.
+func (d *design) layer(below int) machines.Layer {
+	if below == 0 {
+		return machines.Layer{Kernel: d.firstKernel(), Centers: d.Centers}
+	}
+	return machines.Layer{Kernel: d.UpperKernel, Centers: d.UpperCenters}
+}
+
+func (d *design) hidden(below int) machines.Layer {
 	penalty := 0.01
+	if below == 0 {
+		penalty *= d.caution
+	}
 	if below > 0 && d.Form == Fast && d.data.Labels != nil {
 		penalty = 1 // training rows arrive in tight clusters, so only the penalty shapes the layer between them
 	}
-	stage := layerwise.Stage{
-		Layers:  []nodes.Layer{d.layer(below, d.Width)},
-		Train:   d.schedule(d.Train, 0.05, d.steps(), 2),
-		Penalty: recipe.Penalty(d.HiddenPenalty, penalty/float64(d.rows)),
-	}
-	return d.ridged(stage, below)
+	l := d.layer(below)
+	l.Width, l.Train = d.Width, d.schedule(d.Train, 0.05, d.steps(), 2)
+	l.Penalty = recipe.Penalty(d.HiddenPenalty, penalty/float64(d.rows))
+	return l
 }
 
-func (d *design) output(below int) layerwise.Stage {
-	stage := d.joint()
-	stage.Layers = []nodes.Layer{d.layer(below, 0)}
+func (d *design) output(below int) machines.Layer {
+	l := d.layer(below)
+	l.Penalty = recipe.Penalty(d.Penalty, 0.02/float64(d.rows))
 	if below > 0 {
-		stage.Train = d.schedule(recipe.WithSolverOf(d.OutputTrain, d.Train), 0.2, 600, 1)
+		l.Train = d.schedule(recipe.WithSolverOf(d.OutputTrain, d.Train), 0.2, 600, 1)
 	} else {
-		stage.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
+		l.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
+		l.Penalty = recipe.Penalty(d.Penalty, 0.02*d.caution/float64(d.rows))
+		if d.data.Labels != nil && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
+			l.Smoothing = 0.1 // so that rows already classified keep shaping the function
+		}
 	}
-	return d.ridged(stage, below)
+	return l
 }
 
-// joint is the settings for training all layers at once.
-func (d *design) joint() layerwise.Stage {
-	return layerwise.Stage{Train: d.schedule(d.Train, 0.02, d.steps(), 2), Penalty: recipe.Penalty(d.Penalty, 0.02/float64(d.rows))}
-}
-
-// ridged whitens an upper layer gently, because many of its centres nearly coincide.
-func (d *design) ridged(stage layerwise.Stage, below int) layerwise.Stage {
-	if below > 0 && d.Form == Fast {
-		stage.Ridge = 1e-2
+// network returns the kMLP that has this many hidden layers.
+func (d *design) network(depth int) machines.Network {
+	n := machines.Network{
+		Form: machines.Form(d.Form), Prepared: d.prepared, Chosen: d.chosen,
+		Method: d.Method, Joint: d.output(depth), HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss,
 	}
-	return stage
-}
-
-func (d *design) plan() (layerwise.Plan, error) {
-	depth := max(0, d.Depth)
-	plan := layerwise.Plan{Prepare: d.prepared, Output: d.output(depth), HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	for below := range depth {
-		plan.Hidden = append(plan.Hidden, d.hidden(below))
+		n.Layers = append(n.Layers, d.hidden(below))
 	}
-	joint := d.joint()
-	if depth == 0 {
-		joint.Train = plan.Output.Train
+	n.Layers = append(n.Layers, d.output(depth))
+	if depth > 0 {
+		n.Joint.Train = d.schedule(d.Train, 0.02, d.steps(), 2)
+		n.Joint.Penalty = recipe.Penalty(d.Penalty, n.Joint.Penalty*d.caution)
 	}
-	return recipe.Arrange(plan, d.Method, joint)
+	return n
 }

@@ -6,31 +6,53 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/machines"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
 )
 
 // Fit trains a kMLP in the data's precision. The model's Stages say what each layer achieved.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
 	d, err := newDesign(data, c)
-	if err == nil {
-		err = d.prepare(ctx)
-	}
-	if err == nil && d.Form == Fast {
-		d.chosen, err = recipe.Choice{Data: data, Prepared: d.prepared, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}.Centers(ctx)
-	}
 	if err != nil {
 		return nil, errors.Wrap(err, "kmlp")
 	}
-	m, err := d.fit(ctx)
+	recipe.WarnOfExtremeTargets(data, c.Options)
+	r := recipe.Rehearsal{Data: data, Options: c.Options, Factors: []float64{1}, Validates: d.rows < data.Len()}
+	if c.Penalty == 0 && c.HiddenPenalty == 0 && c.Depth != AutoDepth {
+		r.Factors = []float64{1, 8, 40}
+	}
+	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
+		c.Options = options
+		return fitOnce(ctx, data, c, factor)
+	}
+	m, err := r.Run(ctx)
 	return m, errors.Wrap(err, "kmlp")
 }
 
+// fitOnce trains with the first layer's default penalty times a factor.
+func fitOnce(ctx context.Context, data *dataset.Set, c Config, factor float64) (*model.Model, error) {
+	d, err := newDesign(data, c)
+	if err == nil {
+		d.caution = factor
+		err = d.checkMemory()
+	}
+	if err == nil {
+		err = d.prepare(ctx)
+	}
+	if err == nil {
+		d.chosen, err = d.network(0).Choose(ctx, data, d.Kernel, d.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.fit(ctx)
+}
+
 func (d *design) fit(ctx context.Context) (*model.Model, error) {
-	plan, err := d.plan()
+	plan, err := d.network(max(0, d.Depth)).Plan()
 	if err != nil {
 		return nil, err
 	}
@@ -42,18 +64,16 @@ func (d *design) fit(ctx context.Context) (*model.Model, error) {
 
 // prepare chooses the layers below the first kernel layer.
 func (d *design) prepare(ctx context.Context) error {
-	if d.prepared = recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, d.Unskew); !d.LearnScales {
+	d.prepared = recipe.PreparationOf(d.data, d.Raw, d.Unskew)
+	if !d.LearnScales {
 		return nil
 	}
-	// Whitening needs fixed centres, so the scales are learnt beforehand, under a small machine on random features.
-	scale := &nodes.Scale{}
-	_, err := layerwise.Fit(ctx, d.data, layerwise.Plan{Prepare: d.prepared, Output: layerwise.Stage{
-		Layers:  []nodes.Layer{scale, &nodes.Fourier{Features: 512, Spread: recipe.OutputSpread}},
-		Train:   recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
-		Penalty: 0.1 / float64(d.rows),
-	}}, recipe.Aside(d.Options, "learning scales"))
+	scale, err := machines.LearnScales(ctx, d.data, d.prepared, machines.Layer{
+		Centers: 512, Penalty: 0.1 / float64(d.rows),
+		Train: recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
+	}, "", d.Options)
 	d.prepared = append(d.prepared, scale)
-	return errors.Wrap(err, "learning the features' scales")
+	return err
 }
 
 // grow adds hidden layers while the validation error falls.
@@ -70,7 +90,7 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	if err := stack.Prepare(ctx, d.prepared...); err != nil {
 		return nil, err
 	}
-	best, err := stack.Output(ctx, d.output(0), d.OutputLoss)
+	best, err := stack.Output(ctx, d.network(0).Stage(0), d.OutputLoss)
 	for depth := 1; err == nil && depth <= deepest && !halt.Asked(d.Stop); depth++ {
 		var deeper *model.Model
 		if deeper, err = d.deepen(ctx, stack, depth); errors.Is(err, layerwise.ErrCollapsed) {
@@ -85,18 +105,22 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	case err != nil:
 		return nil, err
 	case d.Method == layerwise.FineTuned && !halt.Asked(d.Stop):
-		return stack.FineTune(ctx, best, *recipe.FineTuning(d.joint()), d.OutputLoss)
+		plan, err := d.network(1).Plan()
+		if err != nil {
+			return nil, err
+		}
+		return stack.FineTune(ctx, best, *plan.FineTune, d.OutputLoss)
 	}
 	return best, nil
 }
 
 func (d *design) deepen(ctx context.Context, stack *layerwise.Stack, depth int) (*model.Model, error) {
-	hidden, err := stack.Hidden(ctx, d.hidden(depth-1), d.UpperKernel, d.HiddenLoss)
+	hidden, err := stack.Hidden(ctx, d.network(depth).Stage(depth-1), d.UpperKernel, d.HiddenLoss)
 	if err != nil {
 		return nil, err
 	}
 	d.UpperKernel = hidden.Kernel
-	return stack.Output(ctx, d.output(depth), d.OutputLoss)
+	return stack.Output(ctx, d.network(depth).Stage(depth), d.OutputLoss)
 }
 
 func finalError(m *model.Model) float64 {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/pendigits"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"

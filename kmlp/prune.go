@@ -9,11 +9,11 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/recipe"
-	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -25,6 +25,7 @@ import (
 
 // Prune returns the model with the fewest first-layer centres whose validation error is at most margin above
 // m's; for regression the margin is in the targets' units. data and c must be those that m was trained with.
+// With fewer than 1000 validation rows, its answers on data must also stay within the margin of m's.
 //
 // It ranks the centres by how much of the layer's function each explains, and finds how many to keep by bisection, to within a
 // tenth. Those that are kept move to stand in for the rest, and where that is not enough the network is fine-tuned
@@ -50,7 +51,14 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	if err != nil {
 		return nil, err
 	}
+	if !kernel.Fused(layers[0].Kernel) {
+		return nil, errors.Errorf("the first layer's kernel, a %T, is no function of r² alone or of x·y alone", layers[0].Kernel)
+	}
 	began := time.Now()
+	judge, err := d.newJudge(ctx, m, margin)
+	if err != nil {
+		return nil, err
+	}
 	first, bytes := layers[0], cmp.Or(c.Memory/8, 400<<20)
 	centers := simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers))
 	ranking := compute.NewRanking(first.Kernel, centers, simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
@@ -71,12 +79,9 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 			return nil, err
 		}
 		kept := append([]*nodes.Expansion{reduced}, layers[1:]...)
-		candidate, err := d.refit(ctx, m, prepared, kept, false)
-		if err == nil && finalError(candidate) > finalError(m)+margin {
-			candidate, err = d.refit(ctx, m, prepared, kept, true)
-		}
+		candidate, err := d.acceptable(ctx, judge, prepared, kept)
 		switch {
-		case err == nil && finalError(candidate) <= finalError(m)+margin:
+		case candidate != nil:
 			best, enough = candidate, count
 		case err == nil || errors.Is(err, train.ErrDiverged):
 			tooFew = count
@@ -97,6 +102,25 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	return m, nil
 }
 
+// acceptable returns a model of these layers, fine-tuned only if that is needed, or nil if the judge accepts neither.
+func (d *design) acceptable(
+	ctx context.Context, j *judge, prepared []nodes.Layer, layers []*nodes.Expansion,
+) (*model.Model, error) {
+	for _, fineTune := range []bool{false, true} {
+		candidate, err := d.refit(ctx, j.whole, prepared, layers, fineTune)
+		if err != nil {
+			return nil, err
+		}
+		switch accepted, err := j.accepts(ctx, candidate); {
+		case err != nil:
+			return nil, err
+		case accepted:
+			return candidate, nil
+		}
+	}
+	return nil, nil
+}
+
 // reduceIn returns a layer that computes nearly what layer does, on centres that start at kept.
 func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate float64, stopped func() bool) (*nodes.Expansion, error) {
 	whole := compute.Machine[T]{Kernel: layer.Kernel, Centers: dense.Matrix[T](layer.Centers), Alpha: dense.Matrix[T](layer.Alpha)}
@@ -109,14 +133,12 @@ func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate floa
 	return &layer, nil
 }
 
-// refit returns m with copies of other layers, and a last stage that scores them, on request after fine-tuning.
+// refit returns m with other layers, and a last stage that scores them, on request after fine-tuning.
 func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Layer, layers []*nodes.Expansion, fineTune bool) (*model.Model, error) {
 	spec := m.Spec()
 	spec.Layers = slices.Clone(prepared)
 	for _, layer := range layers {
-		own := *layer
-		own.Centers, own.Alpha, own.Bias = dense.Clone(layer.Centers), dense.Clone(layer.Alpha), dense.Clone(layer.Bias)
-		spec.Layers = append(spec.Layers, &own)
+		spec.Layers = append(spec.Layers, layer)
 	}
 	m, err := model.New(spec)
 	if err != nil {

@@ -1,16 +1,13 @@
 package layerwise
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"math"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/forward"
-	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/scope"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/gorgonia"
 )
@@ -18,175 +15,119 @@ import (
 // A block is the layers that one stage of a Stack trains together.
 type block struct {
 	input *source
-	// layers are as they are trained: a first layer that has features is replaced by its stand-in.
-	layers []nodes.Layer
-	head   *head
-	// whitened holds the stand-ins that replace expansions in the training graph alone.
-	whitened map[int]*whitenedExpansion
-	// moving holds, for each layer, its expansions whose centres are the images of these rows under the layers below.
-	moving map[int][]*nodes.Expansion
-	rows   map[*nodes.Expansion][]int
+	// layers are as they are trained: a first layer whose features are cached is replaced by the map of them.
+	layers  []nodes.Layer
+	cached  *standIn
+	inGraph []*standIn
+	// moving holds, from the input up, the layers whose centres are what those below make of some training rows.
+	// Those rows, the anchors, travel with each batch, so that the gradient flows through them.
+	moving []place
 }
 
-// newBlock starts the layers, on top of below.
-func (s *Stack) newBlock(ctx context.Context, name string, below *source, stage Stage) (*block, error) {
-	if len(stage.Layers) == 0 || slices.Contains(stage.Layers, nil) {
-		return nil, errors.New("it has no layers, or a nil one")
-	}
-	if math.IsNaN(stage.Ridge) || math.IsInf(stage.Ridge, 0) || stage.Ridge != 0 && !whitens(stage.Layers) {
-		return nil, errors.Errorf("Ridge is %v, but must be finite, and applies only to a first layer that is an expansion, or to one on free centres", stage.Ridge)
-	}
-	b := &block{input: below, layers: slices.Clone(stage.Layers), whitened: map[int]*whitenedExpansion{}, moving: map[int][]*nodes.Expansion{}, rows: s.centerRows}
-	rng := rand.New(rand.NewPCG(s.session.seedFor(name), 1))
-	for i, layer := range stage.Layers {
-		fresh := untrained(layer)
-		if err := s.start(ctx, b, i, rng); err != nil {
-			return nil, err
-		}
-		for _, expansion := range readers(layer) {
-			if i > 0 && s.centerRows[expansion] != nil {
-				b.moving[i] = append(b.moving[i], expansion)
-			}
-		}
-		if i == 0 && s.roomForAnchors(stage.Layers) {
-			if err := s.standInHead(ctx, name, b, stage.Ridge, fresh, rng); err != nil {
-				return nil, err
-			}
-		}
-		if err := s.standInWhitened(ctx, b, i, stage.Ridge, fresh, rng); err != nil {
-			return nil, err
-		}
-	}
-	return b, nil
-}
-
-// start starts one layer from a sample of what those before it compute.
-func (s *Stack) start(ctx context.Context, b *block, i int, rng *rand.Rand) error {
-	switch b.layers[i].(type) {
-	case *nodes.ReLU, *nodes.Tanh, *nodes.MaxPool, *nodes.Dropout, *nodes.LRN:
-		return nil // a sample would run every layer below, for nothing
-	}
-	input, err := b.after(i)
-	if err != nil {
-		return err
-	}
-	sample, err := s.session.sampleOf(ctx, input, centersWanted(b.layers[i]))
-	if err != nil {
-		return err
-	}
-	sampled := slices.DeleteFunc(readers(b.layers[i]), func(e *nodes.Expansion) bool { return e.Centers != nil || e.Free })
-	if err := (nodes.Sequence{b.layers[i]}).Start(sample, rng); err != nil {
-		return err
-	}
-	for _, expansion := range sampled {
-		s.centerRows[expansion] = s.session.head(expansion.Count)
-	}
-	return nil
-}
-
-// centersWanted returns how many rows a layer needs to take its centres from.
-func centersWanted(layer nodes.Layer) (rows int) {
-	var children []nodes.Layer
-	switch l := layer.(type) {
-	case *nodes.Expansion:
-		if l.Centers == nil {
-			return cmp.Or(l.Count, math.MaxInt)
-		}
-	case nodes.Sequence:
-		children = l
-	case nodes.Parallel:
-		children = l
-	}
-	for _, child := range children {
-		rows = max(rows, centersWanted(child))
-	}
-	return rows
-}
-
-// after returns what the first n layers make of the input.
-func (b *block) after(n int) (*source, error) {
-	if n == 0 {
+// after returns what the first n layers, and then any others, make of the input.
+func (b *block) after(n int, others ...nodes.Layer) (*source, error) {
+	if n == 0 && others == nil {
 		return b.input, nil
 	}
-	network, err := forward.New(b.layers[:n], b.input.dtype, b.input.shape)
+	network, err := forward.New(slices.Concat(b.layers[:n], others), b.input.dtype, b.input.shape)
 	if err != nil {
 		return nil, err
 	}
 	return through(network, b.input), nil
 }
 
+func (b *block) inputOf(p place) (*source, error) {
+	if p.direct {
+		return b.after(p.layer)
+	}
+	return b.after(p.layer, tap{b.layers[p.layer], p.own.linear.Weights})
+}
+
 // part returns the block as something to train.
 func (b *block) part(name string) (*part, error) {
-	p := &part{name: name, inputs: []*source{b.input}}
-	places, inputs := map[int]int{}, map[int]*source{}
-	for i := range len(b.layers) + 1 {
-		for _, expansion := range b.moving[i] {
-			for _, row := range b.rows[expansion] {
-				if _, known := places[row]; !known {
-					places[row], p.anchors = len(p.anchors), append(p.anchors, row)
-				}
-			}
-		}
-		if b.moving[i] != nil || i == len(b.layers) {
-			var err error
-			if inputs[i], err = b.after(i); err != nil {
-				return nil, err
+	outputs, err := b.after(len(b.layers))
+	if err != nil {
+		return nil, err
+	}
+	p, anchorAt := &part{name: name, inputs: []*source{b.input}}, map[int]int{}
+	for _, layer := range b.moving {
+		for _, row := range layer.rows {
+			if _, known := anchorAt[row]; !known {
+				anchorAt[row], p.anchors = len(p.anchors), append(p.anchors, row)
 			}
 		}
 	}
-	p.build = func(in gorgonia.Nodes, batch int) (*subgraph, error) { return b.build(in[0], batch, places) }
+	p.build = func(s *nodes.Scope, in gorgonia.Nodes, batch int) (*gorgonia.Node, error) {
+		return b.build(s, in[0], batch, anchorAt)
+	}
 	p.output = func(ctx context.Context) (*source, error) {
-		for _, standIn := range b.whitened {
+		for _, standIn := range b.inGraph {
 			standIn.fold()
 		}
-		for _, i := range slices.Sorted(maps.Keys(b.moving)) {
-			for _, expansion := range b.moving[i] {
-				if err := inputs[i].read(ctx, expansion.Centers.Raw, b.rows[expansion]); err != nil {
-					return nil, err
-				}
+		for _, layer := range b.moving {
+			if err := layer.input.read(ctx, (*layer.own.centers).Raw, layer.rows); err != nil {
+				return nil, err
 			}
 		}
-		return inputs[len(b.layers)], nil
+		return outputs, nil
 	}
 	return p, nil
 }
 
-// build adds the layers to a graph. The rows of x are the batch and then the anchors, at their places.
-func (b *block) build(x *gorgonia.Node, batch int, places map[int]int) (_ *subgraph, err error) {
-	scope, left := nodes.Training(x.Graph(), 0), len(b.moving)
-	for i, layer := range b.layers {
-		below := x
-		if standIn := b.whitened[i]; standIn != nil {
-			layer = standIn
+// build adds the layers to a graph. The rows of x are the batch and then the anchors.
+func (b *block) build(s *nodes.Scope, x *gorgonia.Node, batch int, anchorAt map[int]int) (_ *gorgonia.Node, err error) {
+	for _, standIn := range b.inGraph {
+		standIn.substitute(s)
+	}
+	if b.moving == nil {
+		return s.Apply(x, b.layers...)
+	}
+	// The anchors are dropped as early as they can be: a layer that reads a block's layer's own input takes them from before that.
+	dropBefore := -1
+	for _, p := range b.moving {
+		if dropBefore = max(dropBefore, p.layer); !p.direct {
+			dropBefore = p.layer + 1
 		}
-		if b.moving[i] != nil {
-			layer = replaceReaders(layer, func(e *nodes.Expansion) nodes.Layer {
-				if b.rows[e] == nil {
-					return e
-				}
-				around := movingExpansion{Expansion: e, below: below}
-				for _, row := range b.rows[e] {
-					around.centers = append(around.centers, batch+places[row])
-				}
-				return around
-			})
-			if left--; left == 0 {
-				x, err = ops.Select(x, count(batch)) // no layer from here on needs the anchors as rows
+	}
+	for i := 0; i <= len(b.layers) && err == nil; i++ {
+		for _, p := range b.moving {
+			if p.layer == i {
+				moveCenters(s, p, x, batch, anchorAt)
 			}
 		}
-		if err == nil {
-			x, err = scope.Apply(x, layer)
+		if i == dropBefore {
+			x, err = op.Select(x, dense.Indices(batch))
 		}
+		if i < len(b.layers) && err == nil {
+			x, err = s.Apply(x, b.layers[i])
+		}
+	}
+	return x, err
+}
+
+// moveCenters makes a layer take its centres from the anchors among the rows of its input.
+func moveCenters(s *nodes.Scope, p place, layerInput *gorgonia.Node, batch int, anchorAt map[int]int) {
+	var rows []int
+	for _, row := range p.rows {
+		rows = append(rows, batch+anchorAt[row])
+	}
+	state := (*scope.State)(s)
+	state.Substitute(*p.own.centers, scope.StandIn{Build: func() (*gorgonia.Node, error) {
+		input := state.InputOf(p.own.linear.Weights)
+		if p.direct {
+			input = layerInput
+		}
+		centers, err := op.Select(input, rows)
 		if err != nil {
 			return nil, err
 		}
-	}
-	return &subgraph{x, scope.Learnables(), scope.Penalty, scope.Reseed}, nil
+		return op.Flatten(centers)
+	}})
 }
 
-// fold gives the first layer the weights that its stand-in learnt.
+// fold gives the first layer the weights that were learnt on its cached features.
 func (b *block) fold() {
-	if h := b.head; h != nil {
-		h.features.fold(h.weights, h.bias, h.standIn)
+	if b.cached != nil {
+		b.cached.fold()
 	}
 }

@@ -6,19 +6,17 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/offheap"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/offheap"
 	"github.com/mercer/mercer/train"
 )
 
-// fits reports whether the memory budget has room for every row of a source.
-func (s *session) fits(rowBytes int) bool { return int64(rowBytes)*int64(s.rows) <= s.room }
-
-// cache reads every row of from once, and returns a source over the copy. If that does not fit, or stop is closed, it returns from.
+// cache reads every row of from once, and returns a source over the copy.
+// If that does not fit, or stop is closed, it returns from.
 func (s *session) cache(ctx context.Context, stage string, from *source, stop <-chan struct{}) (*source, error) {
 	const smallBytes = 4 << 20
-	if !s.fits(from.rowBytes()) {
+	if !s.findRoom(stage, from.rowBytes()) {
 		return from, nil
 	}
 	size := from.rowBytes() * s.rows
@@ -32,14 +30,14 @@ func (s *session) cache(ctx context.Context, stage string, from *source, stop <-
 		}
 		free = offheap.Free
 	}
-	s.room -= int64(size)
-	cached := stored(from.dtype, from.shape, memory, nil)
+	s.cached += int64(size)
+	cached := stored(from.dtype, dense.Over(from.dtype, memory, dense.Batch(s.rows, from.shape)...))
 	cached.release = func() {
 		free(memory)
-		s.room += int64(size)
+		s.cached -= int64(size)
 	}
 	s.caches = append(slices.DeleteFunc(s.caches, func(c *source) bool { return c.release == nil }), cached)
-	for rows := range slices.Chunk(count(s.rows), cmp.Or(from.batch, 1024)) {
+	for rows := range slices.Chunk(dense.Indices(s.rows), cmp.Or(from.batch, 1024)) {
 		if halt.Asked(stop) {
 			cached.close()
 			return from, nil
@@ -50,12 +48,4 @@ func (s *session) cache(ctx context.Context, stage string, from *source, stop <-
 		s.report(stage, train.Progress{Step: rows[0] + len(rows), Steps: s.rows})
 	}
 	return cached, nil
-}
-
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
 }

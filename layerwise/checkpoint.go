@@ -11,8 +11,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/output"
 	"github.com/mercer/mercer/train"
 )
 
@@ -24,6 +25,10 @@ type checkpoint struct {
 	written time.Time
 	next    int
 	saved   savedRuns
+	unsaved bool // saved holds more than the file does
+	failing bool // the last write failed, and the user has been told
+	stop    <-chan struct{}
+	warn    func(stage, warning string)
 }
 
 type savedRuns struct {
@@ -43,12 +48,18 @@ func openCheckpoint(s *session, data ...[]byte) (*checkpoint, error) {
 		}
 		return nil, nil
 	}
+	if err := output.CheckPlain(s.Checkpoint); err != nil {
+		return nil, errors.Wrapf(err, "the checkpoint %s cannot be written", s.Checkpoint)
+	}
 	hash := sha256.New()
 	for _, block := range data {
 		hash.Write(block)
 	}
-	hash.Write(fmt.Append(nil, s.Seed, s.labels, s.targets, s.validation, s.ClassWeights))
-	c := &checkpoint{path: s.Checkpoint, every: cmp.Or(s.CheckpointEvery, 30*time.Second), written: time.Now()}
+	hash.Write(fmt.Append(nil, s.Seed, s.labels, s.targets, s.validation, s.weights, s.ClassWeights))
+	c := &checkpoint{
+		path: s.Checkpoint, every: cmp.Or(s.CheckpointEvery, 30*time.Second), written: time.Now(),
+		stop: s.Stop, warn: s.warn,
+	}
 	fingerprint := [sha256.Size]byte(hash.Sum(nil))
 	contents, err := os.ReadFile(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -81,25 +92,41 @@ func (c *checkpoint) attach(p *train.Problem, settings string) error {
 		return c.foreign("other settings")
 	}
 	p.Resume = c.saved.Runs[index].State
-	p.Checkpoint = func(state encoding.BinaryMarshaler, last bool) (err error) {
+	p.Checkpoint = func(state encoding.BinaryMarshaler, last bool) error {
 		due := time.Since(c.written) >= c.every
-		if due || last {
-			c.saved.Runs[index].State, err = state.MarshalBinary()
+		if !due && !last {
+			return nil
 		}
-		if err != nil || !due {
+		raw, err := state.MarshalBinary()
+		if err != nil {
 			return err
 		}
-		return c.write()
+		c.saved.Runs[index].State, c.unsaved = raw, true
+		if due {
+			c.write()
+		}
+		c.writeIfStopped()
+		return nil
 	}
 	return nil
 }
 
-func (c *checkpoint) write() error {
+// writeIfStopped saves at once all that a stopped session has done, however recent the last write.
+func (c *checkpoint) writeIfStopped() {
+	if c != nil && c.unsaved && halt.Asked(c.stop) {
+		c.write()
+	}
+}
+
+// write only warns of a failure: the training is worth more than the means to resume it.
+func (c *checkpoint) write() {
 	var contents bytes.Buffer
 	err := gob.NewEncoder(&contents).Encode(c.saved)
 	if err == nil {
-		err = maybe.WriteFile(c.path, contents.Bytes(), 0o666)
+		err = output.Write(c.path, contents.Bytes())
 	}
-	c.written = time.Now()
-	return errors.Wrap(err, "writing the checkpoint")
+	if err != nil && !c.failing {
+		c.warn("checkpoint", fmt.Sprintf("%s cannot be written (%v), so this run may not be resumable", c.path, err))
+	}
+	c.written, c.unsaved, c.failing = time.Now(), err != nil, err != nil
 }

@@ -37,15 +37,16 @@ type Plan struct {
 	OutputLoss OutputLoss
 }
 
-// Fit trains a plan's layers, in place, and returns them as a model.
+// Fit trains a plan's layers, and returns a model that has its own copy of them. The layers keep their weights too, for you
+// to look at or to use in another plan. But another fit of the same plan first takes back what this one did to them.
 func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*model.Model, error) {
-	if plan.HiddenLoss != nil && len(plan.Hidden) == 0 {
-		return nil, errors.New("HiddenLoss does not apply: no hidden layer is trained on its own")
+	if plan.HiddenLoss != nil && !slices.ContainsFunc(plan.Hidden, func(s Stage) bool { return !opensWidth(s.Head) }) {
+		return nil, errors.New("HiddenLoss does not apply: no hidden layer is trained on its own, or each has a Head that predicts the labels")
 	}
-	next := make([]*kernel.Kernel, len(plan.Hidden))
-	for i := range next {
-		if next[i] = nextKernel(append(slices.Clone(plan.Hidden), plan.Output)[i+1]); *next[i] != nil {
-			if err := checkBounded(*next[i]); err != nil {
+	defer startAfresh(plan)()
+	for i, stage := range plan.Hidden {
+		if next := *plan.kernelAbove(i); next != nil && stage.Head == nil {
+			if err := checkBounded(next); err != nil {
 				return nil, errors.Wrapf(err, "layer %d", i+1)
 			}
 		}
@@ -58,17 +59,14 @@ func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*m
 	if _, err := stack.session.outputObjective(plan.OutputLoss); err != nil {
 		return nil, err
 	}
-	if err := stack.Prepare(ctx, plan.Prepare...); err != nil {
+	if err := stack.session.affordPlan(plan); err != nil {
 		return nil, err
 	}
-	for i, stage := range plan.Hidden {
-		result, err := stack.Hidden(ctx, stage, *next[i], plan.HiddenLoss)
-		if err != nil {
-			return nil, err
-		}
-		if *next[i] = result.Kernel; halt.Asked(options.Stop) {
-			break
-		}
+	byLabels := func(stage Stage, next kernel.Kernel) (model.Stage, error) {
+		return stack.Hidden(ctx, stage, next, plan.HiddenLoss)
+	}
+	if err := stack.climb(ctx, plan, byLabels); err != nil {
+		return nil, err
 	}
 	m, err := stack.Output(ctx, plan.Output, plan.OutputLoss)
 	if err != nil || plan.FineTune == nil || halt.Asked(options.Stop) {
@@ -77,15 +75,28 @@ func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*m
 	return stack.FineTune(ctx, m, *plan.FineTune, plan.OutputLoss)
 }
 
-// nextKernel points at the kernel that a stage applies to its input, or at a nil one of its own.
-func nextKernel(stage Stage) *kernel.Kernel {
-	for _, layer := range stage.Layers {
-		if k, _ := kernelAndWidth(layer); k != nil {
-			return k
+// kernelAbove returns where the stage that follows a hidden one keeps its kernel.
+func (p Plan) kernelAbove(hidden int) *kernel.Kernel {
+	return nextKernel(append(slices.Clone(p.Hidden), p.Output)[hidden+1])
+}
+
+// climb pushes all of a plan but its output. Each layer gets the kernel under which the stage below it was trained.
+func (s *Stack) climb(ctx context.Context, plan Plan, hidden func(Stage, kernel.Kernel) (model.Stage, error)) error {
+	if err := s.Prepare(ctx, plan.Prepare...); err != nil {
+		return err
+	}
+	for i, stage := range plan.Hidden {
+		next := plan.kernelAbove(i)
+		result, err := hidden(stage, *next)
+		if err != nil {
+			return err
 		}
-		if _, transparent := layer.(*nodes.Dropout); !transparent {
+		if !result.Headed {
+			*next = result.Kernel
+		}
+		if halt.Asked(s.session.Stop) {
 			break
 		}
 	}
-	return new(kernel.Kernel)
+	return nil
 }

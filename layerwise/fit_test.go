@@ -14,9 +14,9 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -250,11 +250,9 @@ func TestAHiddenLossOfOnesOwn(t *testing.T) {
 	own := fit(t, plan, layerwise.Options{})
 	toy.Learns(t, own, nil, ringsTest, 0.04)
 
-	// That is SRS-2. Wrapped, the built-in one gets no warm start either, so the two must train alike.
+	// That is SRS-2 with no warm start, so the two must train alike.
 	plan = twoLayers(nil)
-	plan.HiddenLoss = func(k kernel.Kernel, hidden *gorgonia.Node, ideal nodes.Ideal) (*gorgonia.Node, error) {
-		return gorgonia.Must(nodes.SRS2(k, hidden, ideal)), nil
-	}
+	plan.HiddenLoss = nodes.PlainSRS2
 	testkit.Near(t, "the loss", []float64{own.Stages()[0].Loss}, []float64{fit(t, plan, layerwise.Options{}).Stages()[0].Loss}, 1e-3)
 }
 
@@ -343,7 +341,7 @@ func TestAWideTableKeepsItsRareFeatures(t *testing.T) {
 	testkit.Must(t, err)
 	defer stack.Close()
 	testkit.Must(t, stack.Prepare(t.Context(), scaler))
-	testkit.Near(t, "the gains", dense.Float64s(scaler.Gain), slices.Repeat([]float64{4}, size), 0)
+	testkit.Near(t, "the gains", dense.Float64s(scaler.Gain), slices.Repeat([]float64{1}, size), 0)
 }
 
 func TestSmoothingLeavesProbabilitiesSharp(t *testing.T) {

@@ -3,12 +3,12 @@ package layerwise
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
-	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/graph/scope"
+	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -27,12 +27,16 @@ type frozenGraph struct {
 func newFrozenGraph(s *session, g Graph) *frozenGraph {
 	f := &frozenGraph{
 		session: s, Graph: g, batch: g.Input.Shape()[0],
-		perRow: map[*gorgonia.Node]bool{}, frozen: map[*gorgonia.Node]bool{g.Input: true}, sources: map[*gorgonia.Node]*source{g.Input: s.input},
-		holders: map[*gorgonia.Node]*source{},
+		perRow: map[*gorgonia.Node]bool{}, frozen: map[*gorgonia.Node]bool{},
+		sources: map[*gorgonia.Node]*source{}, holders: map[*gorgonia.Node]*source{},
+	}
+	f.divide(s.input, g.inputs())
+	for _, input := range g.inputs() {
+		f.frozen[input] = true
 	}
 	varies := map[*gorgonia.Node]bool{}
 	for _, n := range replay.Below(nil, g.Output) {
-		varies[n] = n == g.Input || slices.ContainsFunc(replay.Children(n), func(child *gorgonia.Node) bool { return varies[child] })
+		varies[n] = f.frozen[n] || slices.ContainsFunc(replay.Children(n), func(child *gorgonia.Node) bool { return varies[child] })
 		f.perRow[n] = varies[n] && n.Dims() > 0 && n.Shape()[0] == f.batch && n.Dtype() == g.Input.Dtype()
 	}
 	return f
@@ -56,46 +60,22 @@ func (f *frozenGraph) part(name string, end *gorgonia.Node) (*part, error) {
 	for _, n := range inputs {
 		p.inputs = append(p.inputs, f.sources[n])
 	}
-	p.build = func(standIns gorgonia.Nodes, _ int) (*subgraph, error) {
+	p.build = func(s *nodes.Scope, standIns gorgonia.Nodes, _ int) (*gorgonia.Node, error) {
 		copies := map[*gorgonia.Node]*gorgonia.Node{}
 		for i, n := range inputs {
 			copies[n] = standIns[i]
 		}
-		return f.copyPart(standIns[0].Graph(), end, copies)
+		state := (*scope.State)(s)
+		output, err := replay.Copy(state.Graph(), end, copies, s.Rand)
+		for _, w := range f.Weights {
+			if copied := copies[w]; copied != nil && !f.frozen[w] && !state.Learnables().Contains(copied) {
+				state.Learn(copied)
+				state.Penalize(nil, scope.Euclidean(copied))
+			}
+		}
+		return output, err
 	}
 	return p, nil
-}
-
-func (f *frozenGraph) copyPart(g *gorgonia.ExprGraph, end *gorgonia.Node, copies map[*gorgonia.Node]*gorgonia.Node) (_ *subgraph, err error) {
-	var noise []*rand.PCG
-	b := &subgraph{reseed: func(seed uint64) {
-		for i, source := range noise {
-			source.Seed(seed, uint64(i))
-		}
-	}}
-	if b.output, err = replay.Copy(g, end, copies, func() *rand.PCG {
-		noise = append(noise, &rand.PCG{})
-		return noise[len(noise)-1]
-	}); err != nil {
-		return nil, err
-	}
-	for _, w := range f.Weights {
-		if copies[w] != nil && !f.frozen[w] && !b.weights.Contains(copies[w]) {
-			b.weights = append(b.weights, copies[w])
-		}
-	}
-	b.penalty = func(squared bool) (*gorgonia.Node, error) {
-		var terms gorgonia.Nodes
-		for _, w := range b.weights {
-			term, err := ops.Norms(w, w, !squared)
-			if err != nil {
-				return nil, err
-			}
-			terms = append(terms, term)
-		}
-		return ops.WeightedSum(slices.Repeat([]float64{1}, len(terms)), terms...)
-	}
-	return b, nil
 }
 
 // compute returns a source of the nodes' values, side by side in each row, so that one run serves them all.
@@ -154,8 +134,18 @@ func (f *frozenGraph) freeze(ctx context.Context, name string, cut *gorgonia.Nod
 	if err != nil {
 		return err
 	}
-	start := 0
+	f.divide(all, needed)
 	for _, n := range needed {
+		f.holders[n] = all
+	}
+	f.releaseAllBut(read)
+	return nil
+}
+
+// divide makes a source for each of some nodes, whose values lie side by side in the rows of all.
+func (f *frozenGraph) divide(all *source, nodes gorgonia.Nodes) {
+	start := 0
+	for _, n := range nodes {
 		at, size := start, dense.Size(n.Shape()[1:])*int(all.dtype.Size())
 		f.sources[n] = mapped(all, n.Shape()[1:], f.batch, func(_ context.Context, dst, src []byte) error {
 			for row := range slices.Chunk(src, all.rowBytes()) {
@@ -163,10 +153,8 @@ func (f *frozenGraph) freeze(ctx context.Context, name string, cut *gorgonia.Nod
 			}
 			return nil
 		})
-		f.holders[n], start = all, start+size
+		start += size
 	}
-	f.releaseAllBut(read)
-	return nil
 }
 
 // releaseAllBut frees the caches that no longer serve the nodes that are read, unless one of those is still computed from others.

@@ -10,23 +10,28 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 )
 
 // A Graph is a network of your own, and where to cut it. Its batch size is that of Input.
 type Graph struct {
 	Input *gorgonia.Node
-	// Output is (batch, classes or targets). A final gorgonia.SoftMax is looked through.
+	// MoreInputs are any others that change from row to row. A row of the data holds Input's values, then each of theirs.
+	MoreInputs gorgonia.Nodes
+	// Output is (batch, classes or targets). For two classes it may be one column, the second's, and one column may be a vector.
+	// For classes, a final gorgonia.SoftMax or gorgonia.Sigmoid is looked through.
 	Output *gorgonia.Node
 	// Weights are the variables to train. Any others keep their values.
 	Weights gorgonia.Nodes
-	// Cuts end the hidden parts, from the input up. A part is all that its cut is computed from and no earlier cut is.
+	// Cuts end the hidden parts, from the input up. A part holds the nodes needed to compute its cut, except
+	// those in earlier parts. For conv1 → conv2 → dense, cuts at conv1 and conv2 give three parts.
 	Cuts []Cut
 
 	Train   train.Config // for every part
@@ -53,22 +58,25 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 	if err := cmp.Or(data.Validate(), g.check(), g.Train.Check()); err != nil {
 		return nil, err
 	}
-	if shape := g.Input.Shape(); dense.Size(shape[1:]) != dense.RowSize(data.X) {
-		return nil, errors.Errorf("the input has shape %v, but the data's rows have %v", shape, data.X.Shape()[1:])
+	if err := g.checkRows(dense.RowShape(data.X)); err != nil {
+		return nil, err
 	}
 	s, err := newSession(data, g.Input.Dtype(), options)
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
-	s.input.shape = g.Input.Shape()[1:]
 	output, err := s.outputObjective(g.OutputLoss)
 	if err != nil {
 		return nil, err
 	}
+	if output.kind == SRS {
+		return nil, errors.Errorf("the output loss %q does not apply to a graph of your own, since it adds a layer", SRS)
+	}
+	output.takesLone = true
 	f := newFrozenGraph(s, g)
 	var stages []model.Stage
-	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: scores(g.Output)}) {
+	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.scores(s.classes != nil)}) {
 		name, began := fmt.Sprint("part ", i+1), time.Now()
 		var result model.Stage
 		p, err := f.part(name, cut.Node)
@@ -78,9 +86,7 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 			s.restoreTargets()
 			result, err = s.train(ctx, p, output, g.Train, g.Penalty)
 		default:
-			if result, err = s.trainHidden(ctx, p, cut.Kernel, g.HiddenLoss, g.Train, g.Penalty); err == nil {
-				err = f.freeze(ctx, name, cut.Node)
-			}
+			result, err = f.trainHidden(ctx, p, cut)
 		}
 		if err != nil {
 			return stages, errors.Wrapf(err, "%s, which ends at %s", name, describeNode(cut.Node))
@@ -91,14 +97,42 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 	return stages, nil
 }
 
+// trainHidden trains the part that ends at a cut, and freezes it.
+func (f *frozenGraph) trainHidden(ctx context.Context, p *part, cut Cut) (result model.Stage, err error) {
+	scorer, err := f.session.scoringKernel(ctx, p, cut.Kernel)
+	if err != nil {
+		return result, err
+	}
+	if result, err = f.session.trainHidden(ctx, p, scorer, f.HiddenLoss, f.Train, f.Penalty); err != nil {
+		return result, err
+	}
+	return result, f.freeze(ctx, p.name, cut.Node)
+}
+
 // describeNode keeps a node's name short: that of an op spells out all that it is computed from.
 func describeNode(n *gorgonia.Node) string { return fmt.Sprintf("%.60q %v", n.Name(), n.Shape()) }
 
-func scores(output *gorgonia.Node) *gorgonia.Node {
-	if op := output.Op(); op != nil && reflect.TypeOf(op).String() == "*gorgonia.softmaxOp" {
-		return replay.Children(output)[0]
+// scores returns the output before any squashing into probabilities, which the loss does more accurately.
+func (g Graph) scores(classes bool) *gorgonia.Node {
+	o := g.Output.Op()
+	if o != nil && (reflect.TypeOf(o).String() == "*gorgonia.softmaxOp" || classes && o.String() == "sigmoid") {
+		return replay.Children(g.Output)[0]
 	}
-	return output
+	return g.Output
+}
+
+func (g Graph) inputs() gorgonia.Nodes { return append(gorgonia.Nodes{g.Input}, g.MoreInputs...) }
+
+func (g Graph) checkRows(rowShape []int) error {
+	var shapes []tensor.Shape
+	size := 0
+	for _, input := range g.inputs() {
+		shapes, size = append(shapes, input.Shape()), size+dense.Size(input.Shape()[1:])
+	}
+	if size != dense.Size(rowShape) {
+		return errors.Errorf("the inputs, of shapes %v, take %d values of each row, but the data's rows have shape %v", shapes, size, rowShape)
+	}
+	return nil
 }
 
 func (g Graph) check() error {
@@ -109,6 +143,11 @@ func (g Graph) check() error {
 		return errors.Errorf("the input %s must be a batch of float32 or float64 rows", describeNode(g.Input))
 	}
 	batch := g.Input.Shape()[0]
+	for _, input := range g.MoreInputs {
+		if input == nil || input.Dims() < 1 || input.Shape()[0] != batch || input.Dtype() != g.Input.Dtype() {
+			return errors.Errorf("each of MoreInputs must be a batch of %d rows of %v, as Input is", batch, g.Input.Dtype())
+		}
+	}
 	if g.Train.BatchSize != 0 && g.Train.BatchSize != batch {
 		return errors.Errorf("BatchSize is %d, but the graph's is fixed at %d", g.Train.BatchSize, batch)
 	}
@@ -121,6 +160,11 @@ func (g Graph) check() error {
 			return errors.Errorf("the weight %s must be a variable with a value, that the output is computed from", describeNode(w))
 		}
 	}
+	for _, n := range replay.Below(g.inputs().Contains, g.Output) {
+		if n.IsVar() && n.Value() == nil && !g.inputs().Contains(n) {
+			return errors.Errorf("the variable %s has no value: if it is an input, list it in MoreInputs", describeNode(n))
+		}
+	}
 	var earlier gorgonia.Nodes
 	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.Output}) {
 		n, what := cut.Node, fmt.Sprint("cut ", i+1)
@@ -130,11 +174,11 @@ func (g Graph) check() error {
 		switch {
 		case n == nil:
 			return errors.Errorf("%s is nil", what)
-		case !path.Contains(n) || !replay.Below(nil, n).Contains(g.Input):
+		case !path.Contains(n) || !slices.ContainsFunc(replay.Below(nil, n), g.inputs().Contains):
 			return errors.Errorf("%s, %s, is not on the path from the input to the output", what, describeNode(n))
 		case replay.Below(nil, earlier...).Contains(n):
 			return errors.Errorf("%s, %s, is not above the cuts before it: list them from the input up", what, describeNode(n))
-		case n.Dims() < 2 || n.Shape()[0] != batch:
+		case n.Dims() < 1 || n.Shape()[0] != batch:
 			return errors.Errorf("%s, %s, must have a row for each of the batch's %d", what, describeNode(n), batch)
 		}
 		earlier = append(earlier, n)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/chewxy/hm"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
@@ -158,16 +158,40 @@ func TestBadGraphsNameTheCause(t *testing.T) {
 			n.Cuts[1].Node = gorgonia.Must(gorgonia.Square(n.Cuts[0].Node))
 			gorgonia.WithName("aside")(n.Cuts[1].Node)
 		},
-		"from the input up":   func(n *userNet) { slices.Reverse(n.Cuts) },
-		"cut 1 is nil":        func(n *userNet) { n.Cuts[0].Node = nil },
-		"fixed at 30":         func(n *userNet) { n.Train.BatchSize = 8 },
-		"no weights to train": func(n *userNet) { n.Weights = n.Weights[3:] },
-		"must be a variable":  func(n *userNet) { n.Weights[0] = n.Output },
-		"needs an Input":      func(n *userNet) { n.Input = nil },
+		"from the input up":     func(n *userNet) { slices.Reverse(n.Cuts) },
+		"cut 1 is nil":          func(n *userNet) { n.Cuts[0].Node = nil },
+		"fixed at 30":           func(n *userNet) { n.Train.BatchSize = 8 },
+		"no weights to train":   func(n *userNet) { n.Weights = n.Weights[3:] },
+		"must be a variable":    func(n *userNet) { n.Weights[0] = n.Output },
+		"since it adds a layer": func(n *userNet) { n.OutputLoss = layerwise.SRS },
+		"needs an Input":        func(n *userNet) { n.Input = nil },
 	} {
 		n := newUserNet()
 		spoil(n)
 		_, err := layerwise.TrainGraph(t.Context(), toy.Strokes(batch, 6, 1), n.Graph, layerwise.Options{})
 		testkit.Fails(t, err, phrase)
+	}
+}
+
+func TestTrainGraphWithTwoInputsAndOneSigmoid(t *testing.T) {
+	must, g, data := gorgonia.Must, gorgonia.NewGraph(), toy.Rings(4*batch, 2, 1)
+	input := func(name string) *gorgonia.Node {
+		return gorgonia.NewMatrix(g, tensor.Float64, gorgonia.WithShape(batch, 1), gorgonia.WithName(name))
+	}
+	x, y := input("x"), input("y")
+	hidden, weights := must(gorgonia.Concat(1, must(gorgonia.Square(x)), must(gorgonia.Square(y)))), []float64{0, 0}
+	w, bias := replay.Variable(g, "w", dense.Of(weights, 2)), gorgonia.NewScalar(g, tensor.Float64, gorgonia.WithValue(0.0), gorgonia.WithName("b"))
+	graph := layerwise.Graph{
+		Input: x, Output: must(gorgonia.Sigmoid(must(gorgonia.Add(must(gorgonia.Mul(hidden, w)), bias)))),
+		Weights: gorgonia.Nodes{w, bias}, Train: train.Config{Epochs: 60, Rate: 0.3},
+	}
+	_, err := layerwise.TrainGraph(t.Context(), data, graph, layerwise.Options{})
+	testkit.Fails(t, err, `"y"`, "MoreInputs")
+	graph.MoreInputs = gorgonia.Nodes{y}
+	stages, err := layerwise.TrainGraph(t.Context(), data, graph, layerwise.Options{})
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the error", stages[0].Error, 0.02)
+	if slices.Min(weights) <= 0 {
+		t.Errorf("the outer ring is the second class, but the squares have weights %v", weights)
 	}
 }

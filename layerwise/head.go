@@ -1,117 +1,65 @@
 package layerwise
 
 import (
-	"cmp"
 	"context"
-	"math/rand/v2"
+	"slices"
 
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
-	"gorgonia.org/tensor"
+	"github.com/mercer/mercer/train"
 )
 
-// A head is a layer that is trained as a linear map of its features.
-type head struct {
-	features      *features
-	standIn       *nodes.Dense
-	weights, bias *tensor.Dense // the layer's own
+// withHead returns a stage that has a copy of its head among its layers, and whether that head predicts the labels.
+func (s *session) withHead(stage Stage) (_ Stage, predicts bool, err error) {
+	if slices.Contains(stage.Head, nil) {
+		return stage, false, errors.New("a layer of its Head is nil")
+	}
+	head := nodes.Clone(stage.Head)
+	predicts = s.fillWidth(head)
+	if stage.Solve || stage.Smoothing != 0 && !predicts {
+		return stage, false, errors.New("Solve or Smoothing does not apply to a hidden stage")
+	}
+	stage.Layers = slices.Concat(stage.Layers, head)
+	return stage, predicts, nil
 }
 
-func untrained(layer nodes.Layer) bool {
-	switch l := layer.(type) {
-	case *nodes.Expansion:
-		return l.Alpha == nil
-	case *nodes.Fourier:
-		return l.Weights == nil
+// fillWidth gives a last layer of Width 0 one output for each class or target, and reports whether there was one.
+func (s *session) fillWidth(layers []nodes.Layer) bool {
+	open := opensWidth(layers)
+	if open {
+		*lastWidth(layers[len(layers)-1]) = s.outputs()
 	}
-	return false
+	return open
 }
 
-// roomForAnchors reports whether the first layer's features fit for all the rows that travel with each batch, as centres of the layers above.
-func (s *Stack) roomForAnchors(layers []nodes.Layer) bool {
-	var features, anchors int
-	switch first := layers[0].(type) {
-	case *nodes.Expansion:
-		features = first.Count
-	case *nodes.Fourier:
-		features = first.Features
+// opensWidth reports whether the last of some layers has a Width of 0.
+func opensWidth(layers []nodes.Layer) bool {
+	if len(layers) == 0 {
+		return false
 	}
-	for _, layer := range layers[1:] {
-		anchors = max(anchors, centersWanted(layer))
-		for _, expansion := range readers(layer) {
-			anchors = max(anchors, len(s.centerRows[expansion]))
-		}
-	}
-	return int64(features)*int64(min(anchors, len(s.session.training)))*int64(s.base.dtype.Size()) <= s.session.budget()/4
+	width := lastWidth(layers[len(layers)-1])
+	return width != nil && *width == 0
 }
 
-// standInHead replaces the block's first layer, if it can be trained as a linear map of its features.
-func (s *Stack) standInHead(ctx context.Context, name string, b *block, ridge float64, fresh bool, rng *rand.Rand) (err error) {
-	if b.head, err = s.headOf(ctx, name, b.layers[0], b.input, ridge, fresh); err != nil || b.head == nil {
-		return err
-	}
-	b.input, b.layers[0] = b.head.features.cached, b.head.standIn
-	return s.start(ctx, b, 0, rng)
-}
-
-// headOf returns nil for a layer that is trained as it stands.
-func (s *Stack) headOf(ctx context.Context, name string, layer nodes.Layer, below *source, ridge float64, fresh bool) (h *head, err error) {
-	expansion, _ := layer.(*nodes.Expansion)
-	fourier, _ := layer.(*nodes.Fourier)
-	switch {
-	case expansion != nil && s.heads[expansion] != nil && s.heads[expansion].features.below == below:
-		h = s.heads[expansion]
-	case fresh && expansion != nil && !expansion.Free && ridge >= 0:
-		if h, err = s.whiten(ctx, expansion, recipe{below, expansion.Kernel, expansion.Centers, cmp.Or(ridge, fixedRidge)}); err != nil {
-			return nil, err
-		}
-	case fresh && fourier != nil && dense.Size(below.shape) > fourier.Width && s.session.fits(fourier.Features*int(below.dtype.Size())):
-		h = &head{features: s.latest, standIn: &nodes.Dense{Width: fourier.Width, Spread: fourier.Spread}, weights: fourier.Weights, bias: fourier.Bias}
-		if r := (recipe{below, fourier.Kernel, fourier.Omega, -1}); s.latest == nil || !s.latest.equal(r) {
-			if h.features, err = fourierFeatures(r, fourier); err != nil {
-				return nil, err
-			}
-		}
-	default:
-		return nil, nil
-	}
-	// Only the latest features stay cached, for a stage that is tried again with other settings.
-	if s.latest != h.features {
-		s.forgetFeatures()
-		h.features.cached, err = s.session.cache(ctx, name, h.features.computed, s.session.Stop)
+// predictLabels trains a hidden stage whose head has an output for each class or target.
+func (s *session) predictLabels(smoothing float64) hiddenTrainer {
+	return func(ctx context.Context, p *part, _ scoring, c train.Config, penalty float64) (model.Stage, error) {
+		o, err := s.outputObjective("")
 		if err == nil {
-			s.latest = h.features
+			err = o.setSmoothing(smoothing)
 		}
-	}
-	return h, err
-}
-
-func (s *Stack) forgetFeatures() {
-	if s.latest != nil {
-		s.latest.cached.close()
-		s.latest = nil
+		if err != nil {
+			return model.Stage{}, err
+		}
+		return s.train(ctx, p, o, c, penalty)
 	}
 }
 
-func (s *Stack) whiten(ctx context.Context, layer *nodes.Expansion, r recipe) (_ *head, err error) {
-	f := s.latest
-	if f == nil || !f.equal(r) {
-		if f, err = s.session.whiten(ctx, r); err != nil {
-			return nil, err
-		}
+func (o *outputObjective) setSmoothing(share float64) error {
+	if share != 0 && !(share > 0 && share < 1 && o.kind == CrossEntropy) {
+		return errors.Errorf("Smoothing is %v, but must lie between 0 and 1, and applies only to cross-entropy", share)
 	}
-	s.reorder(layer, f)
-	s.heads[layer] = &head{f, &nodes.Dense{Width: layer.Width, Spread: layer.Spread}, layer.Alpha, layer.Bias}
-	return s.heads[layer], nil
-}
-
-// reorder puts a layer's centres in the order that its features have them.
-func (s *Stack) reorder(layer *nodes.Expansion, f *features) {
-	layer.Centers = dense.Clone(f.centers)
-	if rows := s.centerRows[layer]; rows != nil {
-		s.centerRows[layer] = make([]int, len(rows))
-		for i, from := range f.order {
-			s.centerRows[layer][i] = rows[from]
-		}
-	}
+	o.smoothing = share
+	return nil
 }

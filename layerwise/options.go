@@ -1,11 +1,13 @@
 package layerwise
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/train"
+	"gonum.org/v1/gonum/floats"
 )
 
 // ErrCollapsed is the cause of an error when a hidden layer ends up telling no rows apart.
@@ -26,6 +28,7 @@ type Options struct {
 
 	// Memory is the bytes that training aims to stay within, the data included. Frozen outputs and
 	// features that do not fit are computed again for each batch. 0 is 3.5 GiB.
+	// A run that needs more even so is refused, with its size. Garbage comes on top, unless GOMEMLIMIT bounds it.
 	Memory int64
 
 	// Progress is called often, on the training goroutine.
@@ -35,13 +38,14 @@ type Options struct {
 	Stop <-chan struct{}
 
 	// Checkpoint names a file that training keeps its state in, at the end of an epoch once
-	// CheckpointEvery has passed (0 is 30 s). The same call, made again, goes on from there.
+	// CheckpointEvery has passed (0 is 30 s), and on Stop. The same call, made again, goes on from there.
+	// A path that cannot be written is an error at once; a write that fails later is a warning.
 	// With the default solver it ends with the same bits; other solvers restart their momentum.
 	Checkpoint      string
 	CheckpointEvery time.Duration
 }
 
-// Progress says how far a stage has come. While it computes its features, Epochs is 0 and the steps are rows.
+// Progress says how far a stage has come. During set-up, such as computing features, Epochs is 0.
 type Progress struct {
 	Stage string
 	train.Progress
@@ -50,13 +54,14 @@ type Progress struct {
 // Balanced returns the class weights under which every class of data counts alike.
 func Balanced(data *dataset.Set) []float64 {
 	weights := make([]float64, len(data.ClassNames()))
-	for _, label := range data.Labels {
-		if label >= 0 && label < len(weights) {
-			weights[label]++
+	rows := rowWeights(data)
+	for row, label := range data.Labels {
+		if label >= 0 && label < len(weights) && row < len(rows) {
+			weights[label] += rows[row]
 		}
 	}
 	for class, count := range weights {
-		weights[class] = float64(data.Len()) / (float64(len(weights)) * max(1, count))
+		weights[class] = floats.Sum(rows) / (float64(len(weights)) * cmp.Or(count, 1))
 	}
 	return weights
 }

@@ -7,14 +7,16 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/ops"
-	"github.com/mercer/mercer/internal/replay"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -30,17 +32,10 @@ type part struct {
 	fixedBatch int
 	trained    bool
 
-	build func(inputs gorgonia.Nodes, batch int) (*subgraph, error)
+	// build adds the part to a training graph, and declares its weights to the scope.
+	build func(s *nodes.Scope, inputs gorgonia.Nodes, batch int) (*gorgonia.Node, error)
 	// output returns the part's outputs under its present weights, in inference mode.
 	output func(ctx context.Context) (*source, error)
-}
-
-// A subgraph is a part, built for training.
-type subgraph struct {
-	output  *gorgonia.Node
-	weights gorgonia.Nodes
-	penalty func(squared bool) (*gorgonia.Node, error)
-	reseed  func(seed uint64)
 }
 
 // An objective is what a part is trained for.
@@ -52,8 +47,7 @@ type objective interface {
 	judge(ctx context.Context, outputs *source, result *model.Stage) (score, noise float64, err error)
 }
 
-// windUpSteps is how long an output layer may still train once the user has asked to stop.
-const windUpSteps = 300
+const defaultBatch = 128
 
 // train runs the epoch loop on a part, and returns what it achieved.
 func (s *session) train(ctx context.Context, p *part, o objective, c train.Config, penalty float64) (result model.Stage, err error) {
@@ -63,7 +57,7 @@ func (s *session) train(ctx context.Context, p *part, o objective, c train.Confi
 	if err := c.Check(); err != nil {
 		return result, err
 	}
-	c.BatchSize = min(cmp.Or(p.fixedBatch, c.BatchSize, 128), len(s.training))
+	c.BatchSize = min(cmp.Or(p.fixedBatch, c.BatchSize, defaultBatch), len(s.training))
 	problem, err := s.problem(ctx, p, o, cmp.Or(p.fixedBatch, c.BatchSize), penalty)
 	if err != nil {
 		return result, err
@@ -79,17 +73,18 @@ func (s *session) train(ctx context.Context, p *part, o objective, c train.Confi
 	if result.Validated {
 		problem.Validate = judge
 	}
-	_, isOutput := o.(*outputObjective)
+	output, isOutput := o.(*outputObjective)
 	switch {
 	case c.Patience > 0 && !result.Validated:
 		err = errors.New("Patience does not apply without validation rows: set Holdout or Validation")
 	case !isOutput && cmp.Or(p.fixedBatch, c.BatchSize) < 2:
 		err = errors.New("a hidden loss compares the rows of a batch, so BatchSize must be at least 2")
+	case isOutput && output.kind == SRS && c.BatchSize < 2:
+		err = errors.New("the SRS loss compares the rows of a batch, so BatchSize must be at least 2")
 	case !halt.Asked(s.Stop) && s.checkpoint != nil:
 		err = s.checkpoint.attach(&problem, describe(problem, c, penalty, o))
 	case halt.Asked(s.Stop) && isOutput && !p.trained:
-		problem.Stop, problem.Rows = nil, min(problem.Rows, windUpSteps*c.BatchSize)
-		c.Epochs = min(cmp.Or(c.Epochs, windUpSteps), windUpSteps*c.BatchSize/problem.Rows)
+		windUp(&problem, &c)
 	}
 	if err != nil {
 		return result, err
@@ -101,47 +96,65 @@ func (s *session) train(ctx context.Context, p *part, o objective, c train.Confi
 	for _, epoch := range curve {
 		result.Curve = append(result.Curve, model.Epoch(epoch))
 	}
-	_, _, err = judge()
+	score, _, err := judge()
+	result.Kept = keptEpoch(result, score)
+	if err == nil && !halt.Asked(s.Stop) {
+		s.warnIfIdle(p, o, c, result)
+	}
 	return result, err
+}
+
+// keptEpoch finds the epoch whose weights have this score. Of several that tie, train.Run keeps the last.
+func keptEpoch(stage model.Stage, score float64) int {
+	for i, epoch := range slices.Backward(stage.Curve) {
+		if !stage.Validated || epoch.Validation == score {
+			return i + 1
+		}
+	}
+	return -1
 }
 
 // problem builds the training graph.
 func (s *session) problem(ctx context.Context, p *part, o objective, batch int, penalty float64) (train.Problem, error) {
 	var (
+		g       = gorgonia.NewGraph()
 		buffers []*tensor.Dense
 		targets = dense.Zeros(s.input.dtype, batch, s.outputs())
-		built   *subgraph
+		weights = nodes.Training(g, 0)
 		cost    *gorgonia.Node
 	)
 	err := replay.Build(func() (err error) {
-		g := gorgonia.NewGraph()
 		var inputs gorgonia.Nodes
 		for i, input := range p.inputs {
 			buffers = append(buffers, dense.Zeros(input.dtype, dense.Batch(batch+len(p.anchors), input.shape)...))
 			inputs = append(inputs, replay.Variable(g, "input", buffers[i]))
 		}
-		if built, err = p.build(inputs, batch); err != nil {
+		output, err := p.build(weights, inputs, batch)
+		if err != nil {
 			return err
 		}
-		if len(built.weights) == 0 {
+		if len(weights.Learnables()) == 0 {
 			return errors.New("it has no weights to train")
 		}
-		cost, err = built.cost(o, replay.Variable(g, "targets", targets), penalty)
+		cost, err = penalizedCost(weights, o, output, replay.Variable(g, "targets", targets), penalty)
 		return err
 	})
 	if err != nil {
 		return train.Problem{}, err
 	}
 	rows := append(make([]int, batch), p.anchors...)
-	seed := s.seedFor(p.name)
+	seed, draw := s.seedFor(p.name), s.newDraw(s.training)
+	stepsPerEpoch := (len(s.training) + batch - 1) / batch
 	return train.Problem{
-		Cost: cost, Weights: built.weights, Rows: len(s.training), Seed: seed, Trained: p.trained, Stop: s.Stop,
+		Cost: cost, Weights: weights.Learnables(), Rows: len(s.training), Seed: seed, Trained: p.trained, Stop: s.Stop,
 		Progress: func(progress train.Progress) { s.report(p.name, progress) },
 		Feed: func(step int, picks []int) error {
+			// Each epoch has another offset, so that rows of little weight get their turn.
+			offset := rand.New(rand.NewPCG(seed, uint64(step/stepsPerEpoch))).Float64()
 			for i := range batch {
-				rows[i] = s.training[picks[i%len(picks)]]
+				rows[i] = draw.row(picks[i%len(picks)], offset)
 			}
-			built.reseed(seed + uint64(step))
+			weights.Reseed(seed + uint64(step))
 			copy(targets.Raw, o.targets(rows[:batch]).Raw)
 			for i, input := range p.inputs {
 				if err := input.read(ctx, buffers[i].Raw, rows); err != nil {
@@ -153,8 +166,8 @@ func (s *session) problem(ctx context.Context, p *part, o objective, batch int, 
 	}, nil
 }
 
-func (b *subgraph) cost(o objective, targets *gorgonia.Node, penalty float64) (*gorgonia.Node, error) {
-	output, err := ops.Flatten(b.output)
+func penalizedCost(s *nodes.Scope, o objective, output, targets *gorgonia.Node, penalty float64) (*gorgonia.Node, error) {
+	output, err := op.Flatten(output) // which makes a vector a column
 	if err != nil {
 		return nil, err
 	}
@@ -162,11 +175,11 @@ func (b *subgraph) cost(o objective, targets *gorgonia.Node, penalty float64) (*
 	if err != nil || penalty == 0 {
 		return loss, err
 	}
-	norms, err := b.penalty(squared)
+	norms, err := s.Penalty(squared)
 	if err != nil {
 		return nil, err
 	}
-	return ops.WeightedSum([]float64{1, penalty}, loss, norms)
+	return op.WeightedSum([]float64{1, penalty}, loss, norms)
 }
 
 // seedFor gives each stage a seed of its own that does not depend on what was tried before it.
@@ -178,7 +191,7 @@ func (s *session) seedFor(stage string) uint64 {
 // describe identifies a run for a checkpoint: by its settings, its ops, and the weights that it starts from.
 func describe(p train.Problem, c train.Config, penalty float64, o objective) string {
 	hash := sha256.New()
-	hash.Write(fmt.Append(nil, p.Seed, c.Epochs, c.BatchSize, c.Rate, c.Patience, penalty))
+	hash.Write(fmt.Append(nil, p.Seed, c.Epochs, c.BatchSize, c.Rate, c.Patience, c.WeightDecay, penalty))
 	if c.Solver != nil {
 		hash.Write(fmt.Appendf(nil, "%T", c.Solver()))
 	}
@@ -193,7 +206,7 @@ func describe(p train.Problem, c train.Config, penalty float64, o objective) str
 	}
 	for _, n := range replay.Below(nil, p.Cost) {
 		hash.Write(fmt.Append(nil, n.Op(), n.Shape()))
-		if t, err := replay.Tensor(n.Value()); err == nil && slices.Contains(p.Weights, n) {
+		if t, err := op.Tensor(n.Value()); err == nil && slices.Contains(p.Weights, n) {
 			hash.Write(t.Raw)
 		}
 	}

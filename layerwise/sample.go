@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
 )
 
@@ -19,10 +19,10 @@ func (s *session) judged() []int {
 // head returns a random sample of at most n training rows.
 func (s *session) head(n int) []int { return s.training[:min(n, len(s.training))] }
 
-// sampleOf returns as many training rows of a source as it is reasonable to start a layer from, and at least least.
-func (s *session) sampleOf(ctx context.Context, from *source, least int) (*tensor.Dense, error) {
+// sampleRows returns how many rows of a source it is reasonable to start a layer from.
+func sampleRows(from *source) int {
 	const rows, values = 4096, 4 << 20
-	return from.sample(ctx, s.head(max(least, 64, min(rows, values/dense.Size(from.shape)))))
+	return max(64, min(rows, values/dense.Size(from.shape)))
 }
 
 // survey returns a large sample of training rows, in which every feature of a table that varies at all does so.
@@ -33,7 +33,7 @@ func (s *session) survey(ctx context.Context, from *source) (*tensor.Dense, erro
 		return from.sample(ctx, rows)
 	}
 	var first []float64
-	constant, seen := count(from.shape[0]), 0
+	constant, seen := dense.Indices(from.shape[0]), 0
 	for some := range slices.Chunk(s.training, chunk) {
 		block, err := from.sample(ctx, some)
 		if err != nil {

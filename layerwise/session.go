@@ -8,10 +8,12 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/holdout"
+	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/train"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
@@ -21,18 +23,21 @@ import (
 type session struct {
 	Options
 	input *source
+	held  int64 // the bytes of its rows
 	rows  int
 	// training is in random order, so its first rows serve as a sample.
 	training, validation []int
 
 	classes         []string
 	labels          []int
+	weights         []float64 // of the rows; their mean is 1
 	targets         []float64 // regression: standardised, a row after another
 	mean, deviation []float64
 	schema          *dataset.Schema
-	room            int64 // bytes left for caches
+	need, cached    int64 // bytes: what training is expected to take, and what the caches do
 	caches          []*source
 	checkpoint      *checkpoint
+	progress        train.Progress
 }
 
 func newSession(data *dataset.Set, dt tensor.Dtype, options Options) (*session, error) {
@@ -41,13 +46,16 @@ func newSession(data *dataset.Set, dt tensor.Dtype, options Options) (*session, 
 	if err != nil {
 		return nil, err
 	}
+	blocks := []*tensor.Dense{x}
 	var separate []byte
 	if options.Validation != nil {
-		if separate, err = s.addValidation(data, dt); err != nil {
+		v, err := s.addValidation(data, dt)
+		if err != nil {
 			return nil, errors.Wrap(err, "the validation data")
 		}
+		blocks, separate = append(blocks, v), v.Raw
 	}
-	s.input = stored(dt, dense.RowShape(data.X), x, separate)
+	s.input, s.held = stored(dt, blocks...), int64(len(x.Raw)+len(separate))
 	if err := cmp.Or(s.split(data), s.checkWeights()); err != nil {
 		return nil, err
 	}
@@ -55,43 +63,48 @@ func newSession(data *dataset.Set, dt tensor.Dtype, options Options) (*session, 
 	if s.Memory < 0 {
 		return nil, errors.Errorf("Memory is %d, but must be positive", s.Memory)
 	}
-	// The collector lets the heap grow to twice what is live, and graphs and samples need room too.
-	s.room = s.budget() - 2*int64(len(x)+len(separate)) - min(s.budget()/4, 512<<20)
-	s.checkpoint, err = openCheckpoint(s, x, separate)
+	s.checkpoint, err = openCheckpoint(s, x.Raw, separate)
 	return s, err
 }
 
-func (s *session) budget() int64 { return cmp.Or(s.Memory, 3584<<20) }
+func (s *session) budget() int64 { return cmp.Or(s.Memory, memory.DefaultBudget) }
 
-// add takes in a set's labels or targets, and returns its rows.
-func (s *session) add(data *dataset.Set, dt tensor.Dtype) ([]byte, error) {
-	x, err := dense.Contiguous(data.X)
+// add takes in a set's labels or targets, and returns its rows: in the precision dt, unless they are levels.
+func (s *session) add(data *dataset.Set, dt tensor.Dtype) (*tensor.Dense, error) {
+	x, err := dense.Stored(data.X)
 	if err != nil {
 		return nil, err
 	}
-	if s.rows += data.Len(); s.classes != nil {
+	if !dense.HoldsLevels(x) {
+		x = dense.As(dt, x)
+	}
+	s.rows += data.Len()
+	s.weights = append(s.weights, rowWeights(data)...)
+	if s.classes != nil {
 		s.labels = append(s.labels, data.Labels...)
-		return dense.As(dt, x).Raw, nil
+		return x, nil
 	}
 	targets, err := dense.Contiguous(data.Targets)
 	if err != nil {
 		return nil, errors.Wrap(err, "its targets")
 	}
 	s.targets = append(s.targets, dense.Float64s(targets)...)
-	return dense.As(dt, x).Raw, nil
+	return x, nil
 }
 
-func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) ([]byte, error) {
+func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) (*tensor.Dense, error) {
 	v, outputs := s.Validation, s.outputs()
-	raw, err := s.add(v, dt)
+	x, err := s.add(v, dt)
 	switch {
 	case err != nil:
 		return nil, err
+	case v.Weights != nil && (len(v.Weights) != v.Len() || !(floats.Min(s.weights) >= 0) || compute.FirstNonFinite(s.weights) >= 0):
+		return nil, errors.New("it needs a finite weight for every row, none of them negative and not all 0")
 	case s.Holdout != 0:
 		return nil, errors.New("Holdout does not apply when Validation is given")
 	case !slices.Equal(dense.RowShape(v.X), dense.RowShape(data.X)):
 		return nil, errors.Errorf("its rows have shape %v, but the training data's have %v", v.X.Shape()[1:], data.X.Shape()[1:])
-	case dense.FirstNonFinite(dense.Over(dt, raw, v.X.Shape()...)) >= 0 || compute.FirstNonFinite(s.targets) >= 0:
+	case !dense.HoldsLevels(x) && dense.FirstNonFinite(x) >= 0 || compute.FirstNonFinite(s.targets) >= 0:
 		return nil, errors.New("it holds NaN or infinity")
 	case s.classes == nil && len(s.targets) != s.rows*outputs, s.classes != nil && len(s.labels) != s.rows:
 		return nil, errors.New("it needs labels or targets for every row, like the training data's")
@@ -104,7 +117,7 @@ func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) ([]byte, err
 			return nil, errors.Errorf("row %d has a class that the training data lacks", i-data.Len()+1)
 		}
 	}
-	return raw, nil
+	return x, nil
 }
 
 func (s *session) split(data *dataset.Set) error {
@@ -113,33 +126,16 @@ func (s *session) split(data *dataset.Set) error {
 		return errors.Errorf("%d rows less a Holdout of %d leave too few to train on", n, max(0, s.Holdout))
 	}
 	s.training, s.validation = rule.Split(data)
-	s.validation = append(s.validation, count(s.rows)[n:]...)
+	s.validation = append(s.validation, dense.Indices(s.rows)[n:]...)
+	if err := s.dropWeightless(); err != nil {
+		return err
+	}
 	rng := rand.New(rand.NewPCG(s.Seed, math.MaxUint64))
 	for _, rows := range [][]int{s.training, s.validation} {
 		rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	}
 	s.coverClasses()
 	return nil
-}
-
-func (s *session) checkWeights() error {
-	if s.ClassWeights == nil {
-		return nil
-	}
-	if len(s.ClassWeights) != len(s.classes) {
-		return errors.Errorf("ClassWeights has %d values for %d classes", len(s.ClassWeights), len(s.classes))
-	}
-	if slices.ContainsFunc(s.ClassWeights, func(w float64) bool { return !(w > 0) || math.IsInf(w, 0) }) {
-		return errors.Errorf("ClassWeights is %v, but each must be positive and finite", s.ClassWeights)
-	}
-	return nil
-}
-
-func (s *session) weight(row int) float64 {
-	if s.ClassWeights == nil {
-		return 1
-	}
-	return s.ClassWeights[s.labels[row]]
 }
 
 // outputs returns the number of classes or of targets.
@@ -150,48 +146,60 @@ func (s *session) standardizeTargets() {
 		return
 	}
 	p, column := s.outputs(), make([]float64, len(s.training))
+	means, deviations := make([]float64, p), make([]float64, p)
 	for j := range p {
 		for i, row := range s.training {
 			column[i] = s.targets[row*p+j]
 		}
-		mean, deviation := stat.PopMeanStdDev(column, nil)
-		s.mean, s.deviation = append(s.mean, mean), append(s.deviation, cmp.Or(deviation, 1))
-		for at := j; at < len(s.targets); at += p {
-			s.targets[at] = (s.targets[at] - mean) / s.deviation[j]
-		}
+		means[j], deviations[j] = stat.PopMeanStdDev(column, nil)
+		deviations[j] = cmp.Or(deviations[j], 1)
+	}
+	s.scaleTargets(means, deviations)
+}
+
+func (s *session) scaleTargets(mean, deviation []float64) {
+	s.mean, s.deviation = mean, deviation
+	for at := range s.targets {
+		s.targets[at] = (s.targets[at] - mean[at%len(mean)]) / deviation[at%len(mean)]
 	}
 }
 
-// targetsOf returns rows of regression targets, or one-hot rows, on request times their class's weight.
-func (s *session) targetsOf(rows []int, weighted bool) *tensor.Dense {
+// targetsOf returns rows of regression targets, or one-hot rows, times a weight.
+func (s *session) targetsOf(rows []int, weight func(row int) float64) *tensor.Dense {
 	p := s.outputs()
 	values := make([]float64, len(rows)*p)
 	for i, row := range rows {
-		switch {
-		case s.classes == nil:
+		if s.classes == nil {
 			copy(values[i*p:], s.targets[row*p:][:p])
-		case weighted:
-			values[i*p+s.labels[row]] = s.weight(row)
-		default:
-			values[i*p+s.labels[row]] = 1
+		} else {
+			values[i*p+s.labels[row]] = weight(row)
 		}
 	}
 	return dense.From(s.input.dtype, values, len(rows), p)
 }
 
 func (s *session) report(stage string, p train.Progress) {
+	s.progress = p
 	if s.Progress != nil {
 		s.Progress(Progress{stage, p})
 	}
 }
 
+// warn repeats the last progress, so that a callback that knows nothing of warnings is not misled.
+func (s *session) warn(stage, warning string) {
+	p := s.progress
+	p.Warning, p.Steps = warning, max(1, p.Steps)
+	s.report(stage, p)
+}
+
 func (s *session) close() {
+	s.checkpoint.writeIfStopped()
 	for _, cache := range s.caches {
 		cache.close()
 	}
 }
 
-// restoreTargets undoes standardizeTargets.
+// restoreTargets undoes scaleTargets.
 func (s *session) restoreTargets() {
 	for at := range s.targets {
 		j := at % len(s.mean)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/forward"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/forward"
 	"gorgonia.org/tensor"
 )
 
@@ -36,18 +36,23 @@ func (s *source) close() {
 	}
 }
 
-// stored is a source over rows in memory. They are numbered through the first block, then the second.
-func stored(dt tensor.Dtype, shape []int, first, second []byte) *source {
-	s := &source{dtype: dt, shape: shape}
-	size := s.rowBytes()
+// stored is a source over rows in memory, which are numbered through one block after another.
+// A block has the precision dt, or holds levels.
+func stored(dt tensor.Dtype, blocks ...*tensor.Dense) *source {
+	s := &source{dtype: dt, shape: dense.RowShape(blocks[0])}
+	size, values := s.rowBytes(), dense.Size(s.shape)
 	s.read = func(_ context.Context, dst []byte, rows []int) error {
 		compute.Spans(len(rows), 4*size, func(from, to int) {
 			for i := from; i < to; i++ {
-				block, at := first, rows[i]*size
-				if at >= len(first) {
-					block, at = second, at-len(first)
+				rest, row := blocks, rows[i]
+				for row >= dense.Len(rest[0]) {
+					rest, row = rest[1:], row-dense.Len(rest[0])
 				}
-				copy(dst[i*size:], block[at:][:size])
+				if block := rest[0]; dense.HoldsLevels(block) {
+					dense.Widen(dt, dst[i*size:], block.Raw[row*values:][:values])
+				} else {
+					copy(dst[i*size:], block.Raw[row*size:][:size])
+				}
 			}
 		})
 		return nil

@@ -3,4 +3,7 @@
 // Packages kmlp, skn, skcn and layerwise return a [Model]. It takes any number of rows, from any
 // number of goroutines. Its file is safetensors, so Python opens it too, and every later version
 // of this package will.
+//
+// A [Prediction] says where its row lies outside what training saw, and [Model.PredictInterval] bounds a regression's.
+// [Model.Importances], [Model.Effects] and [Model.Similar] explain a model. Package model/onnx exports one.
 package model

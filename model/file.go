@@ -2,45 +2,37 @@ package model
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 
-	"github.com/google/renameio/v2/maybe"
-	"github.com/nlpodyssey/safetensors"
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/graph/archive"
+	"github.com/mercer/mercer/internal/output"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/nodes"
+	"gorgonia.org/tensor"
 )
 
 const (
 	formatVersion = 1
-	maxHeader     = 32 << 20
-	lengthBytes   = 8 // the header's length comes first
-
-	versionKey, specKey, checksumKey = "mercer_version", "mercer_model", "mercer_sha256"
+	specKey       = "mercer_model"
 )
 
-// blankChecksum stands in for the checksum while that is computed.
-var blankChecksum = strings.Repeat("0", 2*sha256.Size)
-
 // Save writes the model to a file. A crash or a full disk leaves any earlier file whole.
+// A symbolic link is followed, and a FIFO or a device is written to, not replaced.
 func (m *Model) Save(path string) error {
 	data, err := m.Bytes()
 	if err == nil {
-		err = maybe.WriteFile(path, data, 0o666)
+		err = output.Write(path, data)
 	}
 	return errors.Wrapf(err, "saving %s", path)
 }
 
 // Bytes returns the contents of the model's file.
 func (m *Model) Bytes() ([]byte, error) {
-	tensors := tensorTable{}
-	record, err := newRecord(m.spec, tensors)
+	e := encoder{tensors: map[string]*tensor.Dense{}}
+	record, err := e.spec(m.spec)
 	if err != nil {
 		return nil, err
 	}
@@ -48,113 +40,60 @@ func (m *Model) Bytes() ([]byte, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	data, err := safetensors.Serialize(tensors, map[string]string{versionKey: strconv.Itoa(formatVersion), specKey: string(text), checksumKey: blankChecksum})
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	if length := binary.LittleEndian.Uint64(data); length > maxHeader {
-		return nil, errors.Errorf("the model's description takes %d bytes, and the limit is %d", length, maxHeader)
-	}
-	field := checksumField(data, blankChecksum)
-	copy(field, checksum(data))
-	return data, nil
+	return archive.Archive{Version: formatVersion, Metadata: map[string]string{specKey: string(text)}, Tensors: e.tensors}.Bytes()
 }
 
-// checksumField returns the bytes of the file that hold its checksum, or nil.
-func checksumField(data []byte, value string) []byte {
-	key := `"` + checksumKey + `":"`
-	at := bytes.Index(data, []byte(key+value+`"`))
-	if at < 0 || len(value) != len(blankChecksum) {
-		return nil
-	}
-	return data[at+len(key):][:len(value)]
+// A Loader reads models that hold kernels or layers of your own.
+type Loader struct {
+	// Kernels have the settings that the model was trained with. For a nodes.Covariance, a zero value will do.
+	Kernels []kernel.Kernel
+	// Layers each return a new, zero layer of one of your types.
+	Layers []func() nodes.Describer
 }
 
-func checksum(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// Load reads a model's file. If it was trained with kernels of your own, pass them.
+// Load reads a model's file. If it was trained with kernels of your own, pass them. For layers of your own, use a [Loader].
 func Load(path string, kernels ...kernel.Kernel) (*Model, error) {
+	return Loader{Kernels: kernels}.Load(path)
+}
+
+// Parse is [Load] for the contents of a file, such as an embedded one.
+func Parse(data []byte, kernels ...kernel.Kernel) (*Model, error) {
+	return Loader{Kernels: kernels}.Parse(data)
+}
+
+// Load reads a model's file, which may be a pipe.
+func (l Loader) Load(path string) (*Model, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
 	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	m, err := read(file, info.Size(), kernels)
+	m, err := l.read(file)
 	return m, errors.Wrap(err, path)
 }
 
-// Parse is [Load] for the contents of a file, such as an embedded one.
-func Parse(data []byte, kernels ...kernel.Kernel) (*Model, error) {
-	return read(bytes.NewReader(data), int64(len(data)), kernels)
-}
+// Parse is [Loader.Load] for the contents of a file.
+func (l Loader) Parse(data []byte) (*Model, error) { return l.read(bytes.NewReader(data)) }
 
-func read(file io.ReaderAt, size int64, kernels []kernel.Kernel) (*Model, error) {
-	metadata, err := readHeader(file, size)
+func (l Loader) read(file io.Reader) (*Model, error) {
+	contents, err := archive.Read(file, formatVersion)
 	if err != nil {
 		return nil, err
 	}
-	data := make([]byte, size)
-	if _, err := file.ReadAt(data, 0); err != nil {
-		return nil, errors.WithStack(err)
+	text, found := contents.Metadata[specKey]
+	if contents.Metadata[graphKey] != "" {
+		return nil, errors.New("the file holds a graph's state, and no model: use RestoreGraph")
 	}
-	copy(checksumField(data, metadata[checksumKey]), blankChecksum)
-	if checksum(data) != metadata[checksumKey] {
-		return nil, errors.New("the file is corrupted: its checksum does not match")
-	}
-	tensors, err := safetensors.Deserialize(data)
-	if err != nil {
-		return nil, errors.Wrap(err, "the file is corrupted")
+	if !found {
+		return nil, errors.New("the file holds no model")
 	}
 	var r record
-	if err := json.Unmarshal([]byte(metadata[specKey]), &r); err != nil {
+	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return nil, errors.Wrap(err, "the file is corrupted")
 	}
-	spec, err := r.spec(decoder{tensors, kernels})
+	spec, err := decoder{l, contents.Tensors}.spec(r)
 	if err != nil {
 		return nil, err
 	}
-	return New(spec)
-}
-
-// readHeader checks all that can be checked before the whole file is read into memory.
-func readHeader(file io.ReaderAt, size int64) (map[string]string, error) {
-	var start [lengthBytes + 1]byte
-	if _, err := file.ReadAt(start[:], 0); errors.Is(err, io.EOF) {
-		return nil, errors.Errorf("the file is truncated, or is not a model: it has %d bytes", size)
-	} else if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	length := binary.LittleEndian.Uint64(start[:])
-	switch {
-	case start[lengthBytes] != '{' || length > maxHeader:
-		return nil, errors.New("the file is corrupted, or is not a model: it does not start with a safetensors header")
-	case int64(length) > size-lengthBytes:
-		return nil, errors.Errorf("the file is truncated or corrupted: its header needs %d bytes, but it has %d", length, size)
-	}
-	var header safetensors.Metadata
-	if err := json.NewDecoder(io.NewSectionReader(file, lengthBytes, int64(length))).Decode(&header); err != nil {
-		return nil, errors.Wrap(err, "the file is corrupted: its header")
-	}
-	metadata := header.Metadata()
-	switch version, err := strconv.Atoi(metadata[versionKey]); {
-	case err != nil:
-		return nil, errors.New("the file is corrupted, or is a safetensors file of some other program: it has no mercer format version")
-	case version > formatVersion:
-		return nil, errors.Errorf("the file has format version %d, newer than this program's %d: update mercer", version, formatVersion)
-	}
-	var declared uint64
-	for _, info := range header.Tensors() {
-		declared = max(declared, info.DataOffsets[1])
-	}
-	if present := uint64(size) - lengthBytes - length; declared != present {
-		return nil, errors.Errorf("the file is truncated, extended or corrupted: it declares %d bytes of weights, but has %d", declared, present)
-	}
-	return metadata, nil
+	return own(spec)
 }

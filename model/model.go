@@ -1,14 +1,16 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/forward"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
@@ -28,6 +30,12 @@ type Spec struct {
 
 	Schema *dataset.Schema // reads files; nil takes their numbers by position
 	Stages []Stage         // what training achieved
+
+	// Ranges says where training's values lay in each feature, or each channel of an image. [Spec.Observe] sets it.
+	// It is nil where the Schema has the ranges of a table's columns.
+	Ranges []dataset.Range
+	// Calibration gives a regression its intervals. It holds only for these weights: drop it if you change them.
+	Calibration *Calibration
 }
 
 // A Stage is a part of training, and what it achieved.
@@ -35,8 +43,12 @@ type Stage struct {
 	Name string
 	// Layers is how many of the model's layers, from the input, lead to the output that the stage scored.
 	Layers int
-	// Kernel scored a hidden stage. It is nil for a stage that ends at the model's output.
+	// Kernel scored a hidden stage. It is nil where predictions were scored: the model's own, or a head's.
 	Kernel kernel.Kernel
+	// Headed says that a hidden stage was scored through a head, since thrown away. Kernel and the figures below are the head's.
+	Headed bool
+	// Readout says that the stage's last layer was not trained, but fitted afterwards to turn the trained outputs into scores.
+	Readout bool
 
 	// Validated says that the three figures below come from validation rows. Otherwise they come from training rows.
 	Validated bool
@@ -44,7 +56,10 @@ type Stage struct {
 	Alignment float64 // of a hidden stage's Gram matrix with the ideal one; 1 is perfect
 	Error     float64 // of an output stage: the fraction of rows misclassified, or the root-mean-square error
 
-	Curve    []Epoch
+	Curve []Epoch
+	// Kept is the epoch, from 1, whose weights the stage ended with. It is −1 if no epoch improved on
+	// the weights that the stage was given, and 0 if it is not known.
+	Kept     int
 	Duration time.Duration // not saved, so that the same seed gives the same file
 }
 
@@ -59,10 +74,20 @@ type Epoch struct {
 type Model struct {
 	spec    Spec
 	network *forward.Network
+	columns []column
+	mirrors bool
+	// shown returns the copy of the layers that callers see, so that training them further leaves the model as it is.
+	shown func() []nodes.Layer
 }
 
-// New makes a model of layers that have their weights. It takes the layers over: they must not change afterwards.
+// New makes a model of layers that have their weights. It keeps a copy of them, so they may be trained further.
 func New(spec Spec) (*Model, error) {
+	spec.Layers = nodes.Clone(spec.Layers)
+	return own(spec)
+}
+
+// own makes a model of layers that nothing else refers to.
+func own(spec Spec) (*Model, error) {
 	if spec.Dtype.Type == nil {
 		spec.Dtype = tensor.Float32
 	}
@@ -71,13 +96,18 @@ func New(spec Spec) (*Model, error) {
 	}
 	network, err := forward.Frozen(spec.Layers, spec.Dtype, spec.Shape)
 	if err == nil {
-		err = spec.check(dense.Size(network.Shape()))
+		err = cmp.Or(spec.check(dense.Size(network.Shape())), spec.checkRanges())
 	}
 	if err != nil {
 		return nil, errors.Wrap(err, "model")
 	}
-	return &Model{spec, network}, nil
+	spec.Ranges = slices.Clone(spec.Ranges)
+	shown := sync.OnceValue(func() []nodes.Layer { return nodes.Clone(spec.Layers) })
+	return &Model{spec, network, spec.columns(), spec.Mirrors(), shown}, nil
 }
+
+// outputs returns the number of classes or of targets.
+func (m *Model) outputs() int { return dense.Size(m.network.Shape()) }
 
 func (s *Spec) check(outputs int) error {
 	switch {
@@ -89,6 +119,8 @@ func (s *Spec) check(outputs int) error {
 		return errors.Errorf("Temperature is %v, but must be positive", s.Temperature)
 	case slices.ContainsFunc(s.Stages, func(stage Stage) bool { return stage.Layers < 1 || stage.Layers > len(s.Layers) }):
 		return errors.Errorf("a stage ends outside the %d layers", len(s.Layers))
+	case s.Calibration != nil && (s.Classes != nil || !s.Calibration.fits(dense.Size(s.Shape), outputs)):
+		return errors.New("the Calibration is that of another model")
 	case s.Schema == nil:
 		return nil
 	}
@@ -101,8 +133,12 @@ func (s *Spec) check(outputs int) error {
 	return nil
 }
 
-// Spec returns what the model consists of. It shares the model's memory, and must not be changed.
-func (m *Model) Spec() Spec { return m.spec }
+// Spec returns what the model consists of. Every call shares one copy, so take a nodes.Clone of layers that you will change.
+func (m *Model) Spec() Spec {
+	spec := m.spec
+	spec.Layers, spec.Ranges = m.shown(), slices.Clone(spec.Ranges)
+	return spec
+}
 
 // Classes returns the names of a classifier's classes, or nil.
 func (m *Model) Classes() []string { return slices.Clone(m.spec.Classes) }
@@ -117,7 +153,7 @@ func (m *Model) Schema() *dataset.Schema {
 	}
 	targets := 0
 	if m.spec.Classes == nil {
-		targets = dense.Size(m.network.Shape())
+		targets = m.outputs()
 	}
 	return dataset.NumericSchema(m.spec.Shape, m.spec.Classes, targets)
 }

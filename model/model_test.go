@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -26,11 +26,11 @@ import (
 )
 
 func ExampleLoad() {
-	m, err := model.Load("testdata/v1-table.safetensors")
+	m, err := model.Load("../testdata/v1/table.safetensors")
 	if err != nil {
 		log.Fatal(err)
 	}
-	rows, _, err := m.Schema().Read("testdata/fruit.csv", dataset.Options{})
+	rows, _, err := m.Schema().Read("../testdata/fruit.csv", dataset.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -88,26 +88,26 @@ func TestALoadedModelIsTheSameModel(t *testing.T) {
 
 // These files were written by format version 1. They are never written again: every later version must open them.
 func TestReleasedFilesStillLoad(t *testing.T) {
-	m, err := model.Load("testdata/v1-layers.safetensors")
+	m, err := model.Load("../testdata/v1/layers.safetensors")
 	testkit.Must(t, err)
 	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:6], []float64{0.32289, 0.40722, 0.26989, 0.36084, 0.05634, 0.58282}, 1e-4)
 
-	m, err = model.Load("testdata/v1-prepared.safetensors")
+	m, err = model.Load("../testdata/v1/prepared.safetensors")
 	testkit.Must(t, err)
 	testkit.Near(t, "the probabilities", toy.Values(t, m, images)[:3], []float64{0.46904, 0.20161, 0.32935}, 1e-4)
 
-	m, err = model.Load("testdata/v1-table.safetensors")
+	m, err = model.Load("../testdata/v1/table.safetensors")
 	testkit.Must(t, err)
-	data, _, err := m.Schema().Read("testdata/fruit.csv", dataset.Options{})
+	data, _, err := m.Schema().Read("../testdata/fruit.csv", dataset.Options{})
 	testkit.Must(t, err)
 	testkit.Near(t, "the probabilities", toy.Values(t, m, data)[:3], []float64{0.914855, 0.0445802, 0.0405651}, 1e-4)
 	if stages := m.Stages(); len(stages) != 2 || stages[0].Kernel != (kernel.Gaussian{Sigma: 1}) || len(stages[0].Curve) != 40 {
 		t.Errorf("the stages are %+v", stages)
 	}
 
-	m, err = model.Load("testdata/v1-regression.safetensors")
+	m, err = model.Load("../testdata/v1/regression.safetensors")
 	testkit.Must(t, err)
-	data, _, err = m.Schema().Read("testdata/fruit.csv", dataset.Options{})
+	data, _, err = m.Schema().Read("../testdata/fruit.csv", dataset.Options{})
 	testkit.Must(t, err)
 	testkit.Near(t, "the targets", toy.Values(t, m, data)[:3], []float64{11.2365, 79.7702, 1399.0665}, 1e-3)
 }

@@ -8,10 +8,13 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/forward"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
 
@@ -21,19 +24,68 @@ type Prediction struct {
 	Class string // its name
 	// Values holds each class's probability, or each target's predicted value.
 	Values []float64
+	// Low and High bound each target's interval. Only [Model.PredictInterval] sets them.
+	Low, High []float64
+	// Outside names the columns in which the row lies outside what training saw, so that Values is a guess: it has
+	// a category that training did not, or a number beyond training's range by more than half the range's width.
+	// Rows that are no table's have "column 1", "column 2", …, or for images "channel 1", ….
+	Outside []string
 }
 
-// Predict returns a prediction for each row of x, which may be float32 or float64. Images may be flattened.
-func (m *Model) Predict(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
-	out, err := m.run(ctx, m.network, x)
+// Predict returns a prediction for each row of x, which is as dataset.Set.X. Images of floats may be flattened.
+func (m *Model) Predict(ctx context.Context, x *tensor.Dense) (predictions []Prediction, err error) {
+	defer func() { err = errors.Wrap(err, "model.Predict") }()
+	if x, err = dense.Stored(x); err != nil {
+		return nil, err
+	}
+	for chunk := range dense.Chunks(x) {
+		rows, err := m.spec.rows(chunk)
+		if err != nil {
+			return nil, err
+		}
+		some, err := m.predict(ctx, rows)
+		if err != nil {
+			return nil, err
+		}
+		predictions = append(predictions, some...)
+	}
+	return predictions, nil
+}
+
+// predict takes rows that [Spec.rows] has returned, as do values and run.
+func (m *Model) predict(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
+	predictions, err := m.unmarked(ctx, x)
 	if err != nil {
-		return nil, errors.Wrap(err, "model.Predict")
+		return nil, err
+	}
+	if x.Dtype() == tensor.Float32 {
+		markOutside(predictions, m.columns, dense.Matrix[float32](x))
+	} else {
+		markOutside(predictions, m.columns, dense.Matrix[float64](x))
+	}
+	return predictions, nil
+}
+
+// unmarked returns predictions that do not say whether their rows lie outside what training saw.
+func (m *Model) unmarked(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
+	out, err := m.scores(ctx, x)
+	if err != nil {
+		return nil, err
 	}
 	predictions := make([]Prediction, 0, dense.Len(out))
 	for values := range slices.Chunk(dense.Float64s(out), dense.RowSize(out)) {
 		predictions = append(predictions, m.interpret(values))
 	}
 	return predictions, nil
+}
+
+// values returns the Values of each row's prediction.
+func (m *Model) values(ctx context.Context, x *tensor.Dense) (*mat.Dense, error) {
+	predictions, err := m.unmarked(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return valuesOf(predictions), nil
 }
 
 func (m *Model) interpret(values []float64) Prediction {
@@ -57,38 +109,58 @@ func (m *Model) Represent(ctx context.Context, x *tensor.Dense, layers int) (*te
 	if layers < 0 || layers > len(m.spec.Layers) {
 		return nil, errors.Errorf("model.Represent: asked for %d layers of %d", layers, len(m.spec.Layers))
 	}
-	network, err := forward.Frozen(m.spec.Layers[:layers], m.spec.Dtype, m.spec.Shape)
+	x, err := m.spec.rows(x)
 	if err == nil {
-		x, err = m.run(ctx, network, x)
+		x, err = through(ctx, m.spec.Layers[:layers], x)
 	}
 	return x, errors.Wrap(err, "model.Represent")
 }
 
-func (m *Model) run(ctx context.Context, network *forward.Network, x *tensor.Dense) (*tensor.Dense, error) {
-	x, err := dense.Contiguous(x)
+// rows checks x, and returns it in the model's shape and precision.
+func (s *Spec) rows(x *tensor.Dense) (*tensor.Dense, error) {
+	x, err := dense.Stored(x)
 	if err != nil {
 		return nil, err
 	}
-	size := dense.Size(m.spec.Shape)
-	if x.Dims() < 2 || dense.RowSize(x) != size || x.Dims() > 2 && len(m.spec.Shape) > 1 && !slices.Equal(x.Shape()[1:], m.spec.Shape) {
-		return nil, errors.Errorf("x has shape %v, but the model takes rows of shape %v", x.Shape(), tensor.Shape(m.spec.Shape))
+	size, dtype := dense.Size(s.Shape), cmp.Or(s.Dtype, tensor.Float32)
+	if x.Dims() < 2 || dense.RowSize(x) != size || len(s.Shape) == 0 ||
+		x.Dims() > 2 && len(s.Shape) > 1 && !slices.Equal(x.Shape()[1:], s.Shape) {
+		return nil, errors.Errorf("x has shape %v, but the model takes rows of shape %v",
+			x.Shape(), tensor.Shape(s.Shape))
 	}
-	x = dense.As(m.spec.Dtype, x)
+	x = dense.As(dtype, x)
 	if at := dense.FirstNonFinite(x); at >= 0 {
-		return nil, errors.Errorf("row %d, column %d of x is NaN or too large for %v", at/size+1, at%size+1, m.spec.Dtype)
+		return nil, errors.Errorf("row %d, column %d of x is NaN or too large for %v", at/size+1, at%size+1, dtype)
 	}
-	out := dense.Zeros(m.spec.Dtype, dense.Batch(dense.Len(x), network.Shape())...)
+	if !slices.Equal(x.Shape()[1:], s.Shape) {
+		x = dense.Over(dtype, x.Raw, dense.Batch(dense.Len(x), s.Shape)...)
+	}
+	return x, nil
+}
+
+// through returns what some layers make of x.
+func through(ctx context.Context, layers []nodes.Layer, x *tensor.Dense) (*tensor.Dense, error) {
+	network, err := forward.Frozen(layers, x.Dtype(), dense.RowShape(x))
+	if err != nil {
+		return nil, err
+	}
+	return run(ctx, network, x)
+}
+
+func run(ctx context.Context, network *forward.Network, x *tensor.Dense) (*tensor.Dense, error) {
+	out := dense.Zeros(x.Dtype(), dense.Batch(dense.Len(x), network.Shape())...)
 	if err := network.Run(ctx, out.Raw, x.Raw); err != nil {
 		return nil, err
 	}
 	if at := dense.FirstNonFinite(out); at >= 0 {
-		return nil, errors.Errorf("the network overflows on row %d, which lies far outside the training data", at/dense.RowSize(out)+1)
+		return nil, errors.Errorf("the network overflows on row %d, which lies far outside the training data",
+			at/dense.RowSize(out)+1)
 	}
 	return out, nil
 }
 
 // Evaluate returns the fraction of data's rows that are misclassified, or for regression the root-mean-square error.
-// Classes are matched by name, so one that the model never saw counts as an error.
+// Classes are matched by name, so one that the model never saw counts as an error. Rows count by their Weights.
 func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error) {
 	if data == nil {
 		return 0, errors.New("model.Evaluate: the data is nil")
@@ -97,25 +169,28 @@ func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error
 	if err != nil {
 		return 0, err
 	}
+	if data.Weights != nil && (len(data.Weights) != len(predictions) || !(floats.Min(data.Weights) >= 0 && floats.Sum(data.Weights) > 0)) {
+		return 0, errors.Errorf("model.Evaluate: the data needs a weight for each of its %d rows, none negative and not all 0", len(predictions))
+	}
 	if m.spec.Classes == nil {
-		return rootMeanSquare(predictions, data.Targets)
+		return rootMeanSquare(predictions, data.Targets, data.Weights)
 	}
 	if len(data.Labels) != len(predictions) {
 		return 0, errors.Errorf("model.Evaluate: the data has %d labels for its %d rows", len(data.Labels), len(predictions))
 	}
-	names, wrong := data.Classes, 0
+	names, wrong := data.Classes, make([]float64, len(predictions))
 	if len(names) == 0 {
 		names = m.spec.Classes
 	}
 	for i, label := range data.Labels {
 		if label < 0 || label >= len(names) || names[label] != predictions[i].Class {
-			wrong++
+			wrong[i] = 1
 		}
 	}
-	return float64(wrong) / float64(len(predictions)), nil
+	return stat.Mean(wrong, data.Weights), nil
 }
 
-func rootMeanSquare(predictions []Prediction, targets *tensor.Dense) (float64, error) {
+func rootMeanSquare(predictions []Prediction, targets *tensor.Dense, weights []float64) (float64, error) {
 	targets, err := dense.Contiguous(targets)
 	if err != nil {
 		return 0, errors.Wrap(err, "model.Evaluate: the data's targets")
@@ -124,9 +199,9 @@ func rootMeanSquare(predictions []Prediction, targets *tensor.Dense) (float64, e
 	if len(want) != len(predictions)*outputs || dense.FirstNonFinite(targets) >= 0 {
 		return 0, errors.Errorf("model.Evaluate: the targets, of shape %v, must be finite and %d to each of %d rows", targets.Shape(), outputs, len(predictions))
 	}
-	var squares float64
+	squares := make([]float64, len(predictions))
 	for i, p := range predictions {
-		squares += math.Pow(floats.Distance(p.Values, want[i*outputs:][:outputs], 2), 2)
+		squares[i] = math.Pow(floats.Distance(p.Values, want[i*outputs:][:outputs], 2), 2)
 	}
-	return math.Sqrt(squares / float64(len(want))), nil
+	return math.Sqrt(stat.Mean(squares, weights) / float64(outputs)), nil
 }

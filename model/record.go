@@ -1,6 +1,8 @@
 package model
 
 import (
+	"fmt"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"gorgonia.org/tensor"
@@ -17,6 +19,8 @@ type record struct {
 	TargetScale []float64       `json:"target_scale,omitempty"`
 	Schema      *dataset.Schema `json:"schema,omitempty"`
 	Stages      []stageRecord   `json:"stages,omitempty"`
+
+	Calibration *calibrationRecord `json:"calibration,omitempty"`
 }
 
 type stageRecord struct {
@@ -28,34 +32,69 @@ type stageRecord struct {
 	Alignment float64       `json:"alignment"`
 	Error     float64       `json:"error"`
 	Curve     []Epoch       `json:"curve"`
+	Kept      int           `json:"kept,omitempty"`
+	Headed    bool          `json:"headed,omitempty"`
+	Readout   bool          `json:"readout,omitempty"`
 }
 
-const layersPath = "layers"
+// An encoder turns a Spec into its record, and gathers the tensors.
+type encoder struct{ tensors map[string]*tensor.Dense }
 
-func newRecord(s Spec, tensors tensorTable) (record, error) {
-	layers, err := encodeLayers(s.Layers, layersPath, tensors)
-	r := record{layers, s.Shape, s.Dtype.String(), s.Classes, s.Temperature, s.TargetMean, s.TargetScale, s.Schema, nil}
-	for _, stage := range s.Stages {
-		r.Stages = append(r.Stages, stageRecord{stage.Name, stage.Layers, encodeKernel(stage.Kernel), stage.Validated, stage.Loss, stage.Alignment, stage.Error, stage.Curve})
+// A decoder does the reverse.
+type decoder struct {
+	Loader
+	tensors map[string]*tensor.Dense
+}
+
+func stagePath(i int) string { return fmt.Sprint("stages.", i, ".kernel") }
+
+func (e encoder) spec(s Spec) (r record, err error) {
+	r = record{
+		Shape: s.Shape, Dtype: s.Dtype.String(), Classes: s.Classes, Temperature: s.Temperature,
+		TargetMean: s.TargetMean, TargetScale: s.TargetScale, Schema: s.Schema,
+		Calibration: e.calibration(s.Calibration),
 	}
-	return r, err
+	e.ranges(s.Ranges)
+	if r.Layers, err = e.layers(s.Layers, "layers"); err != nil {
+		return r, err
+	}
+	for i, stage := range s.Stages {
+		k, err := e.kernel(stage.Kernel, stagePath(i))
+		if err != nil {
+			return r, err
+		}
+		r.Stages = append(r.Stages, stageRecord{
+			stage.Name, stage.Layers, k, stage.Validated, stage.Loss, stage.Alignment, stage.Error, stage.Curve,
+			stage.Kept, stage.Headed, stage.Readout,
+		})
+	}
+	return r, nil
 }
 
-func (r record) spec(d decoder) (s Spec, err error) {
-	s = Spec{Shape: r.Shape, Classes: r.Classes, Temperature: r.Temperature, TargetMean: r.TargetMean, TargetScale: r.TargetScale, Schema: r.Schema}
+func (d decoder) spec(r record) (s Spec, err error) {
+	s = Spec{
+		Shape: r.Shape, Classes: r.Classes, Temperature: r.Temperature,
+		TargetMean: r.TargetMean, TargetScale: r.TargetScale, Schema: r.Schema, Ranges: d.ranges(),
+	}
+	if s.Calibration, err = d.calibration(r.Calibration); err != nil {
+		return s, err
+	}
 	var known bool
 	if s.Dtype, known = map[string]tensor.Dtype{"float32": tensor.Float32, "float64": tensor.Float64}[r.Dtype]; !known {
 		return s, errors.Errorf("the dtype %q is unknown", r.Dtype)
 	}
-	if s.Layers, err = d.layers(r.Layers, layersPath); err != nil {
+	if s.Layers, err = d.layers(r.Layers, "layers"); err != nil {
 		return s, err
 	}
-	for _, stage := range r.Stages {
-		k, err := d.kernel(stage.Kernel)
+	for i, stage := range r.Stages {
+		k, err := d.kernel(stage.Kernel, stagePath(i))
 		if err != nil {
 			return s, err
 		}
-		s.Stages = append(s.Stages, Stage{stage.Name, stage.Layers, k, stage.Validated, stage.Loss, stage.Alignment, stage.Error, stage.Curve, 0})
+		s.Stages = append(s.Stages, Stage{
+			Name: stage.Name, Layers: stage.Layers, Kernel: k, Headed: stage.Headed, Readout: stage.Readout, Validated: stage.Validated,
+			Loss: stage.Loss, Alignment: stage.Alignment, Error: stage.Error, Curve: stage.Curve, Kept: stage.Kept,
+		})
 	}
 	return s, nil
 }

@@ -2,22 +2,27 @@ package model
 
 import (
 	"fmt"
+	"math"
+	"reflect"
 
-	"github.com/nlpodyssey/safetensors"
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
-	"gorgonia.org/tensor"
 )
 
+// A layerRecord is a nodes.Description without its tensors. The four fields that most layers have are
+// stored by themselves, under their names; any others of their kinds go in the maps.
 type layerRecord struct {
 	Type     string             `json:"type"`
+	Name     string             `json:"name,omitempty"` // of a user's type
 	Kernel   *kernelRecord      `json:"kernel,omitempty"`
 	Window   *windowRecord      `json:"window,omitempty"`
 	Free     bool               `json:"free,omitempty"`
 	Settings map[string]float64 `json:"settings,omitempty"`
 	Layers   []layerRecord      `json:"layers,omitempty"`
+
+	Kernels map[string]*kernelRecord `json:"kernels,omitempty"`
+	Windows map[string]*windowRecord `json:"windows,omitempty"`
+	Parts   map[string][]layerRecord `json:"parts,omitempty"`
 }
 
 type windowRecord struct {
@@ -27,207 +32,197 @@ type windowRecord struct {
 	Dilation [2]int `json:"dilation"`
 }
 
-type (
-	counts  map[string]*int
-	numbers map[string]*float64
-	weights map[string]**tensor.Dense
-)
+// custom is the type of a user's own layer or kernel, which therefore cannot clash with a later built-in one.
+const custom = "custom"
 
-// fields points at what a layer holds, under the names that the file uses. Saving and loading both go through it.
-type fields struct {
-	name    string
-	kernel  *kernel.Kernel
-	window  *nodes.Window
-	free    *bool
-	counts  counts
-	numbers numbers
-	weights weights
+// partPath returns the prefix of the tensors of the layers in one field.
+func partPath(path, field string) string {
+	if field == "layers" {
+		return path
+	}
+	return path + "." + field
 }
 
-func blankLayers() []nodes.Layer {
-	return []nodes.Layer{
-		&nodes.Expansion{}, &nodes.Units{}, &nodes.Fourier{}, &nodes.Dense{}, &nodes.Conv{}, &nodes.FourierConv{},
-		&nodes.Standardize{}, &nodes.Unskew{}, &nodes.Decorrelate{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.LRN{},
-		&nodes.MaxPool{}, &nodes.Dropout{}, &nodes.ReLU{}, &nodes.Tanh{},
-	}
-}
-
-func fieldsOf(layer nodes.Layer) fields {
-	switch l := layer.(type) {
-	case *nodes.Expansion:
-		return fields{
-			name: "expansion", kernel: &l.Kernel, free: &l.Free, counts: counts{"width": &l.Width, "count": &l.Count},
-			numbers: numbers{"spread": &l.Spread}, weights: weights{"centers": &l.Centers, "alpha": &l.Alpha, "bias": &l.Bias},
-		}
-	case *nodes.Units:
-		return fields{name: "units", kernel: &l.Kernel, counts: counts{"width": &l.Width}, weights: weights{"centers": &l.Centers}}
-	case *nodes.Fourier:
-		return fields{
-			name: "fourier", kernel: &l.Kernel, counts: counts{"width": &l.Width, "features": &l.Features},
-			numbers: numbers{"spread": &l.Spread}, weights: weights{"omega": &l.Omega, "phase": &l.Phase, "weights": &l.Weights, "bias": &l.Bias},
-		}
-	case *nodes.Dense:
-		return fields{name: "dense", counts: counts{"width": &l.Width}, numbers: numbers{"spread": &l.Spread}, weights: weights{"weights": &l.Weights, "bias": &l.Bias}}
-	case *nodes.Conv:
-		return fields{name: "conv", kernel: &l.Kernel, window: &l.Window, counts: counts{"channels": &l.Channels}, weights: weights{"filters": &l.Filters, "bias": &l.Bias}}
-	case *nodes.FourierConv:
-		return fields{
-			name: "fourier_conv", kernel: &l.Kernel, window: &l.Window, counts: counts{"channels": &l.Channels, "features": &l.Features},
-			weights: weights{"omega": &l.Omega, "phase": &l.Phase, "weights": &l.Weights, "bias": &l.Bias},
-		}
-	case *nodes.Standardize:
-		return fields{name: "standardize", weights: weights{"mean": &l.Mean, "gain": &l.Gain}}
-	case *nodes.Unskew:
-		return fields{name: "unskew", weights: weights{"power": &l.Power}}
-	case *nodes.Decorrelate:
-		return fields{name: "decorrelate", weights: weights{"filters": &l.Filters}}
-	case *nodes.Scale:
-		return fields{name: "scale", weights: weights{"gain": &l.Gain}}
-	case *nodes.BatchNorm:
-		return fields{name: "batch_norm", weights: weights{"mean": &l.Mean, "variance": &l.Variance}}
-	case *nodes.LRN:
-		return fields{name: "lrn", counts: counts{"radius": &l.Radius}, numbers: numbers{"bias": &l.Bias, "alpha": &l.Alpha, "beta": &l.Beta}}
-	case *nodes.MaxPool:
-		return fields{name: "max_pool", counts: counts{"size": &l.Size}}
-	case *nodes.Dropout:
-		return fields{name: "dropout", numbers: numbers{"rate": &l.Rate}}
-	case *nodes.ReLU:
-		return fields{name: "relu"}
-	case *nodes.Tanh:
-		return fields{name: "tanh"}
-	}
-	return fields{}
-}
-
-type tensorTable map[string]safetensors.TensorView
-
-func (t tensorTable) add(name string, weights *tensor.Dense) (err error) {
-	var shape []uint64
-	for _, n := range weights.Shape() {
-		shape = append(shape, uint64(n))
-	}
-	dtype := safetensors.F32
-	if weights.Dtype() == tensor.Float64 {
-		dtype = safetensors.F64
-	}
-	t[name], err = safetensors.NewTensorView(dtype, shape, weights.Raw)
-	return errors.Wrap(err, name)
-}
-
-func encodeLayers(layers []nodes.Layer, path string, tensors tensorTable) ([]layerRecord, error) {
+func (e encoder) layers(layers []nodes.Layer, path string) ([]layerRecord, error) {
 	records := make([]layerRecord, len(layers))
 	for i, layer := range layers {
+		d := nodes.Describe(layer)
+		if d.Type == "" {
+			return nil, errors.Errorf("a %T cannot be saved: give it a method Describe that names a type of its own", layer)
+		}
 		var err error
-		if records[i], err = encodeLayer(layer, fmt.Sprint(path, ".", i), tensors); err != nil {
-			return nil, err
+		if records[i], err = e.description(d, fmt.Sprint(path, ".", i)); err != nil {
+			return nil, errors.Wrapf(err, "%T", layer)
+		}
+		if blank := nodes.Blank(d.Type); blank == nil || reflect.TypeOf(valueOf(blank)) != reflect.TypeOf(valueOf(layer)) {
+			records[i].Type, records[i].Name = custom, d.Type
 		}
 	}
 	return records, nil
 }
 
-func encodeLayer(layer nodes.Layer, path string, tensors tensorTable) (r layerRecord, err error) {
-	switch l := layer.(type) {
-	case nodes.Sequence:
-		r.Type = "sequence"
-		r.Layers, err = encodeLayers(l, path, tensors)
-		return r, err
-	case nodes.Parallel:
-		r.Type = "parallel"
-		r.Layers, err = encodeLayers(l, path, tensors)
-		return r, err
-	}
-	f := fieldsOf(layer)
-	if f.name == "" {
-		return r, errors.Errorf("a %T cannot be saved: only the layers of package nodes can", layer)
-	}
-	r = layerRecord{Type: f.name, Window: (*windowRecord)(f.window), Free: f.free != nil && *f.free, Settings: map[string]float64{}}
-	if f.kernel != nil {
-		r.Kernel = encodeKernel(*f.kernel)
-	}
-	for name, count := range f.counts {
-		r.Settings[name] = float64(*count)
-	}
-	for name, number := range f.numbers {
-		r.Settings[name] = *number
-	}
-	for name, t := range f.weights {
-		if *t != nil && err == nil {
-			err = tensors.add(path+"."+name, *t)
+// valueOf returns a pointer to a list of layers, such as a nodes.Sequence, as the list.
+func valueOf(layer nodes.Layer) nodes.Layer {
+	if v := reflect.ValueOf(layer); v.Kind() == reflect.Pointer && v.Elem().Kind() == reflect.Slice {
+		if list, ok := reflect.TypeAssert[nodes.Layer](v.Elem()); ok {
+			return list
 		}
 	}
-	return r, err
+	return layer
 }
 
-type decoder struct {
-	tensors safetensors.SafeTensors
-	kernels []kernel.Kernel
+func (e encoder) description(d nodes.Description, path string) (r layerRecord, err error) {
+	r = layerRecord{
+		Type: d.Type, Kernels: map[string]*kernelRecord{}, Windows: map[string]*windowRecord{}, Parts: map[string][]layerRecord{},
+	}
+	if r.Settings, err = settingsOf(d); err != nil {
+		return r, err
+	}
+	for name, t := range d.Tensors {
+		if *t != nil {
+			e.tensors[path+"."+name] = *t
+		}
+	}
+	for name, w := range d.Windows {
+		r.Windows[name] = (*windowRecord)(w)
+	}
+	for name, k := range d.Kernels {
+		if r.Kernels[name], err = e.kernel(*k, path+"."+name); err != nil {
+			return r, err
+		}
+	}
+	for name, layers := range partsOf(d) {
+		if r.Parts[name], err = e.layers(layers, partPath(path, name)); err != nil {
+			return r, err
+		}
+	}
+	r.Kernel, r.Window, r.Layers = take(r.Kernels, "kernel"), take(r.Windows, "window"), take(r.Parts, "layers")
+	if d.Bools["free"] != nil {
+		r.Free = take(r.Settings, "free") != 0
+	}
+	return r, nil
 }
 
-func (d decoder) layers(records []layerRecord, path string) ([]nodes.Layer, error) {
-	layers := make([]nodes.Layer, len(records))
+func take[V any](fields map[string]V, name string) V {
+	defer delete(fields, name)
+	return fields[name]
+}
+
+func settingsOf(d nodes.Description) (map[string]float64, error) {
+	settings := map[string]float64{}
+	for name, value := range d.Ints {
+		if settings[name] = float64(*value); math.Abs(settings[name]) >= 1<<53 {
+			return nil, errors.Errorf("%s is %d, and a saved whole number must lie within ±2⁵³", name, *value)
+		}
+	}
+	for name, value := range d.Floats {
+		settings[name] = *value
+	}
+	for name, value := range d.Bools {
+		settings[name] = map[bool]float64{true: 1}[*value]
+	}
+	if len(settings) != len(d.Ints)+len(d.Floats)+len(d.Bools) {
+		return nil, errors.New("two of its settings have the same name")
+	}
+	return settings, nil
+}
+
+// partsOf returns the layers in each field. A field of one layer is a list of one, or of none.
+func partsOf(d nodes.Description) map[string][]nodes.Layer {
+	parts := map[string][]nodes.Layer{}
+	for name, layers := range d.Layers {
+		parts[name] = *layers
+	}
+	for name, layer := range d.Layer {
+		if *layer != nil {
+			parts[name] = []nodes.Layer{*layer}
+		}
+	}
+	return parts
+}
+
+func (d decoder) layers(records []layerRecord, path string) (layers []nodes.Layer, err error) {
 	for i, r := range records {
-		var err error
-		if layers[i], err = d.layer(r, fmt.Sprint(path, ".", i)); err != nil {
+		layer, err := d.blank(r)
+		if err == nil {
+			err = d.fill(nodes.Describe(layer), r, fmt.Sprint(path, ".", i))
+		}
+		if err != nil {
 			return nil, err
 		}
+		layers = append(layers, valueOf(layer))
 	}
 	return layers, nil
 }
 
-func (d decoder) layer(r layerRecord, path string) (nodes.Layer, error) {
-	switch children, err := d.layers(r.Layers, path); r.Type {
-	case "sequence":
-		return nodes.Sequence(children), err
-	case "parallel":
-		return nodes.Parallel(children), err
+func (d decoder) blank(r layerRecord) (nodes.Layer, error) {
+	if r.Type != custom {
+		if layer := nodes.Blank(r.Type); layer != nil {
+			return layer, nil
+		}
+		return nil, errors.Errorf("the layer type %q is unknown: update mercer", r.Type)
 	}
-	for _, layer := range blankLayers() {
-		if f := fieldsOf(layer); f.name == r.Type {
-			return layer, d.fill(f, r, path)
+	for _, maker := range d.Layers {
+		if layer := maker(); nodes.Describe(layer).Type == r.Name {
+			if reflect.TypeOf(layer).Kind() != reflect.Pointer {
+				return nil, errors.Errorf("a %T cannot be loaded: its method Describe needs a pointer receiver", layer)
+			}
+			return layer, nil
 		}
 	}
-	return nil, errors.Errorf("the layer type %q is unknown: update mercer", r.Type)
+	return nil, errors.Errorf("the model has a layer of its author's own, of type %q: load it with a model.Loader that makes one", r.Name)
 }
 
-func (d decoder) fill(f fields, r layerRecord, path string) (err error) {
-	if f.window != nil && r.Window != nil {
-		*f.window = nodes.Window(*r.Window)
+// field returns a field of a record, which may be stored by itself.
+func field[V any](fields map[string]V, name, apart string, value V) V {
+	if name == apart {
+		return value
 	}
-	if f.free != nil {
-		*f.free = r.Free
+	return fields[name]
+}
+
+// fill leaves nil a tensor that the file lacks. The layer says so if it needs it.
+func (d decoder) fill(into nodes.Description, r layerRecord, path string) (err error) {
+	for name, value := range into.Ints {
+		*value = int(r.Settings[name])
 	}
-	for name, count := range f.counts {
-		*count = int(r.Settings[name])
+	for name, value := range into.Floats {
+		*value = r.Settings[name]
 	}
-	for name, number := range f.numbers {
-		*number = r.Settings[name]
+	for name, value := range into.Bools {
+		*value = r.Settings[name] != 0 || name == "free" && r.Free
 	}
-	for name, t := range f.weights {
-		if *t, err = d.tensor(path + "." + name); err != nil {
+	for name, t := range into.Tensors {
+		*t = d.tensors[path+"."+name]
+	}
+	for name, w := range into.Windows {
+		if saved := field(r.Windows, name, "window", r.Window); saved != nil {
+			*w = nodes.Window(*saved)
+		}
+	}
+	for name, k := range into.Kernels {
+		if *k, err = d.kernel(field(r.Kernels, name, "kernel", r.Kernel), path+"."+name); err != nil {
 			return err
 		}
 	}
-	if f.kernel != nil {
-		*f.kernel, err = d.kernel(r.Kernel)
-	}
-	return err
+	return d.fillParts(into, r, path)
 }
 
-// tensor returns nil for a name that the file lacks. The layer says so if it needs it.
-func (d decoder) tensor(name string) (*tensor.Dense, error) {
-	view, ok := d.tensors.Tensor(name)
-	if !ok {
-		return nil, nil
+func (d decoder) fillParts(into nodes.Description, r layerRecord, path string) (err error) {
+	part := func(name string) ([]nodes.Layer, error) {
+		return d.layers(field(r.Parts, name, "layers", r.Layers), partPath(path, name))
 	}
-	dtype, known := map[safetensors.DType]tensor.Dtype{safetensors.F32: tensor.Float32, safetensors.F64: tensor.Float64}[view.DType()]
-	if !known || len(view.Shape()) == 0 || len(view.Data()) == 0 {
-		return nil, errors.Errorf("the tensor %s is empty or does not hold floats", name)
+	for name, layers := range into.Layers {
+		if *layers, err = part(name); err != nil {
+			return err
+		}
 	}
-	var shape []int
-	for _, n := range view.Shape() {
-		shape = append(shape, int(n))
+	for name, layer := range into.Layer {
+		found, err := part(name)
+		if err != nil {
+			return err
+		}
+		*layer = append(found, nil)[0]
 	}
-	t := dense.Zeros(dtype, shape...)
-	copy(t.Raw, view.Data())
-	return t, nil
+	return nil
 }

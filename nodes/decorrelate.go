@@ -5,13 +5,17 @@ import (
 	"math/rand/v2"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
+
+func init() {
+	register[Decorrelate]()
+}
 
 // Decorrelate damps what neighbouring pixels and colours have in common, so that the distance between two patches of a
 // photograph follows their edges more than their brightness. It is a convolution, fixed at the start: the middle pixel of
@@ -21,6 +25,12 @@ type Decorrelate struct {
 }
 
 const decorrelatedSide = 5
+
+// Describe implements [Describer].
+func (l *Decorrelate) Describe(f *Fields) {
+	f.Type("decorrelate")
+	f.Tensor("filters", &l.Filters)
+}
 
 // Start implements [Layer].
 func (l *Decorrelate) Start(sample *tensor.Dense, rng *rand.Rand) error {

@@ -6,9 +6,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/gorgonia"
@@ -42,7 +42,10 @@ func idealOf(like *gorgonia.Node, labels []int) nodes.Ideal {
 	return nodes.Ideal{Targets: replay.Variable(like.Graph(), "labels", dense.From(like.Dtype(), oneHot, len(labels), 3))}
 }
 
-var hiddenLosses = map[string]nodes.HiddenLoss{"srs1": nodes.SRS1, "srs2": nodes.SRS2, "alignment": nodes.Alignment}
+var hiddenLosses = map[string]nodes.HiddenLoss{
+	"srs1": nodes.SRS1, "srs2": nodes.SRS2, "alignment": nodes.Alignment,
+	"plain-srs1": nodes.PlainSRS1, "plain-srs2": nodes.PlainSRS2,
+}
 
 func (c goldenCase) build(in gorgonia.Nodes) (*gorgonia.Node, error) {
 	p := c.Params
@@ -75,6 +78,12 @@ func TestGolden(t *testing.T) {
 	testkit.Must(t, json.Unmarshal(text, &cases))
 	if len(cases) != 42 {
 		t.Fatalf("read %d cases", len(cases))
+	}
+	for _, c := range cases {
+		if c.Op == "srs1" || c.Op == "srs2" {
+			c.Op = "plain-" + c.Op
+			cases = append(cases, c)
+		}
 	}
 	for _, c := range cases {
 		var inputs []*tensor.Dense

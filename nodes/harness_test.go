@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
@@ -64,7 +64,7 @@ func drawSetup(t *rapid.T) setup {
 
 func elements(t testkit.T, v gorgonia.Value) []float64 {
 	t.Helper()
-	values, err := replay.Tensor(v)
+	values, err := op.Tensor(v)
 	testkit.Must(t, err)
 	return dense.Float64s(values)
 }
@@ -99,7 +99,7 @@ func (s setup) gradients(t testkit.T, build builder, upstream []float64, inputs 
 		testkit.Must(t, gorgonia.Let(weight, dense.From(s.dtype, upstream, 1).Get(0)))
 		cost = gorgonia.Must(gorgonia.Mul(out, weight))
 	} else {
-		cost = gorgonia.Must(ops.Norms(out, replay.Variable(g, "upstream", dense.From(s.dtype, upstream, out.Shape()...)), false))
+		cost = gorgonia.Must(op.Norms(out, replay.Variable(g, "upstream", dense.From(s.dtype, upstream, out.Shape()...)), false))
 	}
 	var machine gorgonia.VM
 	if s.lisp {

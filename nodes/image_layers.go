@@ -5,13 +5,18 @@ import (
 	"math/rand/v2"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
+
+func init() {
+	register[Conv]()
+	register[FourierConv]()
+}
 
 // A Window slides over an image. Each pair is vertical, then horizontal. A Stride or Dilation of 0 is 1.
 type Window struct{ Size, Pad, Stride, Dilation [2]int }
@@ -42,11 +47,11 @@ func (s *starter) patches(window Window) *starter {
 	if s.err != nil {
 		return s
 	}
-	var c checker
+	var c op.Checker
 	shape := s.sample.Shape()
 	size, pad, stride, dilation := window.arguments()
-	w := c.window(shape, size, pad, stride, dilation)
-	if s.err = c.err; s.err != nil {
+	w := c.Window(shape, size, pad, stride, dilation)
+	if s.err = c.Err; s.err != nil {
 		return s
 	}
 	images := compute.Patches[float64]{
@@ -65,7 +70,17 @@ type Conv struct {
 	Window   Window
 
 	Filters *tensor.Dense // (Channels, input channels, height, width)
-	Bias    *tensor.Dense // (Channels), added to the inner product, so a polynomial learns its offset; nil for a radial kernel
+	Bias    *tensor.Dense // (Channels), added to the inner product, so a polynomial learns its offset; nil for any other kernel
+}
+
+// Describe implements [Describer].
+func (l *Conv) Describe(f *Fields) {
+	f.Type("conv")
+	f.Kernel("kernel", &l.Kernel)
+	f.Window("window", &l.Window)
+	f.Int("channels", &l.Channels)
+	f.Tensor("filters", &l.Filters)
+	f.Tensor("bias", &l.Bias)
 }
 
 // Start implements [Layer].
@@ -80,7 +95,7 @@ func (l *Conv) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	}
 	shape := []int{l.Channels, sample.Shape()[1], l.Window.Size[0], l.Window.Size[1]}
 	if l.Kernel.Radial() {
-		s.clusters(&l.Filters, shape...)
+		s.clusters(l.Kernel, &l.Filters, shape...)
 		return s.err
 	}
 	spread := 1.0
@@ -88,21 +103,34 @@ func (l *Conv) Start(sample *tensor.Dense, rng *rand.Rand) error {
 		spread = 0.5 / polynomial.Scale
 	}
 	s.normal(&l.Filters, spread/math.Sqrt(float64(dense.RowSize(s.sample))), shape...)
-	s.constant(&l.Bias, 0, l.Channels)
+	if kernel.Fused(l.Kernel) {
+		s.constant(&l.Bias, 0, l.Channels)
+	}
 	return s.err
 }
 
 // Apply implements [Layer].
 func (l *Conv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	return l.applyBefore(s, x, nil)
+}
+
+func (l *Conv) applyBefore(s *Scope, x *gorgonia.Node, pool *pooling) (*gorgonia.Node, error) {
 	var bias *gorgonia.Node
 	if l.Bias != nil {
-		if l.Kernel != nil && l.Kernel.Radial() {
-			return nil, errors.New("a radial kernel has no inner product to add Bias to")
+		if kernel.Check(l.Kernel) == nil && (l.Kernel.Radial() || !kernel.Fused(l.Kernel)) {
+			return nil, errors.New("a radial kernel, or one that is not fused, has no inner product to add Bias to")
 		}
 		bias = s.Learn("bias", l.Bias)
 	}
 	size, pad, stride, dilation := l.Window.arguments()
-	return convolve(l.Kernel, x, s.LearnPenalized("filters", l.Filters), bias, size, pad, stride, dilation)
+	return s.convolve(&l.Kernel, x, s.LearnPenalized("filters", l.Filters), bias, pool, size, pad, stride, dilation)
+}
+
+// followScale leaves the default kernel alone: a polynomial has no bandwidth to outgrow.
+func (l *Conv) followScale() {
+	if l.Filters == nil && l.Kernel != nil {
+		onSphere(&l.Kernel)
+	}
 }
 
 // FourierConv is a convolution on random features: RFF(patch, Omega, Phase)·Weights + Bias at every position.
@@ -111,11 +139,27 @@ type FourierConv struct {
 	Channels int           // outputs
 	Features int
 	Window   Window
+	// Free makes training learn Omega and Phase too. Far fewer features are then needed.
+	Free bool
 
 	Omega   *tensor.Dense // (patch size, Features)
 	Phase   *tensor.Dense // (Features)
 	Weights *tensor.Dense // (Features, Channels)
 	Bias    *tensor.Dense // (Channels)
+}
+
+// Describe implements [Describer].
+func (l *FourierConv) Describe(f *Fields) {
+	f.Type("fourier_conv")
+	f.Kernel("kernel", &l.Kernel)
+	f.Window("window", &l.Window)
+	f.Int("channels", &l.Channels)
+	f.Int("features", &l.Features)
+	f.Bool("free", &l.Free)
+	f.Tensor("omega", &l.Omega)
+	f.Tensor("phase", &l.Phase)
+	f.Tensor("weights", &l.Weights)
+	f.Tensor("bias", &l.Bias)
 }
 
 // Start implements [Layer].
@@ -130,27 +174,34 @@ func (l *FourierConv) Start(sample *tensor.Dense, rng *rand.Rand) error {
 
 // Apply implements [Layer].
 func (l *FourierConv) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	size, pad, stride, dilation := l.Window.arguments()
-	out, err := RFFConv2d(x, s.Fixed("omega", l.Omega), s.Fixed("phase", l.Phase), s.LearnPenalized("weights", l.Weights), size, pad, stride, dilation)
+	out, err := l.convolve(s, x)
 	if err != nil {
 		return nil, err
 	}
-	return affine(out, ops.Affine{Bias: s.Learn("bias", l.Bias)})
+	return affine(out, op.Affine{Bias: s.Learn("bias", l.Bias)})
 }
 
-// MaxPool takes the largest value of each Size × Size square. The squares do
-// not overlap, and pixels that do not fill one are left out.
-type MaxPool struct {
-	weightless
-	Size int
-}
-
-// Apply implements [Layer].
-func (l *MaxPool) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("MaxPool")
-	shape := c.node("x", x, 4)
-	c.require(l.Size >= 1 && l.Size <= min(shape[2], shape[3]), func() error {
-		return errors.Errorf("Size is %d, but must be from 1 to the image's size, %d×%d", l.Size, shape[2], shape[3])
+func (l *FourierConv) convolve(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	size, pad, stride, dilation := l.Window.arguments()
+	declare := s.Fixed
+	if l.Free {
+		declare = s.Learn
+	}
+	omega, phase := declare("omega", l.Omega), declare("phase", l.Phase)
+	if _, spherical := l.Kernel.(*Spherical); !spherical {
+		return RFFConv2d(x, omega, phase, s.LearnPenalized("weights", l.Weights), size, pad, stride, dilation)
+	}
+	c := check("FourierConv")
+	window := c.Window(c.Operand("x", x, 4), size, pad, stride, dilation)
+	return c.Then(func() (*gorgonia.Node, error) {
+		return overPatches(x, window, func(patches *gorgonia.Node) (*gorgonia.Node, error) {
+			return s.randomExpansion(l.Kernel, patches, omega, phase, l.Weights)
+		})
 	})
-	return c.then(func() (*gorgonia.Node, error) { return ops.MaxPool(x, l.Size) })
+}
+
+func (l *FourierConv) followScale() {
+	if l.Omega == nil {
+		onSphere(&l.Kernel)
+	}
 }

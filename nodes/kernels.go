@@ -1,56 +1,91 @@
 package nodes
 
 import (
-	"github.com/mercer/mercer/internal/ops"
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 )
 
 // Gram returns the matrix of k between each row of x and each row of y.
+// It holds a kernel's own weights fixed; [Scope.Gram] learns them.
 //
 //	x (n, d), y (m, d) → (n, m)
 func Gram(k kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("Gram")
-	c.kernel(k)
-	c.same("x has %d columns", c.node("x", x, 2)[1], "y has %d", c.node("y", y, 2)[1])
-	return c.then(ops.Pairs{Name: c.function, Kernel: k, X: x, Centers: y}.Apply)
+	return scopeOf(x).Gram(k, x, y)
 }
 
-// Expand returns K(x, centers)·alpha without storing K, unless that is small.
+// Expand returns K(x, centers)·alpha. For a fused kernel, or a sum of them, it stores K only if that is small.
+// It holds a kernel's own weights fixed; [Scope.Expand] learns them.
 //
 //	x (n, d), centers (m, d), alpha (m, p) → (n, p)
 func Expand(k kernel.Kernel, x, centers, alpha *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("Expand")
-	c.kernel(k)
-	rows, points := c.node("x", x, 2), c.node("centers", centers, 2)
-	c.same("x has %d columns", rows[1], "centers has %d", points[1])
-	c.same("centers has %d rows", points[0], "alpha has %d", c.node("alpha", alpha, 2)[0])
-	return c.then(ops.Pairs{Name: c.function, Kernel: k, X: x, Centers: centers, Weights: alpha}.Apply)
+	return scopeOf(x).Expand(k, x, centers, alpha)
+}
+
+// scopeOf returns a scope that nobody asks for its weights.
+func scopeOf(x *gorgonia.Node) *Scope {
+	if x == nil {
+		return Inference(nil)
+	}
+	return Inference(x.Graph())
+}
+
+// Gram is the function [Gram], and adds any weights of k to the scope's.
+func (s *Scope) Gram(k kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node, error) {
+	return s.gram(&k, x, y)
+}
+
+// Expand is the function [Expand], and adds any weights of k to the scope's.
+func (s *Scope) Expand(k kernel.Kernel, x, centers, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+	return s.expand(&k, x, centers, alpha)
+}
+
+func (s *Scope) gram(k *kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node, error) {
+	return overRows(x, func(x *gorgonia.Node) (*gorgonia.Node, error) {
+		c := check("Gram")
+		c.Gram(*k, x, y)
+		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, y, nil) })
+	})
+}
+
+func (s *Scope) expand(k *kernel.Kernel, x, centers, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+	return overBoth(x, alpha, func(x, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+		c := check("Expand")
+		c.Expand(*k, x, centers, alpha)
+		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, centers, alpha) })
+	})
 }
 
 // RFF returns the random Fourier features √(2/q)·cos(x·omega + phase). kernel.Frequencies draws omega and phase.
 //
 //	x (n, d), omega (d, q), phase (q) → (n, q)
 func RFF(x, omega, phase *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("RFF")
-	c.features("x has %d columns", c.node("x", x, 2)[1], omega, phase)
-	return c.then(ops.Pairs{Name: c.function, X: x, Centers: omega, Phase: phase}.Apply)
+	return overRows(x, func(x *gorgonia.Node) (*gorgonia.Node, error) {
+		c := check("RFF")
+		return c.Then(c.RFF(x, omega, phase).Apply)
+	})
 }
 
 // RFFExpand returns RFF(x, omega, phase)·weights without storing the features, unless they are few.
 //
 //	x (n, d), omega (d, q), phase (q), weights (q, p) → (n, p)
 func RFFExpand(x, omega, phase, weights *gorgonia.Node) (*gorgonia.Node, error) {
-	c := check("RFFExpand")
-	count := c.features("x has %d columns", c.node("x", x, 2)[1], omega, phase)
-	c.same("omega has %d columns", count, "weights has %d rows", c.node("weights", weights, 2)[0])
-	return c.then(ops.Pairs{Name: c.function, X: x, Centers: omega, Phase: phase, Weights: weights}.Apply)
+	return overBoth(x, weights, func(x, weights *gorgonia.Node) (*gorgonia.Node, error) {
+		c := check("RFFExpand")
+		return c.Then(c.RFFExpand(x, omega, phase, weights).Apply)
+	})
 }
 
-// features checks omega and phase against the length of a row, and returns the number of features.
-func (c *checker) features(phrase string, dims int, omega, phase *gorgonia.Node) int {
-	shape := c.node("omega", omega, 2)
-	c.same(phrase, dims, "omega has %d rows", shape[0])
-	c.same("omega has %d columns", shape[1], "phase has %d elements", c.node("phase", phase, 1)[0])
-	return shape[1]
+// LeaveOneOut returns by how much kernel ridge regression misses each row's targets when it is fitted to all the
+// other rows: (A⁻¹·targets)ᵢ / A⁻¹ᵢᵢ, where A = K(x, x) + ridge·I. It takes one factorisation, and has no gradient.
+//
+//	x (n, d), targets (n, p) → (n, p)
+func LeaveOneOut(k kernel.Kernel, x, targets *gorgonia.Node, ridge float64) (*gorgonia.Node, error) {
+	c := check("LeaveOneOut")
+	c.Kernel(k)
+	c.Require(kernel.Fused(k), func() error { return errors.Errorf("a %T is no function of r² alone or of x·y alone", k) })
+	c.Same("x has %d rows", c.Operand("x", x, 2)[0], "targets has %d", c.Operand("targets", targets, 2)[0])
+	c.Require(ridge >= 0, func() error { return errors.Errorf("the ridge is %v, but must not be negative", ridge) })
+	return c.Then(func() (*gorgonia.Node, error) { return op.LeaveOneOut(k, x, targets, ridge) })
 }

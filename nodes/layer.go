@@ -3,8 +3,7 @@ package nodes
 import (
 	"math/rand/v2"
 
-	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -19,34 +18,17 @@ type Layer interface {
 	Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error)
 }
 
-// Sequence is a layer made of layers, each on top of the one before.
-type Sequence []Layer
-
-// Start starts each layer from what those before it make of the sample.
-func (q Sequence) Start(sample *tensor.Dense, rng *rand.Rand) error {
-	sample, err := checkSample(sample)
-	if err != nil {
-		return err
-	}
-	for i, layer := range q {
-		if layer == nil {
-			return errors.New("a layer is nil")
-		}
-		if err := layer.Start(sample, rng); err != nil {
-			return errors.Wrapf(err, "%T", layer)
-		}
-		if i == len(q)-1 {
-			break
-		}
-		if sample, err = evaluate(layer, sample); err != nil {
-			return err
-		}
-	}
-	return nil
+// A Splitter is a layer that is a linear map of features. Package layerwise then trains it better and faster:
+// it computes fixed features only once, and whitens those of a kernel.
+//
+// A type that embeds a Splitter is not split, since it may do anything around it. The layer inside still is.
+type Splitter interface {
+	Layer
+	// Split returns two layers that together compute what this one does, and that share its tensors.
+	// It may return nil for a layer that cannot be split as it is set.
+	// Before Start, their tensors are nil. Features with a "kernel" and "centers", as [Units] has, are K(x, centers).
+	Split() (features Layer, linear *Dense)
 }
-
-// Apply implements [Layer].
-func (q Sequence) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) { return s.Apply(x, q...) }
 
 // evaluate returns a layer's output for x.
 func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -33,6 +33,14 @@ func TestLayerGradients(t *testing.T) {
 		&nodes.MaxPool{Size: 2}, &nodes.MaxPool{Size: 3}, &nodes.LRN{Radius: 1, Bias: 1, Alpha: 0.5, Beta: 0.75},
 		&nodes.Conv{Channels: 3, Window: nodes.Same(3)}, &nodes.Conv{Kernel: kernel.Gaussian{Sigma: 4}, Channels: 3, Window: nodes.Same(3)},
 		&nodes.FourierConv{Channels: 3, Features: 9, Window: nodes.Same(3)},
+		&nodes.HomogeneousConv{Channels: 3, Window: nodes.Same(3)},
+		&nodes.HomogeneousConv{Channels: 3, Window: nodes.Window{Size: [2]int{2, 3}, Pad: [2]int{1, 2}, Stride: [2]int{2, 2}, Dilation: [2]int{1, 2}}},
+		&nodes.BatchNorm{Learnt: true}, &nodes.AveragePool{Size: 2}, &nodes.GlobalPool{}, &nodes.Augment{Mirror: true, Shift: 2},
+		&nodes.Residual{Body: &nodes.Tanh{}}, &nodes.Residual{Body: &nodes.Units{Width: 2}, Shortcut: &nodes.Dense{Width: 2}},
+		&nodes.Expansion{Kernel: &nodes.Spherical{}, Width: 3, Count: 4, Free: true, Spread: 0.1},
+		&nodes.Fourier{Kernel: &nodes.Spherical{}, Width: 3, Features: 9},
+		&nodes.Conv{Kernel: &nodes.Spherical{}, Channels: 3, Window: nodes.Same(3)},
+		&nodes.FourierConv{Kernel: &nodes.Spherical{}, Channels: 3, Features: 9, Window: nodes.Same(1)},
 		nodes.Sequence{&nodes.Dense{Width: 3}, &nodes.LRN{Radius: 2, Bias: 1, Alpha: 0.5, Beta: 0.75}},
 		nodes.Parallel{&nodes.Units{Width: 2}, nodes.Sequence{&nodes.Dense{Width: 3}, &nodes.ReLU{}}},
 	} {
@@ -115,11 +123,11 @@ func TestStandardizeTamesRareAndConstantFeatures(t *testing.T) {
 	const rows = 100
 	x := make([]float64, 0, 3*rows)
 	for i := range rows {
-		x = append(x, float64(10*(i%2)), float64(i/(rows-1)), 7)
+		x = append(x, float64(10*(i%2)), float64(2*(i/(rows-1))), 7)
 	}
 	layer := &nodes.Standardize{}
 	testkit.Must(t, layer.Start(dense.Of(x, rows, 3), seeded(1)))
-	testkit.Near(t, "the gains", dense.Float64s(layer.Gain), []float64{0.2, 4, 0}, 1e-12)
+	testkit.Near(t, "the gains", dense.Float64s(layer.Gain), []float64{0.2, 2, 0}, 1e-12)
 }
 
 func TestLRNOfWholeRows(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -42,6 +42,11 @@ func (w *workload) leaf(shape ...int) *gorgonia.Node {
 	return w.leaves[len(w.leaves)-1]
 }
 
+func (w *workload) normalLeaf(deviation float64, shape ...int) *gorgonia.Node {
+	w.leaves = append(w.leaves, w.filled(func() float64 { return deviation * w.rng.NormFloat64() }, shape...))
+	return w.leaves[len(w.leaves)-1]
+}
+
 func (w *workload) frequencies(dims, features int, sigma float64) (omega, phase *gorgonia.Node) {
 	return w.filled(func() float64 { return w.rng.NormFloat64() / sigma }, dims, features),
 		w.filled(func() float64 { return 2 * math.Pi * w.rng.Float64() }, features)
@@ -57,7 +62,7 @@ func (w *workload) oneHot(rows int) *gorgonia.Node {
 
 func squared(n *gorgonia.Node, err error) (*gorgonia.Node, error) {
 	n = gorgonia.Must(n, err)
-	return ops.Norms(n, n, false)
+	return op.Norms(n, n, false)
 }
 
 type peerCase struct {
@@ -108,6 +113,17 @@ var peerCases = []peerCase{
 		scores, weights, err := nodes.Attach(net, x, x, x.Value().(*tensor.Dense), 1)
 		w.leaves, w.solver = weights, &train.Adam{}
 		return nodes.CrossEntropy(gorgonia.Must(scores, err), w.oneHot(128))
+	}},
+	{"conv-block", 3 * 128 * 256 * 576 * 64, func(w *workload) (*gorgonia.Node, error) {
+		x, filters := w.normalLeaf(1, 128, 64, 16, 16), w.normalLeaf(1.0/24, 64, 64, 3, 3)
+		k := kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}
+		squares := gorgonia.Must(nodes.Conv2d(k, x, filters, tensor.Shape{3, 3}, []int{1, 1}, nil, nil))
+		norm := &nodes.BatchNorm{Mean: dense.Zeros(tensor.Float32, 64), Variance: dense.Zeros(tensor.Float32, 64)}
+		out := gorgonia.Must(nodes.Training(w.g, 1).Apply(squares, &nodes.MaxPool{Size: 2}, norm))
+		return op.Norms(out, w.uniform(128, 64, 8, 8), false)
+	}},
+	{"solve", 4096 * 4096 * (32 + 4096/3), func(w *workload) (*gorgonia.Node, error) {
+		return nodes.LeaveOneOut(kernel.Gaussian{Sigma: 1}, w.uniform(4096, 32), w.uniform(4096, 1), 0.1)
 	}},
 }
 

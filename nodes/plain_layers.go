@@ -2,14 +2,20 @@ package nodes
 
 import (
 	"math/rand/v2"
-	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
+
+func init() {
+	register[Dense]()
+	register[ReLU]()
+	register[Tanh]()
+	register[Dropout]()
+}
 
 // Dense is the ordinary layer x·Weights + Bias. Each row of x is flattened.
 type Dense struct {
@@ -18,6 +24,15 @@ type Dense struct {
 
 	Weights *tensor.Dense // (inputs, Width)
 	Bias    *tensor.Dense // (Width)
+}
+
+// Describe implements [Describer].
+func (l *Dense) Describe(f *Fields) {
+	f.Type("dense")
+	f.Int("width", &l.Width)
+	f.Float("spread", &l.Spread)
+	f.Tensor("weights", &l.Weights)
+	f.Tensor("bias", &l.Bias)
 }
 
 // Start implements [Layer].
@@ -33,10 +48,10 @@ func (l *Dense) Start(sample *tensor.Dense, rng *rand.Rand) error {
 func (l *Dense) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	weights, bias := s.LearnPenalized("weights", l.Weights), s.Learn("bias", l.Bias)
 	c := check("Dense")
-	rows, shape := c.batch("x", x), c.node("weights", weights, 2)
-	c.same("a row of x has %d values", dense.Size(rows[1:]), "weights has %d rows", shape[0])
-	c.same("weights has %d columns", shape[1], "bias has %d elements", c.node("bias", bias, 1)[0])
-	return c.then(func() (*gorgonia.Node, error) { return ops.Linear(x, weights, bias) })
+	rows, shape := c.Batch("x", x), c.Operand("weights", weights, 2)
+	c.Same("a row of x has %d values", dense.Size(rows[1:]), "weights has %d rows", shape[0])
+	c.Same("weights has %d columns", shape[1], "bias has %d elements", c.Operand("bias", bias, 1)[0])
+	return c.Then(func() (*gorgonia.Node, error) { return op.Linear(x, weights, bias) })
 }
 
 // weightless is a layer with nothing to start.
@@ -48,15 +63,21 @@ func (weightless) Start(*tensor.Dense, *rand.Rand) error { return nil }
 // ReLU is max(x, 0).
 type ReLU struct{ weightless }
 
+// Describe implements [Describer].
+func (*ReLU) Describe(f *Fields) { f.Type("relu") }
+
 // Apply implements [Layer].
 func (*ReLU) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("ReLU")
-	c.node("x", x, 0)
-	return c.then(func() (*gorgonia.Node, error) { return ops.ReLU(x) })
+	c.Operand("x", x, 0)
+	return c.Then(func() (*gorgonia.Node, error) { return op.ReLU(x) })
 }
 
 // Tanh is the hyperbolic tangent.
 type Tanh struct{ weightless }
+
+// Describe implements [Describer].
+func (*Tanh) Describe(f *Fields) { f.Type("tanh") }
 
 // Apply implements [Layer].
 func (*Tanh) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) { return gorgonia.Tanh(x) }
@@ -67,55 +88,28 @@ type Dropout struct {
 	Rate float64
 }
 
+// Describe implements [Describer].
+func (l *Dropout) Describe(f *Fields) {
+	f.Type("dropout")
+	f.Float("rate", &l.Rate)
+}
+
 // Apply implements [Layer].
 func (l *Dropout) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("Dropout")
-	c.node("x", x, 0)
-	c.require(l.Rate >= 0 && l.Rate < 1, func() error { return errors.Errorf("Rate is %v, but must be at least 0 and below 1", l.Rate) })
-	return c.then(func() (*gorgonia.Node, error) {
-		if !s.training || l.Rate == 0 {
+	c.Operand("x", x, 0)
+	c.Require(l.Rate >= 0 && l.Rate < 1, func() error { return errors.Errorf("Rate is %v, but must be at least 0 and below 1", l.Rate) })
+	return c.Then(func() (*gorgonia.Node, error) {
+		if !s.Training() || l.Rate == 0 {
 			return x, nil
 		}
-		return ops.Dropout(x, l.Rate, s.newNoise())
+		return op.Dropout(x, l.Rate, s.Rand())
 	})
 }
 
-// Parallel gives its input to each branch, and joins their outputs along the second axis.
-// With a kernel layer in one branch and a [Dense] in another, it kernelises part of a layer.
-type Parallel []Layer
-
-// Start implements [Layer].
-func (p Parallel) Start(sample *tensor.Dense, rng *rand.Rand) error {
-	for _, branch := range p {
-		if err := (Sequence{branch}).Start(sample, rng); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Apply implements [Layer].
-func (p Parallel) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	if len(p) == 0 {
-		return nil, errors.New("it has no branches")
-	}
-	outputs := make(gorgonia.Nodes, len(p))
-	c := check("Parallel")
-	for i, branch := range p {
-		var err error
-		if outputs[i], err = s.Apply(x, branch); err != nil {
-			return nil, err
-		}
-		shape, first := c.batch("a branch's output", outputs[i]), c.batch("a branch's output", outputs[0])
-		c.require(shape[0] == first[0] && slices.Equal(shape[2:], first[2:]), func() error {
-			return errors.Errorf("branches of shapes %v and %v cannot be joined along the second axis", first, shape)
-		})
-	}
-	return c.then(func() (*gorgonia.Node, error) { return ops.Concat(outputs...) })
-}
-
-func flatten(x *gorgonia.Node) (*gorgonia.Node, error) {
+// asRows flattens each row of x.
+func asRows(x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("Layer")
-	c.batch("x", x)
-	return c.then(func() (*gorgonia.Node, error) { return ops.Flatten(x) })
+	c.Batch("x", x)
+	return c.Then(func() (*gorgonia.Node, error) { return op.Flatten(x) })
 }

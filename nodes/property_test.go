@@ -6,9 +6,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -56,32 +58,45 @@ func times(a, b *mat.Dense) *mat.Dense {
 func TestDenseOpsMatchTheirFormulas(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		n, m, d, p := counts.Draw(t, "n"), counts.Draw(t, "m"), widths.Draw(t, "d"), widths.Draw(t, "p")
-		k, s, rng := rapid.SampledFrom(kernels).Draw(t, "kernel"), drawSetup(t), drawRand(t)
-		spread := 1 / math.Sqrt(float64(d))
-		x, y, weights := random(rng, spread, n, d), random(rng, spread, m, d), random(rng, 0.3, m, p)
-		omega, phase := random(rng, 1, d, m), random(rng, 2, m)
-		gram, features := directGram(k, asMatrix(x), asMatrix(y)), directFeatures(asMatrix(x), omega, phase)
-		verify := func(want *mat.Dense, build builder, inputs ...*tensor.Dense) {
-			testkit.Near(t, "output", s.value(t, build, inputs...), want.RawMatrix().Data, s.tolerance())
-			if _, kinked := k.(kernel.Laplacian); !kinked || d > 2 { // in few dimensions, some pair lies within a step of r = 0
-				checkGradients(t, s, rng, build, inputs...)
-			}
-		}
-		switch rapid.IntRange(0, 3).Draw(t, "op") {
-		case 0:
-			verify(gram, func(in gorgonia.Nodes) (*gorgonia.Node, error) { return nodes.Gram(k, in[0], in[1]) }, x, y)
-		case 1:
-			verify(times(gram, asMatrix(weights)), func(in gorgonia.Nodes) (*gorgonia.Node, error) {
-				return nodes.Expand(k, in[0], in[1], in[2])
-			}, x, y, weights)
-		case 2:
-			verify(features, func(in gorgonia.Nodes) (*gorgonia.Node, error) { return nodes.RFF(in[0], in[1], in[2]) }, x, omega, phase)
-		default:
-			verify(times(features, asMatrix(weights)), func(in gorgonia.Nodes) (*gorgonia.Node, error) {
-				return nodes.RFFExpand(in[0], in[1], in[2], in[3])
-			}, x, omega, phase, weights)
-		}
+		checkDenseOp(t, n, m, d, p)
 	})
+}
+
+// Long rows take a backward pass of their own, in sections of about 512 rows.
+func TestDenseOpsOnLongRowsMatchTheirFormulas(t *testing.T) {
+	testkit.Check(t, func(t *rapid.T) {
+		n, m := rapid.SampledFrom([]int{1, 17, 97, 600}).Draw(t, "n"), rapid.SampledFrom([]int{1, 7, 100}).Draw(t, "m")
+		checkDenseOp(t, n, m, rapid.SampledFrom([]int{256, 275}).Draw(t, "d"), widths.Draw(t, "p"))
+	})
+}
+
+// checkDenseOp draws an op on n rows and m centres of length d, with p outputs if it has weights.
+func checkDenseOp(t *rapid.T, n, m, d, p int) {
+	k, s, rng := rapid.SampledFrom(kernels).Draw(t, "kernel"), drawSetup(t), drawRand(t)
+	spread := 1 / math.Sqrt(float64(d))
+	x, y, weights := random(rng, spread, n, d), random(rng, spread, m, d), random(rng, 0.3, m, p)
+	omega, phase := random(rng, 1, d, m), random(rng, 2, m)
+	gram, features := directGram(k, asMatrix(x), asMatrix(y)), directFeatures(asMatrix(x), omega, phase)
+	verify := func(want *mat.Dense, build builder, inputs ...*tensor.Dense) {
+		testkit.Near(t, "output", s.value(t, build, inputs...), want.RawMatrix().Data, s.tolerance())
+		if _, kinked := k.(kernel.Laplacian); !kinked || d > 2 { // in few dimensions, some pair lies within a step of r = 0
+			checkGradients(t, s, rng, build, inputs...)
+		}
+	}
+	switch rapid.IntRange(0, 3).Draw(t, "op") {
+	case 0:
+		verify(gram, func(in gorgonia.Nodes) (*gorgonia.Node, error) { return nodes.Gram(k, in[0], in[1]) }, x, y)
+	case 1:
+		verify(times(gram, asMatrix(weights)), func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+			return nodes.Expand(k, in[0], in[1], in[2])
+		}, x, y, weights)
+	case 2:
+		verify(features, func(in gorgonia.Nodes) (*gorgonia.Node, error) { return nodes.RFF(in[0], in[1], in[2]) }, x, omega, phase)
+	default:
+		verify(times(features, asMatrix(weights)), func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+			return nodes.RFFExpand(in[0], in[1], in[2], in[3])
+		}, x, omega, phase, weights)
+	}
 }
 
 func TestHiddenLossGradients(t *testing.T) {
@@ -91,10 +106,30 @@ func TestHiddenLossGradients(t *testing.T) {
 			labels[i] = rng.IntN(3)
 		}
 		loss := hiddenLosses[rapid.SampledFrom([]string{"srs1", "srs2", "alignment"}).Draw(t, "loss")]
+		d := rapid.OneOf(widths, rapid.Just(260)).Draw(t, "d")
 		checkGradients(t, drawSetup(t), rng, func(in gorgonia.Nodes) (*gorgonia.Node, error) {
-			return loss(kernel.Matern52{Sigma: 2}, in[0], idealOf(in[0], labels))
-		}, random(rng, 0.5, len(labels), widths.Draw(t, "d")))
+			return loss(kernel.Matern52{Sigma: max(2, float64(d)/25)}, in[0], idealOf(in[0], labels))
+		}, random(rng, 0.5, len(labels), d))
 	})
+}
+
+// The fused losses read half of a symmetric matrix, so the rows here span several tiles. A learnt bandwidth stores it whole.
+func TestHiddenLossesOfManyRows(t *testing.T) {
+	for _, shape := range [][2]int{{64, 3}, {193, 50}, {530, 3}, {530, 50}, {300, 260}} {
+		rng, labels := seeded(1), make([]int, shape[0])
+		for i := range labels {
+			labels[i] = rng.IntN(3)
+		}
+		hidden, fused := random(rng, 1, shape[0], shape[1]), kernel.Gaussian{Sigma: math.Sqrt(float64(shape[1]))}
+		for name, loss := range hiddenLosses {
+			under := func(k kernel.Kernel) builder {
+				return func(in gorgonia.Nodes) (*gorgonia.Node, error) { return loss(k, in[0], idealOf(in[0], labels)) }
+			}
+			stored := &nodes.LearntBandwidth{Kernel: fused, LogLength: dense.Of([]float64{0}, 1)}
+			testkit.Near(t, name, exact.value(t, under(fused), hidden), exact.value(t, under(stored), hidden), 1e-12)
+			checkGradients(t, exact, rng, under(fused), hidden)
+		}
+	}
 }
 
 func TestOutputLosses(t *testing.T) {
@@ -182,6 +217,10 @@ func TestThreadsChangeNoBit(t *testing.T) {
 	conv := func(in gorgonia.Nodes) (*gorgonia.Node, error) {
 		return nodes.Conv2d(k, in[0], in[1], []int{3, 3}, []int{1, 1}, nil, nil)
 	}
+	homogeneous := func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+		window := compute.Window{Size: [2]int{3, 3}, Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}}
+		return op.Pairs{Kernel: kernel.Linear{}, Window: window, X: in[0], Centers: in[1], Homogeneous: true}.Apply()
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, c := range []struct {
 		build  builder
@@ -190,6 +229,8 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		{expand, []*tensor.Dense{random(rng, 1, 300, 20), random(rng, 1, 1100, 20), random(rng, 1, 1100, 9)}},
 		{expand, []*tensor.Dense{random(rng, 0.5, 900, 50), random(rng, 0.5, 250, 50), random(rng, 1, 250, 3)}},
 		{conv, []*tensor.Dense{random(rng, 1, 2, 3, 20, 20), random(rng, 1, 400, 3, 3, 3)}},
+		{homogeneous, []*tensor.Dense{random(rng, 1, 37, 6, 18, 18), random(rng, 0.1, 16, 6, 3, 3)}},
+		{expand, []*tensor.Dense{random(rng, 0.2, 700, 300), random(rng, 0.2, 250, 300), random(rng, 1, 250, 3)}},
 	} {
 		s := setup{dtype: tensor.Float32}
 		checkGradients(t, s, rng, c.build, c.inputs...)

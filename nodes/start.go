@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
@@ -51,7 +51,7 @@ func (s *starter) head(rows int) *tensor.Dense {
 	return dense.Rows(s.sample, 0, min(rows, dense.Len(s.sample)))
 }
 
-// resolve makes *k absolute for the sample, taking fallback if it is nil.
+// resolve makes *k absolute for the sample, taking fallback if it is nil, and starts any weights that it has.
 func (s *starter) resolve(k *kernel.Kernel, fallback kernel.Kernel) {
 	if s.err != nil {
 		return
@@ -60,9 +60,19 @@ func (s *starter) resolve(k *kernel.Kernel, fallback kernel.Kernel) {
 	if chosen == nil {
 		chosen = kernel.Relative{Kernel: fallback}
 	}
-	if chosen, s.err = kernel.Resolve(chosen, dense.Float64s(s.head(2000)), dense.RowSize(s.sample)); s.err == nil {
-		*k = chosen
+	if chosen, s.err = kernel.Resolve(chosen, dense.Float64s(s.head(2000)), dense.RowSize(s.sample)); s.err != nil {
+		return
 	}
+	if covariances(chosen) != nil {
+		chosen = Clone(chosen)
+	}
+	rows := dense.Flat(s.sample)
+	for _, covariance := range covariances(chosen) {
+		if s.err = errors.Wrapf(covariance.Start(rows, s.rng), "%T", covariance); s.err != nil {
+			return
+		}
+	}
+	*k = chosen
 }
 
 // fill sets *t, if it is nil, to what values returns.

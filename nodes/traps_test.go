@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -45,6 +45,15 @@ func TestDistancesFarFromTheOrigin(t *testing.T) {
 	want := exact.value(t, gaussian, dense.Of(whole, 20, 3))
 	floats.AddConst(1e13, whole)
 	testkit.Near(t, "shifted by 1e13", exact.value(t, gaussian, dense.Of(whole, 20, 3)), want, 0)
+}
+
+func TestAWildRowLeavesItsNeighboursDistancesAlone(t *testing.T) {
+	rng, k := seeded(1), kernel.Gaussian{Sigma: 2}
+	x, centers := random(rng, 1, 2, 5), random(rng, 1, 100, 5)
+	floats.AddConst(1e7, dense.Floats[float64](x)[5:])
+	gram := func(in gorgonia.Nodes) (*gorgonia.Node, error) { return nodes.Gram(k, in[0], in[1]) }
+	got := setup{dtype: tensor.Float32}.value(t, gram, x, centers)
+	testkit.Near(t, "the Gram matrix", got, directGram(k, asMatrix(x), asMatrix(centers)).RawMatrix().Data, 1e-5)
 }
 
 func TestSelfGramIsExactlySymmetricWithUnitDiagonal(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
@@ -19,9 +19,25 @@ var windows = [...]int{5, 5, 3, 3}
 type design struct {
 	Config
 	rows, colours, side int
+	classifies          bool
 }
 
 func (d design) leNet() bool { return d.Form == KLeNet || d.Form == LeNet }
+
+func (d design) method() layerwise.Method {
+	if d.Form == KLeNet {
+		return cmp.Or(d.Method, layerwise.Greedy)
+	}
+	return cmp.Or(d.Method, layerwise.Backprop)
+}
+
+// augmentation returns a copy, so that one Config can serve several fits at once.
+func (d design) augmentation() []nodes.Layer {
+	if d.Augment == nil {
+		return nil
+	}
+	return []nodes.Layer{new(*d.Augment)}
+}
 
 func (d design) dropout() []nodes.Layer {
 	if d.Dropout < 0 {
@@ -104,6 +120,9 @@ func (d design) leNetBody() []nodes.Layer {
 }
 
 func (d design) plan() (layerwise.Plan, error) {
+	if d.paired() {
+		return d.pairs()
+	}
 	defaults, steps := train.Config{BatchSize: 64, Rate: 0.003, Schedule: train.Cosine(0.05)}, 22*math.Sqrt(float64(d.rows))
 	if d.leNet() {
 		defaults.BatchSize, steps = 128, steps*1.7
@@ -116,10 +135,10 @@ func (d design) plan() (layerwise.Plan, error) {
 	stage := func(layers []nodes.Layer) layerwise.Stage {
 		return layerwise.Stage{Layers: layers, Train: joint.Train, Penalty: d.Penalty}
 	}
-	classifier, method := &nodes.Dense{Spread: recipe.OutputSpread}, layerwise.Backprop
+	classifier := &nodes.Dense{Spread: recipe.OutputSpread}
 	switch d.Form {
 	case KLeNet:
-		plan.Hidden, plan.Output, method = []layerwise.Stage{stage(d.leNetBody())}, d.kernelMachines(), layerwise.Greedy
+		plan.Hidden, plan.Output = []layerwise.Stage{stage(d.leNetBody())}, d.kernelMachines()
 	case LeNet:
 		plan.Hidden, plan.Output = []layerwise.Stage{stage(d.leNetBody())}, stage([]nodes.Layer{classifier})
 	default:
@@ -128,7 +147,8 @@ func (d design) plan() (layerwise.Plan, error) {
 		}
 		plan.Output = stage(append(d.dropout(), classifier))
 	}
-	return recipe.Arrange(plan, cmp.Or(d.Method, method), joint)
+	plan.Hidden[0].Layers = append(d.augmentation(), plan.Hidden[0].Layers...)
+	return recipe.Arrange(plan, d.method(), joint)
 }
 
 // kernelMachines is a kLeNet-5's output layer.

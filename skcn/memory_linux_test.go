@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/train"
 )

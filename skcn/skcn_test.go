@@ -4,13 +4,17 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/train"
@@ -36,6 +40,12 @@ func TestEveryWayLearns(t *testing.T) {
 	stairs := brief
 	stairs.Schedule = train.Staircase(0.5, 30)
 	for name, c := range map[string]skcn.Config{
+		"homogeneous pairs":     {},
+		"their CNN":             {Form: skcn.CNN, Width: 8},
+		"learnt frequencies":    {Form: skcn.RFF},
+		"greedy and shifted":    {Channels: []int{6, 6}, Method: layerwise.Greedy, Augment: &nodes.Augment{Shift: 1}},
+		"shifted":               {Augment: &nodes.Augment{Shift: 1}},
+		"the paper's, shifted":  {Channels: []int{8}, Augment: &nodes.Augment{Shift: 1}},
 		"one block, no dropout": {Channels: []int{8}, Dropout: -1},
 		"as in the paper":       {Channels: []int{6, 6}, LRN: true, Train: stairs},
 		"Gaussian":              {Channels: []int{8, 8}, Kernel: kernel.Relative{Kernel: kernel.Gaussian{Sigma: 1}}},
@@ -68,7 +78,16 @@ func TestColourImagesAreDecorrelatedUnlessRaw(t *testing.T) {
 }
 
 func TestLargerImages(t *testing.T) {
-	for name, c := range map[string]skcn.Config{"LeNet-5": {Form: skcn.LeNet}, "kLeNet-5": {Form: skcn.KLeNet, Centers: 20}, "four blocks": {Channels: []int{4, 6, 8, 8}}} {
+	shift := &nodes.Augment{Shift: 1}
+	for name, c := range map[string]skcn.Config{
+		"LeNet-5":           {Form: skcn.LeNet},
+		"kLeNet-5":          {Form: skcn.KLeNet, Centers: 20},
+		"kLeNet-5, shifted": {Form: skcn.KLeNet, Centers: 20, Augment: shift},
+		"four blocks":       {Channels: []int{4, 6, 8, 8}},
+		"pair by pair":      {Width: 8, Method: layerwise.Greedy},
+		"aligned pairs":     {Width: 8, Method: layerwise.Greedy, Form: skcn.Homogeneous, HiddenLoss: nodes.Alignment},
+		"fine-tuned pairs":  {Width: 8, Method: layerwise.FineTuned, Augment: shift},
+	} {
 		t.Run(name, func(t *testing.T) {
 			if testing.Short() {
 				t.Skip("takes a second without assembly")
@@ -80,9 +99,36 @@ func TestLargerImages(t *testing.T) {
 	}
 }
 
+func TestSettingsOfThePapersBlocksKeepThem(t *testing.T) {
+	for _, c := range []skcn.Config{{Form: skcn.Parametric}, {Channels: []int{4}}, {LRN: true}, {Kernel: kernel.Linear{}}, {Method: layerwise.Greedy, HiddenLoss: nodes.Alignment}} {
+		c.Train.Epochs = 1
+		m, err := skcn.Fit(t.Context(), strokes, c)
+		testkit.Must(t, err)
+		if first, ok := m.Spec().Layers[1].(*nodes.Conv); !ok || first.Window != nodes.Same(5) {
+			t.Errorf("%+v begins with a %T", c, m.Spec().Layers[1])
+		}
+	}
+}
+
+func TestAModelTrainedWithMirroringPredictsBothWaysAlike(t *testing.T) {
+	mirrored := dense.Clone(strokesTest.X)
+	for line := range slices.Chunk(mirrored.Float32s(), 8) {
+		slices.Reverse(line)
+	}
+	trained, err := skcn.Fit(t.Context(), strokes, skcn.Config{Width: 8, Augment: &nodes.Augment{Mirror: true}, Train: brief})
+	toy.Learns(t, trained, err, strokesTest, 0.1)
+	path := filepath.Join(t.TempDir(), "model")
+	testkit.Must(t, trained.Save(path))
+	loaded, err := model.Load(path)
+	testkit.Must(t, err)
+	testkit.Near(t, "the probabilities", toy.Values(t, loaded, &dataset.Set{X: mirrored}), toy.Values(t, trained, strokesTest), 1e-6)
+}
+
 func TestBadSettingsNameTheCause(t *testing.T) {
 	for phrase, c := range map[string]skcn.Config{
 		"too short for 4": {Channels: []int{2, 2, 2, 2}}, "5 blocks": {Channels: []int{2, 2, 2, 2, 2}}, "at least 12 pixels": {Form: skcn.LeNet},
+		"use Channels": {Form: skcn.RFF, Centers: 9, Width: 4}, "Channels does not apply": {Form: skcn.Homogeneous, Channels: []int{2}},
+		"Shift is 8":         {Augment: &nodes.Augment{Shift: 8}},
 		"Raw does not apply": {Raw: true}, "Channels is 0": {Channels: []int{0}}, "Centers does not apply": {Centers: 5}, "shift-invariant": {Form: skcn.RFF, Kernel: kernel.Linear{}},
 	} {
 		_, err := skcn.Fit(t.Context(), strokes, c)

@@ -6,23 +6,25 @@ import (
 	"math"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
+	"gorgonia.org/tensor"
 )
 
 // A design is a Config with its defaults filled in for some data.
 type design struct {
 	Config
-	data *dataset.Set
-	rows int // to train on
+	data   *dataset.Set
+	rows   int           // to train on
+	chosen *tensor.Dense // the first layer's centres, if they are not a plain sample
 }
 
 func newDesign(data *dataset.Set, c Config) design {
-	d := design{c, data, max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
+	d := design{Config: c, data: data, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
 	depth, centers := 1, 512
 	if c.Form == MLP {
 		depth = 2
@@ -68,13 +70,13 @@ func (d design) units(below int) nodes.Layer {
 	if k == nil {
 		k = kernel.Relative{Kernel: kernel.Gaussian{Sigma: d.bandwidth()}}
 	}
-	centers := d.Centers
+	centers, chosen := d.Centers, d.chosen
 	if below > 0 {
-		centers = d.UpperCenters
+		centers, chosen = d.UpperCenters, nil
 	}
 	switch d.Form {
 	case NonParametric:
-		return &nodes.Expansion{Kernel: k, Width: d.Width, Count: centers, Spread: 0.1}
+		return &nodes.Expansion{Kernel: k, Width: d.Width, Count: centers, Spread: 0.1, Centers: chosen}
 	case Parametric:
 		return &nodes.Units{Kernel: k, Width: d.Width}
 	case RFF:
@@ -108,31 +110,40 @@ func (d design) hidden(below int) []nodes.Layer {
 	return layers
 }
 
-func (d design) plan(ctx context.Context) (layerwise.Plan, error) {
+// plan has the default penalty times a factor.
+func (d design) plan(ctx context.Context, factor float64) (layerwise.Plan, error) {
 	rate := map[Form]float64{NonParametric: 0.01, Parametric: 0.02, RFF: 0.01, MLP: 0.002}[d.Form]
 	defaults := train.Config{BatchSize: max(32, min(256, d.rows/16)), Rate: rate, Schedule: train.Cosine(0.05)}
 	joint := layerwise.Stage{
 		Train:   recipe.Schedule(d.Train, defaults, d.rows, int(15*math.Sqrt(float64(d.rows))), 2),
-		Penalty: recipe.Penalty(d.Penalty, 20/math.Pow(float64(d.rows), 1.5)),
+		Penalty: recipe.Penalty(d.Penalty, factor*20/math.Pow(float64(d.rows), 1.5)),
 	}
-	if d.Form != MLP && d.data.Labels != nil && d.OutputLoss != layerwise.Hinge {
+	if d.Form != MLP && d.data.Labels != nil && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
 		joint.Smoothing = 0.1
 	}
-	plan := layerwise.Plan{Prepare: recipe.Preparation(d.data.X.Dims() == 2 && !d.Raw, d.Unskew || d.polynomial()), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	plan := layerwise.Plan{Prepare: recipe.PreparationOf(d.data, d.Raw, d.Unskew || d.polynomial()), Output: joint,
+		HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
 	plan.Output.Layers = []nodes.Layer{&nodes.Dense{Spread: recipe.OutputSpread}}
+	if d.polynomial() && d.Depth > 1 && d.data.X.Dims() == 2 {
+		limit, err := d.lengthLimit(ctx, plan.Prepare)
+		if err != nil {
+			return plan, err
+		}
+		plan.Prepare = append(plan.Prepare, limit)
+	}
+	if d.Form == NonParametric && d.cached() {
+		var err error
+		choice := recipe.Choice{Data: d.data, Prepared: plan.Prepare, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}
+		if d.chosen, err = choice.Centers(ctx); err != nil {
+			return plan, err
+		}
+	}
 	for below := range d.Depth {
 		stage := layerwise.Stage{Layers: d.hidden(below), Train: joint.Train, Penalty: joint.Penalty}
 		if d.Form == Parametric && d.Plain == 0 {
 			stage.Penalty = 0 // kernel units have centres, and no weights
 		}
 		plan.Hidden = append(plan.Hidden, stage)
-	}
-	if first, ok := plan.Hidden[0].Layers[0].(*nodes.Expansion); ok {
-		var err error
-		choice := recipe.Choice{Data: d.data, Prepared: plan.Prepare, Kernel: d.Kernel, Count: d.Centers, Options: d.Options}
-		if first.Centers, err = choice.Centers(ctx); err != nil {
-			return plan, err
-		}
 	}
 	return recipe.Arrange(plan, cmp.Or(d.Method, layerwise.Backprop), joint)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -20,7 +20,7 @@ type Form string
 // The forms. The zero value is NonParametric.
 const (
 	NonParametric Form = "np"    // expansions on training rows, as the layers below see them; the gradient flows through those too
-	Parametric    Form = "param" // kernel units with learnt centres, which start from k-means++
+	Parametric    Form = "param" // kernel units with learnt centres: from k-means++ if radial, and otherwise random
 	RFF           Form = "rff"   // expansions on random Fourier features
 	MLP           Form = "mlp"   // no kernel: dense layers with ReLU
 )
@@ -49,10 +49,13 @@ type Config struct {
 	HiddenLoss nodes.HiddenLoss // nil is nodes.Alignment
 	OutputLoss layerwise.OutputLoss
 	Train      train.Config
-	// Penalty multiplies the weights' norms, as OutputLoss says. 0 is a default that falls with the number of rows; a negative value is none.
+	// Penalty multiplies the weights' norms, as OutputLoss says. 0 is a default that falls with the number of rows,
+	// and that cross-validation raises for a noisy table of up to 3000, unless Holdout or Validation is set.
+	// A negative value is none.
 	Penalty float64
 
 	// Raw leaves a table's features as they are; by default they are standardised. Images never are, so it does not apply to them.
+	// Stacked polynomial layers still draw in a row that is far longer than most.
 	Raw bool
 	// Unskew draws in the long tails of a table's features; see nodes.Unskew. Unless Raw is set, a polynomial kernel always has it:
 	// the powers of a few outliers would swamp batch normalisation's running estimates.
@@ -74,14 +77,24 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if err := c.check(data); err != nil {
 		return nil, errors.Wrap(err, "skn")
 	}
-	if c.Holdout == 0 && c.Validation == nil && c.Train.Patience <= 0 && c.Form != MLP && data.Len() < 10000 {
-		c.Holdout = -1
+	recipe.WarnOfExtremeTargets(data, c.Options)
+	r := recipe.Rehearsal{Data: data, Options: c.Options, Factors: []float64{1}}
+	if c.Penalty == 0 {
+		r.Factors = []float64{1, 4, 12}
 	}
-	plan, err := newDesign(data, c).plan(ctx)
-	if err != nil {
-		return nil, errors.Wrap(err, "skn")
+	holdsNone := c.Holdout == 0 && c.Validation == nil && c.Train.Patience <= 0 && c.Form != MLP && data.Len() < 10000
+	r.Validates = !holdsNone && recipe.Holdout(c.Options).TrainingRows(data.Len()) < data.Len()
+	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
+		if c.Options = options; holdsNone {
+			c.Holdout = -1
+		}
+		plan, err := newDesign(data, c).plan(ctx, factor)
+		if err != nil {
+			return nil, err
+		}
+		return layerwise.Fit(ctx, data, plan, c.Options)
 	}
-	m, err := layerwise.Fit(ctx, data, plan, c.Options)
+	m, err := r.Run(ctx)
 	return m, errors.Wrap(err, "skn")
 }
 

@@ -6,8 +6,8 @@ import (
 	"log"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
@@ -76,13 +76,15 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 }
 
 func TestDeepPolynomialsSurviveOutliers(t *testing.T) {
-	data := toy.Rings(400, 3, 1)
-	for _, at := range []int{10, 201, 500} {
-		data.X.Float32s()[at] *= 2
-	}
 	cubic := kernel.Relative{Kernel: kernel.Polynomial{Scale: 1, Offset: 1, Degree: 3}}
-	m, err := skn.Fit(t.Context(), data, skn.Config{Kernel: cubic, Depth: 4, Width: 8, Centers: 32, UpperCenters: 32, Raw: true})
-	toy.Learns(t, m, err, ringsTest, 0.1)
+	for _, factor := range []float32{2, 20, 1e4} {
+		data := toy.Rings(400, 3, 1)
+		for _, at := range []int{10, 201, 500} {
+			data.X.Float32s()[at] *= factor
+		}
+		m, err := skn.Fit(t.Context(), data, skn.Config{Kernel: cubic, Depth: 4, Width: 8, Centers: 32, UpperCenters: 32, Raw: true})
+		toy.Learns(t, m, err, ringsTest, 0.1)
+	}
 }
 
 func TestAPolynomialNetworkUnskewsItsFeatures(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"math"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/graph/op"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -90,7 +90,7 @@ func (a *Adam) move(i int, node gorgonia.ValueGrad, c simd.Adam[float64]) error 
 
 // inPlace returns a tensor over v's own elements.
 func inPlace(v gorgonia.Value) (*tensor.Dense, error) {
-	t, err := replay.Tensor(v)
+	t, err := op.Tensor(v)
 	if original, ok := v.(*tensor.Dense); err == nil && ok && t != original {
 		return nil, errors.New("a view or a transposed tensor cannot be updated in place: materialise it")
 	}

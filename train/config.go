@@ -20,6 +20,8 @@ type Config struct {
 	Rate float64
 	// Schedule varies the rate. Nil is Cosine(0).
 	Schedule Schedule
+	// WeightDecay shrinks every weight at each step, by this times the step's rate, whatever the solver. A negative one is none.
+	WeightDecay float64
 
 	// Patience is how many epochs in a row may be worse than the best, on validation data,
 	// before training stops. 0 is half the epochs and at least 5; a negative number never stops.
@@ -36,6 +38,9 @@ func (c Config) Or(defaults Config) Config {
 	if c.Schedule == nil && c.Rate != 0 {
 		c.Schedule = defaults.Schedule
 	}
+	if c.WeightDecay == 0 && c.Rate != 0 {
+		c.WeightDecay = defaults.WeightDecay
+	}
 	return c
 }
 
@@ -50,6 +55,10 @@ func (c Config) Check() error {
 		return errors.Errorf("Rate is %v, but must be positive and finite", c.Rate)
 	case c.Solver != nil && c.Rate == 0 && c.Schedule != nil:
 		return errors.New("a Schedule for a Solver of your own needs a Rate to scale")
+	case !(c.WeightDecay < math.Inf(1)) || c.WeightDecay*c.Rate >= 1:
+		return errors.Errorf("WeightDecay is %v, but must be below 1 / Rate", c.WeightDecay)
+	case c.Solver != nil && c.Rate == 0 && c.WeightDecay > 0:
+		return errors.New("WeightDecay with a Solver of your own needs a Rate")
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/ops"
-	"github.com/mercer/mercer/internal/replay"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -37,7 +39,7 @@ func newMachine(p Problem) (*machine, error) {
 	}
 	return m, replay.Build(func() (err error) {
 		// A stock op's value may be overwritten in the backward pass. This copy's is not.
-		if m.cost, err = ops.WeightedSum([]float64{1}, p.Cost); err != nil {
+		if m.cost, err = op.WeightedSum([]float64{1}, p.Cost); err != nil {
 			return err
 		}
 		grads, err := gorgonia.Grad(m.cost, p.Weights...)
@@ -49,23 +51,11 @@ func newMachine(p Problem) (*machine, error) {
 		if err != nil {
 			return errors.Wrap(err, "compiling the graph")
 		}
-		defer keep(statistics)()
-		m.tape = gorgonia.NewTapeMachine(g, gorgonia.WithPrecompiled(program, registers), gorgonia.BindDualValues(p.Weights...))
+		defer replay.KeepTrained(statistics)()
+		m.tape = gorgonia.NewTapeMachine(g,
+			gorgonia.WithPrecompiled(program, registers), gorgonia.BindDualValues(p.Weights...), gorgonia.WithEngine(adder{}))
 		return nil
 	})
-}
-
-// keep returns a function that undoes NewTapeMachine's erasing of stock batch normalisation's running statistics.
-func keep(live []*tensor.Dense) func() {
-	saved := make([][]byte, len(live))
-	for i, t := range live {
-		saved[i] = slices.Clone(t.Raw)
-	}
-	return func() {
-		for i, t := range live {
-			copy(t.Raw, saved[i])
-		}
-	}
 }
 
 func (m *machine) step(solver gorgonia.Solver) (cost float64, err error) {
@@ -73,7 +63,7 @@ func (m *machine) step(solver gorgonia.Solver) (cost float64, err error) {
 	if err := m.tape.RunAll(); err != nil {
 		return 0, err
 	}
-	value, err := replay.Tensor(m.cost.Value())
+	value, err := op.Tensor(m.cost.Value())
 	if err != nil {
 		return 0, err
 	}
@@ -100,9 +90,20 @@ func (m *machine) eachGrad(visit func(*tensor.Dense) bool) bool {
 		if err != nil {
 			return false // the solver reports it
 		}
-		grad, err := replay.Tensor(value)
+		grad, err := op.Tensor(value)
 		return err == nil && visit(grad)
 	})
 }
 
 func (m *machine) close() { _ = m.tape.Close() } // a tape machine's Close cannot fail
+
+// shrink multiplies every weight by a factor.
+func (m *machine) shrink(factor float64) {
+	for _, t := range m.tensors[:len(m.weights)] {
+		if t.Dtype() == tensor.Float32 {
+			simd.For[float32]().Affine(dense.Floats[float32](t), dense.Floats[float32](t), 0, float32(factor), 0)
+		} else {
+			floats.Scale(factor, dense.Floats[float64](t))
+		}
+	}
+}

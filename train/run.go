@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -37,7 +37,8 @@ type Problem struct {
 	// Stop, once closed, ends the run as if it had finished. Cancelling the context ends it with an error.
 	Stop <-chan struct{}
 
-	// Checkpoint is offered the run's state after each epoch. Given as Resume, that state continues the run.
+	// Checkpoint is offered the run's state after each epoch, and at the step where Stop ends it; last says that
+	// no other offer follows. Given as Resume, that state continues the run.
 	// It includes the solver's only if that is an encoding.BinaryMarshaler, as [Adam] is.
 	Checkpoint func(state encoding.BinaryMarshaler, last bool) error
 	Resume     []byte
@@ -48,6 +49,8 @@ type Progress struct {
 	Step, Steps   int // done, and planned
 	Epoch, Epochs int // from 1
 	Loss          float64
+	// Warning, in a report of its own, says that something is likely to be wrong although training goes on or succeeds.
+	Warning string
 }
 
 // An Epoch is one point of a learning curve.
@@ -74,6 +77,9 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	if r.solver, r.setRate, err = c.newSolver(); err != nil {
 		return nil, err
 	}
+	if err := checkSolver(r.solver, p.Weights); err != nil {
+		return nil, err
+	}
 	if r.machine, err = newMachine(p); err != nil {
 		return nil, err
 	}
@@ -81,7 +87,10 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	if err = r.begin(); err != nil {
 		return nil, err
 	}
-	err = r.loop(ctx)
+	warn := r.watch()
+	if err = r.loop(ctx); err == nil {
+		warn()
+	}
 	r.restore(r.state.Kept)
 	return r.state.Curve, err
 }
@@ -114,60 +123,88 @@ func (r *run) finished() bool {
 
 func (r *run) loop(ctx context.Context) error {
 	for !r.finished() {
-		loss, steps, err := r.epoch(ctx, len(r.state.Curve))
-		if err != nil || steps == 0 {
+		if err := r.epoch(ctx); err != nil {
 			return err
 		}
-		if len(r.state.Curve) == 0 && r.machine.pulled && r.unmoved() {
-			return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: choose another (Gorgonia's AdamW never updates its weights)", r.solver)
+		if r.state.Steps < r.stepsPerEpoch {
+			return r.stop()
 		}
-		score, err := r.judge()
-		if err != nil {
+		if err := r.endEpoch(); err != nil {
 			return err
 		}
-		r.state.Curve = append(r.state.Curve, Epoch{Loss: loss, Validation: score})
-		if steps < r.stepsPerEpoch {
-			break // stopped: an unfinished epoch is no place to resume from
-		}
-		if r.Checkpoint != nil {
-			if err := r.Checkpoint(r, r.finished()); err != nil {
-				return err
-			}
+		if err := r.offerState(r.finished()); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// epoch returns the mean cost, and how many steps it took.
-func (r *run) epoch(ctx context.Context, epoch int) (loss float64, steps int, err error) {
+// stop offers the state before the unfinished epoch is judged, so that a resumed run is as if it had never stopped.
+func (r *run) stop() error {
+	if err := r.offerState(true); err != nil || r.state.Steps == 0 {
+		return err
+	}
+	return r.endEpoch()
+}
+
+func (r *run) offerState(last bool) error {
+	if r.Checkpoint == nil {
+		return nil
+	}
+	return r.Checkpoint(r, last)
+}
+
+// epoch takes the steps that are left of the epoch under way, unless it is stopped.
+func (r *run) epoch(ctx context.Context) error {
+	s, epoch := &r.state, len(r.state.Curve)
 	order := rand.New(rand.NewPCG(r.Seed, uint64(epoch))).Perm(r.Rows)
 	order = append(order, order[:r.stepsPerEpoch*r.BatchSize-r.Rows]...)
-	for rows := range slices.Chunk(order, r.BatchSize) {
+	for rows := range slices.Chunk(order[s.Steps*r.BatchSize:], r.BatchSize) {
 		if err := ctx.Err(); err != nil || halt.Asked(r.Stop) {
-			return loss, steps, errors.WithStack(err)
+			return errors.WithStack(err)
 		}
-		step, planned := epoch*r.stepsPerEpoch+steps, r.Epochs*r.stepsPerEpoch
+		step, planned := epoch*r.stepsPerEpoch+s.Steps, r.Epochs*r.stepsPerEpoch
 		if err := r.Feed(step, rows); err != nil {
-			return 0, 0, err
+			return err
 		}
 		r.setRate(step, planned)
+		if r.WeightDecay > 0 {
+			r.machine.shrink(1 - r.WeightDecay*r.Rate*r.Schedule(step, planned))
+		}
 		cost, err := r.machine.step(r.solver)
 		if errors.Is(err, ErrDiverged) {
-			return 0, 0, errors.Wrapf(err, "the loss is %v in epoch %d (lower the learning rate, or the kernel's degree or scale)", cost, epoch+1)
+			const advice = "lower the learning rate, or the kernel's degree or scale"
+			return errors.Wrapf(err, "the loss is %v in epoch %d (%s)", cost, epoch+1, advice)
 		}
 		if err != nil {
-			return 0, 0, err
+			return err
 		}
-		steps++
-		loss += (cost - loss) / float64(steps)
+		s.Steps++
+		s.Loss += (cost - s.Loss) / float64(s.Steps)
 		if r.Progress != nil {
-			r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: loss})
+			r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: s.Loss})
 		}
 	}
+	return nil
+}
+
+// endEpoch checks and judges the weights, and adds the epoch to the curve.
+func (r *run) endEpoch() error {
+	s := &r.state
 	if slices.ContainsFunc(r.machine.tensors, func(t *tensor.Dense) bool { return dense.FirstNonFinite(t) >= 0 }) {
-		return 0, 0, errors.Wrapf(ErrDiverged, "the weights are not finite after epoch %d (lower the learning rate)", epoch+1)
+		const format = "the weights are not finite after epoch %d (lower the learning rate)"
+		return errors.Wrapf(ErrDiverged, format, len(s.Curve)+1)
 	}
-	return loss, steps, nil
+	if len(s.Curve) == 0 && s.Steps == r.stepsPerEpoch && r.machine.pulled && r.unmoved() {
+		return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: "+
+			"choose another (Gorgonia's AdamW never updates its weights)", r.solver)
+	}
+	score, err := r.judge()
+	if err != nil {
+		return err
+	}
+	s.Curve, s.Steps, s.Loss = append(s.Curve, Epoch{Loss: s.Loss, Validation: score}), 0, 0
+	return nil
 }
 
 // judge scores the weights, and keeps them if they are as good as the best.

@@ -10,12 +10,16 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// state is where a run stands between two epochs.
+// state is where a run stands between two steps.
 type state struct {
 	Curve []Epoch
 	Best  float64
 	Worse int      // epochs since the last that was as good as the best
 	Kept  [][]byte // that epoch's weights
+
+	// Steps and Loss are those of the epoch under way.
+	Steps int
+	Loss  float64
 
 	// These are filled in only to be saved.
 	Current [][]byte
@@ -71,11 +75,11 @@ func (r *run) resume() error {
 	if s.Current == nil {
 		s.Current = s.Kept
 	}
-	if !fits(s.Kept) || !fits(s.Current) {
+	if !fits(s.Kept) || !fits(s.Current) || s.Steps < 0 || s.Steps >= r.stepsPerEpoch {
 		return errors.New("the state to resume from is that of another network")
 	}
 	r.restore(s.Current)
-	r.state = state{Curve: s.Curve, Best: s.Best, Worse: s.Worse, Kept: s.Kept}
+	r.state = state{Curve: s.Curve, Best: s.Best, Worse: s.Worse, Kept: s.Kept, Steps: s.Steps, Loss: s.Loss}
 	if solver, ok := r.solver.(encoding.BinaryUnmarshaler); ok && s.Solver != nil {
 		return solver.UnmarshalBinary(s.Solver)
 	}

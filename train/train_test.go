@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/replay"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -150,4 +150,14 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 func TestSchedules(t *testing.T) {
 	cosine, stairs := train.Cosine(0.2), train.Staircase(0.9, 1000)
 	testkit.Near(t, "the factors", []float64{cosine(0, 10), cosine(2, 10), cosine(6, 10), stairs(999, 0), stairs(2000, 0)}, []float64{0.5, 1, 0.5, 1, 0.81}, 1e-12)
+}
+
+// The weight settles where a step's pull, 0.01·2·11·(3 − w) in the mean, matches its shrinking, 0.01·11·w.
+func TestWeightDecayServesAnySolver(t *testing.T) {
+	vanilla := func() gorgonia.Solver { return gorgonia.NewVanillaSolver() }
+	problem, w := line()
+	_, err := train.Run(t.Context(), problem, train.Config{Epochs: 200, BatchSize: 2, Solver: vanilla, Rate: 0.01, WeightDecay: 11})
+	testkit.Must(t, err)
+	testkit.Near(t, "the weight", w, []float64{2}, 0.05)
+	testkit.Fails(t, train.Config{Solver: vanilla, WeightDecay: 1}.Check(), "needs a Rate")
 }

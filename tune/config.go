@@ -5,8 +5,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 )

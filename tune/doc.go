@@ -1,4 +1,4 @@
-// Package tune chooses a kernel MLP's settings by cross-validation, for classes or for regression.
+// Package tune chooses a network and its settings by cross-validation, for classes or for regression.
 //
 // One call searches on all cores, and trains the winner on all the rows:
 //
@@ -9,7 +9,9 @@
 //
 // # The search
 //
-// It starts from the plain kernel machine, and settles its bandwidth and penalty. It then tries other kernels,
+// On a table, unless something is pinned, its first trial is package tabular's network, which the others must clearly
+// beat.
+// It goes on to the plain kernel machine, and settles its bandwidth and penalty. It then tries other kernels,
 // the hinge loss and a learnt scale for each feature. On the best of those it puts a hidden layer, and only if
 // that wins, another. The remaining trials go to the neighbours of the best.
 //

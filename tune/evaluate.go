@@ -6,9 +6,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -35,8 +39,8 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 	if err != nil {
 		return nil, err
 	}
-	results, err := e.evaluate(ctx, trials, options)
-	return results, cmp.Or(err, e.journal.close())
+	defer e.journal.close()
+	return e.evaluate(ctx, trials, options)
 }
 
 // An evaluator keeps, from one round to the next, the scales that it has learnt on each fold.
@@ -45,26 +49,54 @@ type evaluator struct {
 	problem Problem
 	scales  map[string][]sharedScale
 	journal *journal
+	started time.Time // when the budget began
 }
 
 func newEvaluator(data *dataset.Set, p Problem, options Options) (evaluator, error) {
 	if err := options.check(); err != nil {
 		return evaluator{}, invalid(err)
 	}
-	j, err := openJournal(options.Checkpoint, data)
-	return evaluator{data, p, map[string][]sharedScale{}, j}, err
+	j, err := openJournal(options.Checkpoint, data, options.Warn)
+	return evaluator{data, p, map[string][]sharedScale{}, j, time.Now()}, err
+}
+
+// limit returns a context that ends with the budget or on Stop.
+func (r evaluator) limit(ctx context.Context, o Options) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	var spent <-chan time.Time
+	if o.Budget > 0 {
+		spent = time.After(o.Budget - time.Since(r.started))
+	}
+	go func() {
+		defer cancel()
+		select {
+		case <-o.Stop:
+		case <-spent:
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+// over reports the same without delay: on a busy core, many small trials can end before that context does.
+func (r evaluator) over(o Options) bool {
+	return halt.Asked(o.Stop) || o.Budget > 0 && time.Since(r.started) >= o.Budget
 }
 
 // evaluate must not be called again once it has been stopped, since it may have kept a cancellation for a scale.
 func (r evaluator) evaluate(ctx context.Context, trials []Trial, options Options) ([]Result, error) {
 	e := &evaluation{evaluator: r, trials: trials, progress: options.Progress, results: make([]Result, len(trials))}
+	e.memory = max(cmp.Or(options.Memory, memory.DefaultBudget), memory.Small)
 	tasks := e.plan()
-	running, cancel := options.limit(ctx)
+	running, cancel := r.limit(ctx, options)
 	defer cancel()
 	group, running := errgroup.WithContext(running)
 	group.SetLimit(e.workers(options.Memory))
 	for _, task := range tasks {
 		group.Go(func() error {
+			if r.over(options) {
+				return nil
+			}
 			if err := e.run(running, task); running.Err() == nil {
 				return err
 			}
@@ -81,6 +113,7 @@ type evaluation struct {
 	evaluator
 	trials   []Trial
 	progress func(done, total int)
+	memory   int64 // the whole budget, which binds only a task that is so large that it runs alone
 
 	mutex    sync.Mutex
 	outcomes [][]*outcome // of each trial's folds, until they are all in
@@ -136,14 +169,19 @@ func (e *evaluation) plan() (tasks []*task) {
 
 // workers returns how many tasks fit the cores and the memory at once.
 // The tasks are not given less memory instead, since what they cache could then show in their results.
-func (e *evaluation) workers(memory int64) int {
+func (e *evaluation) workers(budget int64) int {
 	const copiesOfRows = 4
+	const tabularCenters = 16000 // as many as would take the memory of its matrix and samples
 	largest := int64(1)
 	for _, t := range e.trials {
-		values := int64(t.Rows) * int64(min(t.layers()[0].Centers, t.Rows)+copiesOfRows*e.problem.Features)
-		largest = max(largest, values*int64(e.data.X.Dtype().Size()))
+		centers := min(t.layers()[0].Centers, t.Rows)
+		if t.Tabular {
+			centers = min(2*t.Rows, tabularCenters)
+		}
+		values := int64(t.Rows) * int64(centers+copiesOfRows*e.problem.Features)
+		largest = max(largest, values*int64(dense.Precision(e.data.X).Size()))
 	}
-	room := cmp.Or(memory, 3584<<20) - 2*int64(len(e.data.X.Raw))
+	room := cmp.Or(budget, memory.DefaultBudget) - 2*int64(len(e.data.X.Raw))
 	return int(max(1, min(room/largest, int64(runtime.GOMAXPROCS(0)))))
 }
 
@@ -156,22 +194,22 @@ func (e *evaluation) run(ctx context.Context, task *task) error {
 	if err != nil {
 		return invalid(err)
 	}
-	options := first.options(training, layerwise.Options{})
+	options := first.options(training, layerwise.Options{Memory: e.memory})
 	task.scale.once.Do(func() { task.scale.layer, task.scale.err = first.learnScales(ctx, training, options) })
-	var b *base
+	var b base
 	baseErr := task.scale.err
 	if baseErr == nil {
 		b, baseErr = first.newBase(ctx, training, task.scale.layer, options)
 	}
 	if baseErr == nil {
-		defer b.stack.Close()
+		defer b.close()
 	}
 	for _, i := range task.trials {
 		var m *model.Model
 		if err = baseErr; err == nil {
 			m, err = b.finish(ctx, e.trials[i])
 		}
-		o := &outcome{labels: heldOut.Labels, targets: heldOut.Targets}
+		o := &outcome{labels: heldOut.Labels, targets: heldOut.Targets, weights: heldOut.Weights}
 		switch {
 		case err == nil:
 			o.predictions, o.failure = m.Predict(ctx, heldOut.X) // on valid rows it fails only by overflowing

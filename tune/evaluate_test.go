@@ -13,10 +13,11 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/tabular"
 )
 
 var rings = toy.Rings(60, 2, 1)
@@ -125,10 +126,24 @@ func TestFitLearns(t *testing.T) {
 }
 
 func TestFitLearnsScalesWhereFeaturesAreIrrelevant(t *testing.T) {
-	m, ranking, err := Fit(t.Context(), toy.Waves(160, 6, 1), Config{Trials: 4, Folds: 2}, Options{})
+	m, ranking, err := Fit(t.Context(), toy.Waves(160, 6, 1),
+		Config{Trials: 4, Folds: 2, Pins: Pins{Form: kmlp.Fast}}, Options{})
 	if toy.Learns(t, m, err, toy.Waves(200, 6, 2), 1.5); ranking[0].Trial.Scales == nil {
 		t.Errorf("the winner is %v", ranking[0].Trial)
 	}
+}
+
+func TestTabularIsTriedAndWinsAsItWouldTrain(t *testing.T) {
+	data := toy.Waves(160, 6, 1)
+	m, ranking, err := Fit(t.Context(), data, Config{Trials: 2, Folds: 2}, Options{})
+	testkit.Must(t, err)
+	plain, err := tabular.Fit(t.Context(), data, tabular.Config{})
+	if testkit.Must(t, err); !ranking[0].Trial.Tabular {
+		t.Errorf("the winner is %v", ranking[0].Trial)
+	}
+	testkit.Near(t, "the winner's predictions", toy.Values(t, m, data), toy.Values(t, plain, data), 0)
+	_, err = Trial{Tabular: true, Unskew: true}.Fit(t.Context(), data, layerwise.Options{})
+	testkit.Fails(t, err, "does not apply to a Tabular trial")
 }
 
 func TestEveryFormMethodAndSolverLearns(t *testing.T) {

@@ -39,8 +39,8 @@ func ExampleSearch() {
 		fmt.Println(trial)
 	}
 	// Output:
+	// tabular
 	// unskew → gaussian 1, cross-entropy, penalty 0.001
 	// unskew → gaussian 1, cross-entropy, penalty 3.16e-05
 	// unskew → gaussian 0.5, cross-entropy, penalty 3.16e-05
-	// unskew → gaussian 0.5, cross-entropy, penalty 0.001
 }

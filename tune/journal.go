@@ -11,7 +11,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/output"
 )
 
 const journalHeading = "mercer tune results 1\n"
@@ -22,6 +23,8 @@ type journal struct {
 	file    *os.File
 	data    []byte // its hash
 	results map[string]Result
+	warn    func(message string) // may be nil
+	failing bool                 // the last write failed, and the user has been told
 }
 
 type journalLine struct {
@@ -29,11 +32,14 @@ type journalLine struct {
 	Result Result `json:"result"`
 }
 
-func openJournal(path string, data *dataset.Set) (_ *journal, err error) {
+func openJournal(path string, data *dataset.Set, warn func(string)) (_ *journal, err error) {
 	if path == "" {
 		return nil, nil
 	}
-	j := &journal{results: map[string]Result{}}
+	if err := output.CheckPlain(path); err != nil {
+		return nil, errors.Wrapf(err, "the checkpoint %s cannot be written", path)
+	}
+	j := &journal{results: map[string]Result{}, warn: warn}
 	if j.data, err = hashOf(data); err != nil {
 		return nil, err
 	}
@@ -41,17 +47,20 @@ func openJournal(path string, data *dataset.Set) (_ *journal, err error) {
 		return nil, errors.Wrap(err, "the checkpoint")
 	}
 	if err := j.read(); err != nil {
-		return nil, errors.Wrap(cmp.Or(err, j.close()), "the checkpoint "+path)
+		return nil, errors.Wrap(cmp.Or(err, j.file.Close()), "the checkpoint "+path)
 	}
 	return j, nil
 }
 
 func hashOf(data *dataset.Set) ([]byte, error) {
-	x, err := dense.Contiguous(data.X)
+	x, err := dense.Stored(data.X)
 	if err != nil {
 		return nil, err
 	}
 	answers := fmt.Append(nil, x.Shape(), len(data.ClassNames()), data.Labels)
+	if data.Weights != nil {
+		answers = fmt.Append(answers, data.Weights)
+	}
 	if data.Targets != nil {
 		targets, err := dense.Contiguous(data.Targets)
 		if err != nil {
@@ -100,12 +109,28 @@ func (j *journal) add(t Trial, r Result) error {
 	if j == nil {
 		return nil
 	}
-	return errors.Wrap(json.NewEncoder(j.file).Encode(journalLine{j.key(t), r}), "the checkpoint")
+	line, err := json.Marshal(journalLine{j.key(t), r})
+	if err != nil {
+		return errors.Wrap(err, "the checkpoint")
+	}
+	if j.failing {
+		line = append([]byte("\n"), line...) // the last line may have been cut short
+	}
+	_, err = j.file.Write(append(line, '\n'))
+	j.note(err)
+	return nil
 }
 
-func (j *journal) close() error {
-	if j == nil {
-		return nil
+// note only warns of a failure: the search is worth more than the means to resume it.
+func (j *journal) note(err error) {
+	if err != nil && !j.failing && j.warn != nil {
+		j.warn(fmt.Sprintf("%v, so a resumed search may repeat some trials", err))
 	}
-	return errors.Wrap(j.file.Close(), "the checkpoint")
+	j.failing = err != nil
+}
+
+func (j *journal) close() {
+	if j != nil {
+		j.note(j.file.Close())
+	}
 }

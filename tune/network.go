@@ -3,33 +3,32 @@ package tune
 import (
 	"cmp"
 	"context"
-	"math"
+	"slices"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/machines"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
-	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/tabular"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
 )
 
 const (
-	gaussian, laplacian, matern32, matern52 = "gaussian", "laplacian", "matern32", "matern52"
-	polynomial, linear                      = "polynomial", "linear"
-	alignment, srs1, srs2                   = "alignment", "srs1", "srs2"
-	adam                                    = "adam"
+	gaussian, laplacian, matern32 = "gaussian", "laplacian", "matern32"
+	polynomial                    = "polynomial"
+	alignment, srs1, srs2         = "alignment", "srs1", "srs2"
+	adam                          = "adam"
 )
 
 var (
-	radialKernels = []string{gaussian, laplacian, matern32, matern52}
-	hiddenLosses  = map[string]nodes.HiddenLoss{alignment: nodes.Alignment, srs1: nodes.SRS1, srs2: nodes.SRS2}
-	solvers       = map[string]func() gorgonia.Solver{
+	hiddenLosses = recipe.HiddenLosses()
+	solvers      = map[string]func() gorgonia.Solver{
 		adam:       func() gorgonia.Solver { return &train.Adam{} },
 		"sgd":      func() gorgonia.Solver { return gorgonia.NewVanillaSolver() },
 		"momentum": func() gorgonia.Solver { return gorgonia.NewMomentum() },
@@ -57,7 +56,9 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 		defer cancel()
 		options.Stop = later.Done()
 	}
-	options = t.options(data, options)
+	if options = t.options(data, options); !t.Tabular {
+		recipe.WarnOfExtremeTargets(data, options)
+	}
 	scale, err := t.learnScales(ctx, data, options)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 	if err != nil {
 		return nil, err
 	}
-	defer b.stack.Close()
+	defer b.close()
 	return b.finish(ctx, t)
 }
 
@@ -74,7 +75,7 @@ func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.O
 	if options.Seed = t.Seed; t.Balanced {
 		options.ClassWeights = layerwise.Balanced(data)
 	}
-	if options.Validation == nil {
+	if options.Validation == nil && !t.Tabular {
 		options.Holdout = cmp.Or(options.Holdout, -1)
 	}
 	return options
@@ -85,20 +86,34 @@ func (t Trial) learnScales(ctx context.Context, data *dataset.Set, options layer
 	if t.Scales == nil {
 		return nil, nil
 	}
-	scale := &nodes.Scale{}
-	stage := Trial{Form: kmlp.RFF, Output: *t.Scales}.stage(0)
-	stage.Layers = append([]nodes.Layer{scale}, stage.Layers...)
-	options.Checkpoint, options.CheckpointEvery = "", 0
-	plan := layerwise.Plan{Prepare: recipe.Preparation(t.Standardize, t.Unskew), Output: stage, OutputLoss: layerwise.OutputLoss(t.Scales.Loss)}
-	_, err := layerwise.Fit(ctx, data, plan, options)
-	return scale, errors.Wrap(err, "learning the features' scales")
+	prepared := recipe.Preparation(t.Standardize, t.Unskew)
+	return machines.LearnScales(ctx, data, prepared, t.Scales.planned(true), layerwise.OutputLoss(t.Scales.Loss), options)
 }
 
-// A base is all that lies below a trial's output layer. Trials that differ only in that layer's Training share one.
-type base struct {
-	stack *layerwise.Stack
-	// pending layers are trained together with the output.
-	pending []nodes.Layer
+// A base is what trials can share on the same rows.
+type base interface {
+	// finish trains what is the trial's own.
+	finish(ctx context.Context, t Trial) (*model.Model, error)
+	close()
+}
+
+// A tableBase shares nothing but the data.
+type tableBase struct {
+	data    *dataset.Set
+	options layerwise.Options
+}
+
+func (b tableBase) finish(ctx context.Context, _ Trial) (*model.Model, error) {
+	return tabular.Fit(ctx, b.data, tabular.Config{Options: b.options})
+}
+
+func (tableBase) close() {}
+
+// A stackBase is all that lies below a kernel MLP's output layer.
+// Trials that differ only in that layer's Training share one.
+type stackBase struct {
+	stack   *layerwise.Stack
+	network machines.Network
 	// kernel is the output layer's, once it is resolved: on a small table that costs as much as training.
 	kernel kernel.Kernel
 }
@@ -111,81 +126,87 @@ func (t Trial) baseKey() string {
 	return t.key()
 }
 
-func (t Trial) newBase(ctx context.Context, data *dataset.Set, scale *nodes.Scale, options layerwise.Options) (*base, error) {
-	stack, err := layerwise.NewStack(data, options)
+func (t Trial) newBase(
+	ctx context.Context, data *dataset.Set, scale *nodes.Scale, options layerwise.Options,
+) (_ base, err error) {
+	if t.Tabular {
+		return tableBase{data, options}, nil
+	}
+	b := &stackBase{network: t.network()}
+	n := &b.network
+	if scale != nil {
+		n.Prepared = append(n.Prepared, scale)
+	}
+	if n.Chosen, err = n.Choose(ctx, data, n.Layers[0].Kernel, options); err != nil {
+		return nil, err
+	}
+	plan, err := n.Plan()
 	if err != nil {
 		return nil, err
 	}
-	b, prepared := &base{stack: stack}, recipe.Preparation(t.Standardize, t.Unskew)
-	if scale != nil {
-		prepared = append(prepared, scale)
+	if b.stack, err = layerwise.NewStack(data, options); err != nil {
+		return nil, err
 	}
-	err = stack.Prepare(ctx, prepared...)
-	for i, l := range t.Hidden {
-		switch {
-		case t.Method == layerwise.Backprop:
-			b.pending = append(b.pending, t.stage(i).Layers...)
-		case err == nil && (i == 0 || !halt.Asked(options.Stop)):
-			_, err = stack.Hidden(ctx, t.stage(i), t.kernel(i+1), hiddenLosses[l.Loss])
+	err = b.stack.Prepare(ctx, plan.Prepare...)
+	for i, stage := range plan.Hidden {
+		if err == nil && (i == 0 || !halt.Asked(options.Stop)) {
+			_, err = b.stack.Hidden(ctx, stage, n.Layers[i+1].Kernel, hiddenLosses[t.Hidden[i].Loss])
 		}
 	}
 	if err != nil {
-		stack.Close()
+		b.stack.Close()
 		return nil, err
 	}
 	return b, nil
 }
 
+func (b *stackBase) close() { b.stack.Close() }
+
 // finish trains a trial's output layer.
-func (b *base) finish(ctx context.Context, t Trial) (*model.Model, error) {
-	stage, loss := t.stage(len(t.Hidden)), layerwise.OutputLoss(t.Output.Loss)
-	if expansion, ok := stage.Layers[0].(*nodes.Expansion); ok {
-		expansion.Kernel = cmp.Or(b.kernel, expansion.Kernel)
-		defer func() { b.kernel = expansion.Kernel }()
+func (b *stackBase) finish(ctx context.Context, t Trial) (*model.Model, error) {
+	n := t.network()
+	n.Chosen = b.network.Chosen
+	output := &n.Layers[len(t.Hidden)]
+	output.Kernel = cmp.Or(b.kernel, output.Kernel)
+	plan, err := n.Plan()
+	if err != nil {
+		return nil, err
 	}
-	if b.pending != nil {
-		stage.Layers, stage.Ridge = append(b.pending, stage.Layers...), 0
-	}
-	m, err := b.stack.Output(ctx, stage, loss)
-	if err != nil || t.Method != layerwise.FineTuned {
+	m, err := b.stack.Output(ctx, plan.Output, plan.OutputLoss)
+	b.kernel = *nodes.Describe(plan.Output.Layers[len(plan.Output.Layers)-1]).Kernels["kernel"]
+	if err != nil || plan.FineTune == nil {
 		return m, err
 	}
-	return b.stack.FineTune(ctx, m, *recipe.FineTuning(layerwise.Stage{Train: stage.Train, Penalty: stage.Penalty}), loss)
+	return b.stack.FineTune(ctx, m, *plan.FineTune, plan.OutputLoss)
 }
 
-// stage returns the layer that has this many below it, ready to train.
-func (t Trial) stage(below int) layerwise.Stage {
-	layers := t.layers()
-	l, spread := layers[below], recipe.OutputSpread
-	if l.Width > 0 {
-		// Rows start close together under the next kernel, where its gradient is strong.
-		spread = 0.3 * layers[below+1].Bandwidth / math.Sqrt(float64(l.Width))
+// network returns the trial in the terms of the builder that package kmlp uses too.
+func (t Trial) network() machines.Network {
+	n := machines.Network{
+		Form: machines.Form(t.Form), Prepared: recipe.Preparation(t.Standardize, t.Unskew),
+		Method: t.Method, Joint: t.Output.planned(false), OutputLoss: layerwise.OutputLoss(t.Output.Loss),
 	}
-	stage := layerwise.Stage{
-		Layers:  []nodes.Layer{&nodes.Expansion{Kernel: t.kernel(below), Width: l.Width, Count: l.Centers, Free: t.Form == kmlp.Parametric, Spread: spread}},
-		Train:   train.Config{Epochs: l.Epochs, BatchSize: l.BatchSize, Solver: solvers[l.Solver], Rate: l.Rate, Schedule: train.Cosine(0)},
-		Penalty: l.Penalty,
+	for below, l := range t.layers() {
+		n.Layers = append(n.Layers, l.planned(below == 0))
 	}
-	switch {
-	case t.Form == kmlp.RFF:
-		stage.Layers[0] = &nodes.Fourier{Kernel: t.kernel(below), Width: l.Width, Features: l.Centers, Spread: spread}
-	case t.Form == kmlp.Fast && below > 0:
-		stage.Ridge = 1e-2 // many of an upper layer's centres nearly coincide
-	case t.Form == kmlp.Fast:
-		stage.Ridge = 1e-4
-	}
-	return stage
+	return n
 }
 
-func (t Trial) kernel(below int) kernel.Kernel {
-	l := t.layers()[below]
-	k := map[string]kernel.Kernel{
-		gaussian: kernel.Gaussian{Sigma: l.Bandwidth}, matern32: kernel.Matern32{Sigma: l.Bandwidth},
-		laplacian: kernel.Laplacian{Sigma: l.Bandwidth}, matern52: kernel.Matern52{Sigma: l.Bandwidth},
-		polynomial: kernel.Polynomial{Scale: 1, Offset: 1, Degree: l.Degree}, linear: kernel.Linear{},
-	}[l.Kernel]
-	if below > 0 {
-		return k
+func (l Layer) planned(first bool) machines.Layer {
+	k := kernel.Named(l.Kernel, l.Bandwidth, l.Degree)
+	if first {
+		k = kernel.Relative{Kernel: k}
 	}
-	return kernel.Relative{Kernel: k}
+	return machines.Layer{
+		Kernel: k, Centers: l.Centers, Width: l.Width, Penalty: l.Penalty,
+		Train: train.Config{Epochs: l.Epochs, BatchSize: l.BatchSize, Solver: solvers[l.Solver], Rate: l.Rate},
+	}
+}
+
+// radialKernels returns the names of the built-in kernels that have a bandwidth.
+func radialKernels() []string {
+	return slices.DeleteFunc(kernel.Names(), func(name string) bool {
+		_, ok := kernel.Sigma(kernel.Named(name, 1, 1))
+		return !ok
+	})
 }

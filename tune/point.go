@@ -5,6 +5,7 @@ import "slices"
 // A point is a network in the coordinates that the search moves in. They are whole numbers, so that
 // every machine proposes the same trials, and do not depend on the number of rows. Zero is a fair guess.
 type point struct {
+	tabular   bool // the one point that is no kernel MLP, and has no other coordinate
 	unskew    bool
 	scales    bool
 	kernel    string

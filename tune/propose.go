@@ -84,10 +84,10 @@ func (s *Search) add(p point) bool {
 	return true
 }
 
-// leaders returns the best points of a depth, best first. There is always one.
+// leaders returns the best kernel MLPs of a depth, best first. There is always one.
 func (s *Search) leaders(depth, most int) (points []point) {
 	for _, c := range s.tried {
-		if len(points) < most && (depth == anyDepth || len(c.point.hidden) == depth) {
+		if len(points) < most && !c.point.tabular && (depth == anyDepth || len(c.point.hidden) == depth) {
 			points = append(points, c.point)
 		}
 	}
@@ -99,8 +99,11 @@ func (s *Search) leaders(depth, most int) (points []point) {
 
 func (s *Search) best(depth int) point { return s.leaders(depth, 1)[0] }
 
-// grid spans the bandwidths and penalties that suit most data.
+// grid spans the bandwidths and penalties that suit most data, after the network that needs neither.
 func (s *Search) grid() (points []point) {
+	if s.space.triesTabular() {
+		points = append(points, s.space.first())
+	}
 	for _, at := range [][2]int{{0, 0}, {0, -12}, {-8, -12}, {-8, 0}, {8, -12}, {8, 0}, {-16, -12}, {0, -24}} {
 		p := s.space.origin().moved(at[0], at[1])
 		if len(p.hidden) > 0 && s.space.Pins.Method != layerwise.Backprop { // the first layer's penalty is the one that matters
@@ -191,7 +194,8 @@ func (s *Search) mutated(p point, step int, unsettle bool) point {
 		}
 		h.width, h.loss, h.penalty = s.rng.IntN(4)-1, []string{alignment, alignment, srs2, srs1}[s.rng.IntN(4)], h.penalty+shift()
 	case kind == 3 && !settled:
-		p.kernel = radialKernels[s.rng.IntN(len(radialKernels))]
+		names := radialKernels()
+		p.kernel = names[s.rng.IntN(len(names))]
 	case kind == 4 && !settled:
 		p.scales = !p.scales
 	case kind == 5:

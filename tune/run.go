@@ -1,13 +1,11 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 )
@@ -24,6 +22,8 @@ type Options struct {
 	Progress func(done, total int)
 	// Checkpoint names a file to which each result is added. A trial that it holds for the same data is not run again.
 	Checkpoint string
+	// Warn is told of trouble that does not end the search, such as a failed write to Checkpoint.
+	Warn func(message string)
 }
 
 func (o Options) check() error {
@@ -31,27 +31,6 @@ func (o Options) check() error {
 		return errors.Errorf("Budget is %v and Memory is %d, but neither may be negative", o.Budget, o.Memory)
 	}
 	return nil
-}
-
-// limit returns a context that ends with the budget or on Stop.
-func (o Options) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	var spent <-chan time.Time
-	if o.Budget > 0 {
-		spent = time.After(o.Budget)
-	}
-	if halt.Asked(o.Stop) {
-		cancel()
-	}
-	go func() {
-		defer cancel()
-		select {
-		case <-o.Stop:
-		case <-spent:
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }
 
 // Fit runs a search on all cores, and trains its winner on all of data.
@@ -82,16 +61,15 @@ func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(e.drive(ctx, s, options), e.journal.close()); err != nil {
+	defer e.journal.close()
+	if err := e.drive(ctx, s, options); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
 func (r evaluator) drive(ctx context.Context, s *Search, options Options) error {
-	running, cancel := options.limit(ctx)
-	defer cancel()
-	round := Options{Stop: running.Done(), Memory: options.Memory}
+	round := options
 	if options.Progress != nil {
 		round.Progress = func(done, _ int) { options.Progress(len(s.tried)+done, s.space.Trials) }
 	}

@@ -2,10 +2,12 @@ package tune
 
 import (
 	"math"
+	"slices"
 
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
 
@@ -26,6 +28,7 @@ type Result struct {
 type outcome struct {
 	labels      []int
 	targets     *tensor.Dense
+	weights     []float64 // nil counts the rows alike
 	predictions []model.Prediction
 	failure     error
 }
@@ -36,38 +39,42 @@ func score(folds []*outcome, balanced bool) Result {
 		predictions []model.Prediction
 		labels      []int
 		targets     []float64
+		weights     []float64
 	)
 	for _, o := range folds {
 		if o.failure != nil {
 			return Result{Failure: o.failure.Error()}
 		}
 		predictions, labels = append(predictions, o.predictions...), append(labels, o.labels...)
+		if weights = append(weights, o.weights...); o.weights == nil {
+			weights = append(weights, slices.Repeat([]float64{1}, len(o.predictions))...)
+		}
 		if o.targets != nil {
 			targets = append(targets, dense.Float64s(o.targets)...)
 		}
 	}
 	if targets == nil {
-		return scoreClasses(predictions, labels, balanced)
+		return scoreClasses(predictions, labels, weights, balanced)
 	}
-	values := make([]float64, 0, len(targets))
-	for _, p := range predictions {
-		values = append(values, p.Values...)
+	squares, width := make([]float64, len(predictions)), len(targets)/len(predictions)
+	for i, p := range predictions {
+		squares[i] = math.Pow(floats.Distance(p.Values, targets[i*width:][:width], 2), 2) / float64(width)
 	}
-	rmse := floats.Distance(values, targets, 2) / math.Sqrt(float64(len(targets)))
+	rmse := math.Sqrt(stat.Mean(squares, weights))
 	if !(rmse < math.Inf(1)) {
 		return Result{Failure: "its predictions overflow"}
 	}
 	return Result{Error: rmse, Score: rmse}
 }
 
-func scoreClasses(predictions []model.Prediction, labels []int, balanced bool) (r Result) {
+func scoreClasses(predictions []model.Prediction, labels []int, weights []float64, balanced bool) (r Result) {
 	classes := len(predictions[0].Values)
-	counts, weights := make([]float64, classes), make([]float64, len(labels))
-	for _, label := range labels {
-		counts[label]++
+	counts := make([]float64, classes)
+	for i, label := range labels {
+		counts[label] += weights[i]
 	}
 	for i, label := range labels {
-		if weights[i] = 1; balanced {
+		if balanced && weights[i] > 0 {
 			weights[i] /= counts[label]
 		}
 		if predictions[i].Label != label {

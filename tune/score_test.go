@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/model"
 	"gorgonia.org/tensor"
 )
@@ -28,4 +28,12 @@ func TestRegressionPoolsItsFolds(t *testing.T) {
 	if r := score([]*outcome{fold(math.Inf(1), 0)}, false); r != (Result{Failure: "its predictions overflow"}) {
 		t.Errorf("got %+v", r)
 	}
+}
+
+func TestHeldOutRowsCountByTheirWeights(t *testing.T) {
+	guesses, weights := []model.Prediction{{Values: []float64{1, 0}}, {Values: []float64{1, 0}}}, []float64{3, 1}
+	targets := tensor.New(tensor.WithShape(2, 2), tensor.WithBacking([]float64{1, 0, 5, 4}))
+	classes := score([]*outcome{{labels: []int{0, 1}, weights: weights, predictions: guesses}}, false)
+	regression := score([]*outcome{{targets: targets, weights: weights, predictions: guesses}}, false)
+	testkit.Near(t, "the errors", []float64{classes.Error, regression.Error}, []float64{0.25, 2}, 1e-12)
 }

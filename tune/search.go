@@ -91,7 +91,13 @@ func (s *Search) Record(results []Result) error {
 // the rows, so a trial has to beat a plainer one by a margin. The margins are in units of a score's relative noise.
 func (s *Search) handicap(c *candidate) float64 {
 	t := c.Trial
+	if t.Tabular {
+		return 1
+	}
 	margin := 0.75 * float64(len(t.Hidden))
+	if s.space.triesTabular() { // that has one try against their many, and its probabilities are calibrated
+		margin += 2
+	}
 	if t.Scales != nil {
 		margin++
 	}
@@ -127,7 +133,7 @@ func (s *Search) Ranking() []Entry {
 func (s *Search) Winner() (Trial, error) {
 	switch {
 	case len(s.tried) == 0:
-		return s.space.winner(s.space.origin()), nil
+		return s.space.winner(s.space.first()), nil
 	case s.tried[0].Result.Failure != "":
 		return Trial{}, errors.Errorf("all %d trials failed, the first with: %s", len(s.tried), s.tried[0].Result.Failure)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 )
@@ -96,9 +96,10 @@ func TestSearchFollowsItsSeedAndSurvivesJSON(t *testing.T) {
 
 func TestPlainerTrialWinsANearTieOnlyOnFewRows(t *testing.T) {
 	for rows, wantScales := range map[int]bool{100: false, 10000: true} {
-		s, _ := pretend(t, Problem{Rows: rows, Features: 5, Classes: 2}, Config{}, func(t Trial) float64 {
-			return map[bool]float64{true: 0.095, false: 0.1}[t.Scales != nil]
-		})
+		s, _ := pretend(t, Problem{Rows: rows, Features: 5, Classes: 2}, Config{Pins: Pins{Form: kmlp.Fast}},
+			func(t Trial) float64 {
+				return map[bool]float64{true: 0.095, false: 0.1}[t.Scales != nil]
+			})
 		if w := winnerOf(t, s); (w.Scales != nil) != wantScales || w.Hidden != nil {
 			t.Errorf("%d rows: the winner is %v", rows, w)
 		}
@@ -127,7 +128,7 @@ func TestSearchEndsWhenPinsLeaveNothingNew(t *testing.T) {
 }
 
 func TestLargeDataIsSampledAndTheWinnerResized(t *testing.T) {
-	s, _ := pretend(t, Problem{Rows: 160000, Features: 8}, Config{Trials: 1}, bowl(0))
+	s, _ := pretend(t, Problem{Rows: 160000, Features: 8}, Config{Trials: 1, Pins: Pins{Form: kmlp.Fast}}, bowl(0))
 	tried, w := s.Ranking()[0].Trial, winnerOf(t, s)
 	if tried.Rows != 20000 || tried.Folds != 5 || tried.Scored != 1 || tried.Output.Penalty != 0.1/16000 || w.Output.Penalty != 6.25e-7 || w.Output.Centers <= tried.Output.Centers {
 		t.Errorf("tried %s, and chose %s", tried.key(), w.key())

@@ -17,11 +17,12 @@ type space struct {
 	// scored is the number of folds that are held out.
 	scored              int
 	shallowest, deepest int
+	pinned              bool
 }
 
 func newSpace(p Problem, c Config) space {
 	const enoughRows = 3000 // to tell settings apart
-	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4}
+	s := space{Config: c, problem: p, scored: c.Folds, deepest: 4, pinned: c.Pins != Pins{}}
 	s.Trials, s.Rows = cmp.Or(c.Trials, 32), min(cmp.Or(c.Rows, affordableRows(p)), p.Rows)
 	if c.Folds == 0 {
 		s.Folds = max(2, min(5, s.Rows))
@@ -46,7 +47,18 @@ func affordableRows(p Problem) int {
 // unskewsFirst is false for a regression, whose target often follows a feature far into its tail.
 func (s space) unskewsFirst() bool { return s.problem.Classes > 0 }
 
-// origin is the first point that is tried.
+// triesTabular is false once a pin has asked for a kernel MLP.
+func (s space) triesTabular() bool { return !s.problem.Images && !s.pinned }
+
+// first is the first point that is tried.
+func (s space) first() point {
+	if s.triesTabular() {
+		return point{tabular: true}
+	}
+	return s.origin()
+}
+
+// origin is the first kernel MLP that is tried.
 func (s space) origin() point {
 	p := point{unskew: s.unskewsFirst(), kernel: gaussian, hidden: slices.Repeat([]hiddenPoint{{loss: alignment}}, s.shallowest)}
 	if s.shallowest > 0 {
@@ -69,10 +81,11 @@ type size struct {
 
 func (s space) sized(p point, z size) Trial {
 	pins, rows := s.Pins, z.rows
-	t := Trial{
-		Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced,
-		Standardize: !pins.Raw && !s.problem.Images, Form: pins.Form, Method: pins.Method,
+	t := Trial{Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced, Tabular: p.tabular}
+	if t.Tabular {
+		return t
 	}
+	t.Standardize, t.Form, t.Method = !pins.Raw && !s.problem.Images, pins.Form, pins.Method
 	if t.Unskew = p.unskew && t.Standardize; pins.Unskew != nil {
 		t.Unskew = *pins.Unskew
 	}
@@ -97,7 +110,7 @@ func (s space) shape(p point, below, mostCenters int) Layer {
 	}
 	l := Layer{Kernel: cmp.Or(pins.Kernel, p.kernel), Bandwidth: pins.Bandwidth, Degree: pins.Degree, Centers: pins.Centers}
 	switch {
-	case slices.Contains(radialKernels, l.Kernel):
+	case slices.Contains(radialKernels(), l.Kernel):
 		l.Bandwidth = cmp.Or(l.Bandwidth, rounded(math.Exp2(float64(p.bandwidth)/notches)))
 	case l.Kernel == polynomial:
 		l.Degree = cmp.Or(l.Degree, 2)

@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
+	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 )
@@ -19,7 +20,7 @@ import (
 // A trial that diverges or collapses is no error: see [Result.Failure].
 var ErrInvalid = errors.New("cannot tune")
 
-// A Trial is a kernel MLP, the way to train it and the way to cross-validate it. It has no defaults:
+// A Trial is a network, the way to train it and the way to cross-validate it. It has no defaults:
 // its [Result] depends on these fields and the data alone.
 type Trial struct {
 	// Seed deals the folds and starts the weights.
@@ -31,6 +32,9 @@ type Trial struct {
 	Scored int `json:"scored"`
 	// Balanced weighs the classes so that each counts alike, in training and in the result.
 	Balanced bool `json:"balanced,omitempty"`
+
+	// Tabular is the network of package tabular, which has no settings. Otherwise those below describe a kernel MLP.
+	Tabular bool `json:"tabular,omitempty"`
 
 	Standardize bool `json:"standardize,omitempty"`
 	// Unskew then draws in the features' long tails, as nodes.Unskew does, and standardises them again.
@@ -45,7 +49,7 @@ type Trial struct {
 
 // A Layer is one kernel layer of a [Trial].
 type Layer struct {
-	// Kernel is gaussian, laplacian, matern32 or matern52, or in the first layer polynomial or linear.
+	// Kernel is one of kernel.Names. Only the first layer may have one without a bandwidth.
 	Kernel string `json:"kernel"`
 	// Bandwidth is a radial kernel's σ. In the first layer it is a multiple of the median distance between rows.
 	Bandwidth float64 `json:"bandwidth,omitempty"`
@@ -58,9 +62,9 @@ type Layer struct {
 	Training
 }
 
-// Training says how a [Layer] is trained. The rate falls along half a cosine.
+// Training says how a [Layer] is trained. The rate falls along half a cosine, after a short rise if centres are learnt.
 type Training struct {
-	// Loss is alignment, srs1 or srs2 in a hidden layer, and otherwise a layerwise.OutputLoss.
+	// Loss is alignment, srs1, srs2, plain-srs1 or plain-srs2 in a hidden layer, and otherwise a layerwise.OutputLoss.
 	Loss    string  `json:"loss,omitempty"`
 	Penalty float64 `json:"penalty,omitempty"` // as in layerwise.Stage
 	// Solver is adam, sgd, momentum or rmsprop.
@@ -72,6 +76,9 @@ type Training struct {
 
 // String gives the settings that a search varies, from the input up.
 func (t Trial) String() string {
+	if t.Tabular {
+		return "tabular"
+	}
 	var parts []string
 	if t.Unskew {
 		parts = append(parts, "unskew")
@@ -122,6 +129,15 @@ func (t Trial) check(p Problem) error {
 }
 
 func (t Trial) checkNetwork(p Problem) error {
+	if t.Tabular {
+		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced,
+			Tabular: true}
+		return cmp.Or(
+			recipe.Unset("to a Tabular trial", map[string]bool{"a kernel MLP's setting": t.key() != plain.key()}),
+			recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
+			recipe.Unset("to images", map[string]bool{"Tabular": p.Images}),
+		)
+	}
 	err := cmp.Or(
 		oneOf("form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
 		oneOf("method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
@@ -129,7 +145,7 @@ func (t Trial) checkNetwork(p Problem) error {
 		recipe.Unset("to features that are not standardised", map[string]bool{"Unskew": t.Unskew && !t.Standardize}),
 		recipe.Unset("to images", map[string]bool{"Standardize": t.Standardize && p.Images, "learning scales": t.Scales != nil && p.Images}),
 	)
-	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge)}
+	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge), string(layerwise.SRS)}
 	if p.Classes == 0 {
 		outputLosses = []string{string(layerwise.SquaredError)}
 	}
@@ -150,11 +166,11 @@ func (t Trial) checkNetwork(p Problem) error {
 }
 
 func (l Layer) checkShape(mustBeRadial, hidden bool) error {
-	names := radialKernels
-	if !mustBeRadial {
-		names = slices.Concat(names, []string{polynomial, linear})
+	names := kernel.Names()
+	if mustBeRadial {
+		names = radialKernels()
 	}
-	radial := slices.Contains(radialKernels, l.Kernel)
+	radial := slices.Contains(radialKernels(), l.Kernel)
 	return cmp.Or(
 		oneOf("kernel", l.Kernel, names...),
 		positiveIf(radial, "Bandwidth", l.Bandwidth, "to the "+l.Kernel+" kernel"),

@@ -23,15 +23,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(), reportCommand(), workerCommand())
+	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(),
+		explainCommand(), exportCommand(), reportCommand(), workerCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(stderr, "mercer:", err)
-		return 1
+	root.SetHelpFunc(printHelp)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil {
+		_, _ = fmt.Fprintln(stderr, "mercer:", inFlagTerms(cmd, err.Error()))
 	}
-	return 0
+	return exitStatus(err)
 }
 
 // arguments insists on the arguments that a command's Use line names.

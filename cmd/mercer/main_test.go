@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 // command runs the program. Its error holds what went to standard error.
@@ -116,6 +116,8 @@ func TestEveryModelIsReachable(t *testing.T) {
 		"--depth 0 --prune 0.5 --output-loss hinge": `"temperature"`, "--model skn --form param --kernel polynomial --degree 3": `"degree":3`,
 		"--model mlp --dropout 0.1 --width 8": `"dropout"`, "--model skcn --channels 2": `"polynomial"`, "--model skcn --form rff --channels 2 --centers 8": `"fourier_conv"`,
 		"--model cnn --channels 2,2": `"relu"`, "--model klenet --hidden-loss srs2": `"expansion"`, "--model lenet": `"linear"`,
+		"--hidden-loss plain-srs2 --output-loss srs": `"dense"`, "--model skn --output-loss srs": `"dense"`,
+		"--hidden-loss plain-srs1": `"expansion"`, "--depth 0 --output-loss srs": `"dense"`,
 	} {
 		trained := jsonResults(t, append([]string{"train", folder, "--epochs", "3", "--out", saved}, strings.Fields(flags)...)...)
 		file, err := os.ReadFile(saved)

@@ -1,18 +1,24 @@
 package main
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
 )
 
-// modelCommand returns a command that takes a saved model and data to use it on.
-func modelCommand(name, short string, labelled bool, use func(*cobra.Command, *model.Model, *dataset.Set) error) *cobra.Command {
+// A modelUse is what a command does with a saved model and the path of some data.
+type modelUse func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error
+
+func (use modelUse) command(usage, short string) *cobra.Command {
 	var format dataset.Options
 	cmd := &cobra.Command{
-		Use:   name + " MODEL DATA",
+		Use:   usage,
 		Short: short,
 		Args:  arguments(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -20,56 +26,127 @@ func modelCommand(name, short string, labelled bool, use func(*cobra.Command, *m
 			if err != nil {
 				return err
 			}
-			read := reader(m.Schema().Read).read
-			if labelled {
-				read = reader(m.Schema().Read).readLabelled
-			}
-			data, err := read(cmd, args[1], format)
-			if err != nil {
-				return err
-			}
-			return use(cmd, m, data)
+			return use(cmd, m, args[1], format)
 		},
 	}
 	addFormatFlags(cmd.Flags(), &format)
 	return cmd
 }
 
-func predictCommand() *cobra.Command {
-	return modelCommand("predict", "Print, as CSV, a prediction for each row, and then each class's probability", false, predict)
+// A predictor is the flags of predict that choose its columns.
+type predictor struct {
+	keep []string
+	top  int
+	uncertainty
 }
 
-func predict(cmd *cobra.Command, m *model.Model, data *dataset.Set) error {
-	predictions, err := m.Predict(cmd.Context(), data.X)
-	if err != nil {
-		return err
+func predictCommand() *cobra.Command {
+	var p predictor
+	cmd := modelUse(p.run).command("predict MODEL DATA|-|PICTURE...",
+		"Print, as CSV, a prediction for each row, and then each class's probability")
+	cmd.Args = modelAndPictures
+	cmd.Flags().StringSliceVar(&p.keep, "keep", nil, "`COLUMNS` to copy to the end of each row, such as an identifier")
+	cmd.Flags().IntVar(&p.top, "top", 0, "print only the `N` likeliest classes, each with its probability")
+	p.addFlag(cmd.Flags())
+	return cmd
+}
+
+func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dataset.Options) error {
+	classes := m.Classes()
+	switch {
+	case cmd.Flags().Changed("top") && p.top < 1:
+		return errors.Errorf("--top is %d, but must be at least 1", p.top)
+	case p.top > 0 && classes == nil:
+		return errors.New("--top does not apply to regression")
 	}
-	header, classes := m.Schema().LabelNames(), m.Classes()
-	for _, class := range classes {
-		header = append(header, "p("+class+")")
-	}
-	rows := make([][]string, len(predictions))
-	for i, p := range predictions {
-		digits := 12 // a target may have a large offset
-		if classes != nil {
-			rows[i], digits = []string{p.Class}, 6
+	p.top, format.Keep = min(p.top, len(classes)), p.keep
+	started := false
+	defer p.warnOfOutside(cmd)
+	return streamArguments(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
+		predictions, err := p.predict(cmd, m, chunk.Set.X)
+		if err != nil {
+			return err
 		}
-		for _, value := range p.Values {
-			rows[i] = append(rows[i], strconv.FormatFloat(value, 'g', digits, 64))
+		var header []string
+		if !started {
+			header, started = p.header(m, chunk.KeptNames), true
+		}
+		rows := make([][]string, len(predictions))
+		for i, prediction := range predictions {
+			rows[i] = p.row(prediction, classes)
+		}
+		for i, kept := range chunk.Kept {
+			rows[i] = append(rows[i], kept...)
+		}
+		return dataset.WriteCSV(cmd.OutOrStdout(), header, rows)
+	})
+}
+
+func (p *predictor) header(m *model.Model, kept []string) []string {
+	header := p.withBounds(m.Schema().LabelNames())
+	if p.top == 0 {
+		for _, class := range m.Classes() {
+			header = append(header, "p("+class+")")
+		}
+	} else {
+		header = append(header, "p("+header[0]+")")
+	}
+	for rank := 2; rank <= p.top; rank++ {
+		name := fmt.Sprint(header[0], " ", rank)
+		header = append(header, name, "p("+name+")")
+	}
+	for _, name := range kept {
+		if slices.Contains(header, name) {
+			name += " (input)"
+		}
+		header = append(header, name)
+	}
+	return header
+}
+
+func (p *predictor) row(prediction model.Prediction, classes []string) []string {
+	const targetDigits, probabilityDigits = 12, 6 // a target may have a large offset
+	var row []string
+	add := func(digits int, values ...float64) {
+		for _, value := range values {
+			row = append(row, strconv.FormatFloat(value, 'g', digits, 64))
 		}
 	}
-	return dataset.WriteCSV(cmd.OutOrStdout(), header, rows)
+	switch {
+	case classes == nil:
+		add(targetDigits, prediction.Values...)
+		add(targetDigits, bounds(prediction)...)
+	case p.top == 0:
+		row = append(row, prediction.Class)
+		add(probabilityDigits, prediction.Values...)
+	default:
+		for _, class := range dense.GreatestFirst(prediction.Values)[:p.top] {
+			row = append(row, classes[class])
+			add(probabilityDigits, prediction.Values[class])
+		}
+	}
+	return row
 }
 
 func evalCommand() *cobra.Command {
 	var asJSON bool
-	cmd := modelCommand("eval", "Score a model on labelled data", true, func(cmd *cobra.Command, m *model.Model, data *dataset.Set) error {
-		var r results
-		if err := r.score(cmd.Context(), m, data); err != nil {
+	cmd := modelUse(func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
+		var total results
+		format.Labelled = true
+		err := stream(cmd, m.Schema(), path, format, func(chunk dataset.Chunk) error {
+			if chunk.Set.Labels == nil && chunk.Set.Targets == nil || totalWeight(chunk.Set) == 0 {
+				return nil
+			}
+			return total.score(cmd.Context(), m, chunk.Set)
+		})
+		if err != nil {
 			return err
 		}
-		return r.print(cmd.OutOrStdout(), asJSON)
-	})
+		if total.TestRows == 0 {
+			return errNoLabels(dataName(path))
+		}
+		return total.print(cmd.OutOrStdout(), asJSON)
+	}).command("eval MODEL DATA|-", "Score a model on the rows that have a label")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
 	return cmd
 }

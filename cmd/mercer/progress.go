@@ -4,35 +4,53 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
 // progress draws a bar, if its writer is a terminal. A bar that cannot be drawn is no reason to stop training.
 type progress struct {
+	mutex    sync.Mutex
+	cmd      *cobra.Command // nil once it is closed
 	terminal io.Writer
 	bar      *progressbar.ProgressBar
 	last     layerwise.Progress
 	drawn    time.Time
 }
 
-func newProgress(w io.Writer) *progress {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return &progress{terminal: w}
+func newProgress(cmd *cobra.Command) *progress {
+	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return &progress{cmd: cmd, terminal: file}
 	}
-	return &progress{}
+	return &progress{cmd: cmd}
 }
 
 func (p *progress) update(now layerwise.Progress) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	switch {
+	case p.cmd == nil:
+	case now.Warning != "":
+		p.erase()
+		p.cmd.PrintErrf("warning: %s: %s\n", now.Stage, inFlagTerms(p.cmd, now.Warning))
+	default:
+		p.draw(now)
+	}
+}
+
+func (p *progress) draw(now layerwise.Progress) {
 	if p.terminal == nil || time.Since(p.drawn) < 100*time.Millisecond {
 		return
 	}
 	if p.bar == nil || now.Stage != p.last.Stage || now.Steps != p.last.Steps || now.Step < p.last.Step {
-		p.clear()
-		p.bar = progressbar.NewOptions(now.Steps, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(20), progressbar.OptionClearOnFinish())
+		p.erase()
+		p.bar = progressbar.NewOptions(now.Steps,
+			progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(20), progressbar.OptionClearOnFinish())
 	}
 	text := now.Stage
 	if now.Epochs > 0 {
@@ -43,7 +61,22 @@ func (p *progress) update(now layerwise.Progress) {
 	p.last, p.drawn = now, time.Now()
 }
 
+// clear frees the line for other text.
 func (p *progress) clear() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.erase()
+}
+
+// close clears the line for good, even if a run that was given up still reports.
+func (p *progress) close() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.erase()
+	p.cmd, p.bar = nil, nil
+}
+
+func (p *progress) erase() {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}

@@ -2,37 +2,54 @@ package main
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/output"
 	"github.com/mercer/mercer/internal/report"
 	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
 )
 
 func reportCommand() *cobra.Command {
-	var out string
-	cmd := modelCommand("report", "Write an HTML page that shows what each layer makes of labelled data", true, func(cmd *cobra.Command, m *model.Model, data *dataset.Set) error {
+	var out outputFile
+	write := func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
+		data, err := reader(m.Schema().Read).readLabelled(cmd, path, format)
+		if err != nil {
+			return err
+		}
 		var page bytes.Buffer
 		names := report.Names{Model: filepath.Base(cmd.Flags().Arg(0)), Data: filepath.Base(cmd.Flags().Arg(1))}
 		if err := report.Write(cmd.Context(), &page, m, data, names); err != nil {
 			return err
 		}
-		if err := os.WriteFile(out, page.Bytes(), 0o666); err != nil {
-			return errors.WithStack(err)
-		}
-		cmd.PrintErrln("wrote", out)
-		return nil
-	})
-	cmd.Use += " --out FILE.html"
-	cmd.Flags().StringVar(&out, "out", "", "write the page to `FILE`")
+		return out.write(cmd, page.Bytes())
+	}
+	cmd := modelUse(write).command("report MODEL DATA --out FILE.html",
+		"Write an HTML page that shows what a model makes of labelled data")
+	cmd.Flags().StringVar(&out.path, "out", "", "write the page to `FILE`")
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if out == "" {
-			return errors.Errorf("usage: %s", cmd.UseLine())
-		}
-		return checkOutput(out, args[0], args[1], cmd.Flag("label-file").Value.String())
+		return out.check(cmd, args[0], args[1], cmd.Flag("label-file").Value.String())
 	}
 	return cmd
+}
+
+// An outputFile is the --out of a command that cannot do without it.
+type outputFile struct{ path string }
+
+// check finds what would keep the file from being written, before any work is done.
+func (o *outputFile) check(cmd *cobra.Command, inputs ...string) error {
+	if o.path == "" {
+		return errors.Errorf("usage: %s", cmd.UseLine())
+	}
+	return checkOutput(o.path, inputs...)
+}
+
+func (o *outputFile) write(cmd *cobra.Command, contents []byte) error {
+	if err := output.Write(o.path, contents); err != nil {
+		return errors.Wrapf(err, "writing %s", o.path)
+	}
+	cmd.PrintErrln("wrote", o.path)
+	return nil
 }

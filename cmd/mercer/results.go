@@ -15,14 +15,14 @@ import (
 
 // results are what train and eval print.
 type results struct {
-	TestError    *float64      `json:"test_error,omitempty"`
-	TestRMSE     *float64      `json:"test_rmse,omitempty"`
-	TestRows     int           `json:"test_rows,omitempty"`
+	testScores
 	TrainSeconds float64       `json:"train_seconds,omitempty"`
 	Interrupted  bool          `json:"interrupted,omitempty"`
 	Centers      int           `json:"centers,omitempty"`
 	Stages       []stageResult `json:"stages,omitempty"`
 	Ranking      ranking       `json:"ranking,omitzero"`
+
+	tally tally // of the test rows
 }
 
 type stageResult struct {
@@ -37,9 +37,9 @@ type stageResult struct {
 }
 
 func (r *results) describe(m *model.Model) {
-	for _, layer := range m.Spec().Layers {
-		if expansion, ok := layer.(*nodes.Expansion); ok {
-			r.Centers += expansion.Count
+	for layer := range nodes.Walk(m.Spec().Layers...) {
+		if count := nodes.Describe(layer).Ints["count"]; count != nil {
+			r.Centers += *count
 		}
 	}
 	for _, stage := range m.Stages() {
@@ -61,13 +61,18 @@ func (r *results) score(ctx context.Context, m *model.Model, test *dataset.Set) 
 	if test == nil {
 		return nil
 	}
-	value, err := m.Evaluate(ctx, test)
-	if r.TestRows = test.Len(); m.Classes() != nil {
-		r.TestError = &value
-	} else {
-		r.TestRMSE = &value
+	predictions, err := m.Predict(ctx, test.X)
+	if err != nil {
+		return err
 	}
-	return err
+	r.pool(tallyOf(predictions, m.Classes(), test))
+	return nil
+}
+
+// pool makes the test figures those of r's rows and part's together.
+func (r *results) pool(part tally) {
+	r.tally.add(part)
+	r.testScores = r.tally.scores()
 }
 
 func figure(alignment, fraction, rmse *float64) string {
@@ -97,9 +102,7 @@ func (r *results) print(w io.Writer, asJSON bool) error {
 	} else if r.Stages != nil {
 		fmt.Fprintf(&text, "trained in %.1f s\n", r.TrainSeconds)
 	}
-	if r.TestRows > 0 {
-		fmt.Fprintf(&text, "test %s on %d rows\n", figure(nil, r.TestError, r.TestRMSE), r.TestRows)
-	}
+	text.WriteString(r.text())
 	_, err := io.WriteString(w, text.String())
 	return errors.WithStack(err)
 }

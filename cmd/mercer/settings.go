@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
@@ -15,6 +18,7 @@ import (
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/skn"
+	"github.com/mercer/mercer/tabular"
 	"github.com/mercer/mercer/train"
 	"github.com/spf13/pflag"
 )
@@ -25,27 +29,34 @@ type settings struct {
 	kernel, hiddenLoss, outputLoss      string
 	width, degree                       int
 	channels                            []int
+	augment                             []string
 	bandwidth, penalty, dropout, prune  float64
 	raw, unskew, learnScales            bool
 	train                               train.Config
 
 	flags *pflag.FlagSet
+	// papers names the flags that describe one of the papers' models: all but --model.
+	papers []string
 }
 
-func (s *settings) addFlags(flags *pflag.FlagSet) {
-	s.flags = flags
-	flags.StringVar(&s.model, "model", "kmlp", "kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet")
-	flags.StringVar(&s.form, "form", "", "kmlp: fast, param or rff; skn: np, param or rff; skcn: param or rff (default: the first)")
+func (s *settings) addFlags(all *pflag.FlagSet) {
+	s.flags = all
+	all.StringVar(&s.model, "model", "", "tabular, kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet\n"+
+		"(default: tabular for a table, unless a flag describes a kmlp)")
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.StringVar(&s.form, "form", "", "kmlp: fast, param or rff; skn: np, param or rff; skcn: homogeneous, param or rff (default: the first)")
 	flags.StringVar(&s.method, "method", "", "layerwise, backprop or finetune (default: layerwise for kmlp and klenet, else backprop)")
 	flags.StringVar(&s.depth, "depth", "", "`N` hidden layers; for kmlp also 0 or auto")
-	flags.IntVar(&s.width, "width", 0, "`N` units in a hidden layer")
-	flags.IntSliceVar(&s.channels, "channels", nil, "`N,…` channels in each convolution block")
+	flags.IntVar(&s.width, "width", 0, "`N` units in a hidden layer, or channels in the first pair of convolutions")
+	flags.IntSliceVar(&s.channels, "channels", nil, "`N,…` channels in each of the paper's convolution blocks")
+	flags.StringSliceVar(&s.augment, "augment", nil, "alter the training images at random: flip, shift, or flip,shift")
 	flags.StringVar(&s.centers, "centers", "", "`N` centres or random features; for kmlp also all")
-	flags.StringVar(&s.kernel, "kernel", "", "gaussian, laplacian, matern32, matern52, polynomial or linear")
+	flags.StringVar(&s.kernel, "kernel", "", strings.Join(kernel.Names(), ", "))
 	flags.Float64Var(&s.bandwidth, "bandwidth", 0, "sigma, as a multiple of the median distance between rows")
 	flags.IntVar(&s.degree, "degree", 2, "of the polynomial kernel")
-	flags.StringVar(&s.hiddenLoss, "hidden-loss", "", "alignment, srs1 or srs2")
-	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy or hinge")
+	flags.StringVar(&s.hiddenLoss, "hidden-loss", "", "alignment, plain-srs1 or plain-srs2;\n"+
+		"or srs1 or srs2, which start with alignment")
+	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy, hinge or srs")
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
 	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features; for skcn and cnn, do not decorrelate colour images")
@@ -55,6 +66,9 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&s.train.Epochs, "epochs", 0, "`N` passes over the rows")
 	flags.IntVar(&s.train.BatchSize, "batch", 0, "`N` rows in a batch")
 	flags.Float64Var(&s.train.Rate, "rate", 0, "the learning rate")
+	flags.Float64Var(&s.train.WeightDecay, "weight-decay", 0, "each step shrinks the weights by this times the learning rate")
+	flags.VisitAll(func(flag *pflag.Flag) { s.papers = append(s.papers, flag.Name) })
+	all.AddFlagSet(flags)
 }
 
 // refuse returns an error if any of these flags was given.
@@ -75,8 +89,8 @@ func (s *settings) check() error {
 			return errors.Errorf("--%s is %v, but must be positive", name, value)
 		}
 	}
-	if !(s.penalty >= 0 && s.dropout >= 0 && s.prune >= 0) {
-		return errors.New("--penalty, --dropout and --prune must not be negative")
+	if !(s.penalty >= 0 && s.dropout >= 0 && s.prune >= 0 && s.train.WeightDecay >= 0) {
+		return errors.New("--penalty, --weight-decay, --dropout and --prune must not be negative")
 	}
 	return nil
 }
@@ -103,14 +117,10 @@ func number(name, text string, words map[string]int) (int, error) {
 
 func (s *settings) chooseKernel() (kernel.Kernel, error) {
 	name, sigma := cmp.Or(s.kernel, "gaussian"), cmp.Or(s.bandwidth, 0.5)
-	k, known := map[string]kernel.Kernel{
-		"gaussian": kernel.Gaussian{Sigma: sigma}, "laplacian": kernel.Laplacian{Sigma: sigma},
-		"matern32": kernel.Matern32{Sigma: sigma}, "matern52": kernel.Matern52{Sigma: sigma},
-		"polynomial": kernel.Polynomial{Scale: 1, Offset: 1, Degree: s.degree}, "linear": kernel.Linear{},
-	}[name]
+	k := kernel.Named(name, sigma, s.degree)
 	switch {
-	case !known:
-		return nil, errors.Errorf("--kernel is %q, but must be gaussian, laplacian, matern32, matern52, polynomial or linear", name)
+	case k == nil:
+		return nil, errors.Errorf("--kernel is %q, but must be one of %s", name, strings.Join(kernel.Names(), ", "))
 	case name != "polynomial" && s.flags.Changed("degree"):
 		return nil, errors.New("--degree applies only to --kernel polynomial")
 	case s.kernel == "" && s.bandwidth == 0:
@@ -122,9 +132,10 @@ func (s *settings) chooseKernel() (kernel.Kernel, error) {
 }
 
 func (s *settings) chooseHiddenLoss() (nodes.HiddenLoss, error) {
-	loss, known := map[string]nodes.HiddenLoss{"": nil, "alignment": nodes.Alignment, "srs1": nodes.SRS1, "srs2": nodes.SRS2}[s.hiddenLoss]
-	if !known {
-		return nil, errors.Errorf("--hidden-loss is %q, but must be alignment, srs1 or srs2", s.hiddenLoss)
+	loss, known := recipe.HiddenLosses()[s.hiddenLoss]
+	if !known && s.hiddenLoss != "" {
+		names := slices.Sorted(maps.Keys(recipe.HiddenLosses()))
+		return nil, errors.Errorf("--hidden-loss is %q, but must be one of %s", s.hiddenLoss, strings.Join(names, ", "))
 	}
 	return loss, nil
 }
@@ -138,7 +149,18 @@ func (s *settings) trainer() (trainer, error) {
 	if err := cmp.Or(s.check(), kernelErr, lossErr); err != nil {
 		return nil, err
 	}
+	s.train.WeightDecay = s.orNone("weight-decay", s.train.WeightDecay)
 	switch s.model {
+	case "":
+		c, err := s.kmlp(k, loss)
+		return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+			if data.X.Dims() == 2 && !slices.ContainsFunc(s.papers, s.flags.Changed) {
+				return fitTabular(ctx, data, options)
+			}
+			return s.fitKMLP(c)(ctx, data, options)
+		}, err
+	case "tabular":
+		return fitTabular, s.refuse("to --model tabular, which needs no settings", s.papers...)
 	case "kmlp":
 		c, err := s.kmlp(k, loss)
 		return s.fitKMLP(c), err
@@ -147,7 +169,12 @@ func (s *settings) trainer() (trainer, error) {
 	case "skcn", "cnn", "klenet", "lenet":
 		return s.skcn(k, loss)
 	}
-	return nil, errors.Errorf("--model is %q, but must be kmlp, skn, mlp, skcn, cnn, klenet or lenet", s.model)
+	return nil, errors.Errorf("--model is %q, but must be tabular, kmlp, skn, mlp, skcn, cnn, klenet or lenet",
+		s.model)
+}
+
+func fitTabular(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+	return tabular.Fit(ctx, data, tabular.Config{Options: options})
 }
 
 func (s *settings) kmlp(k kernel.Kernel, loss nodes.HiddenLoss) (kmlp.Config, error) {
@@ -157,15 +184,22 @@ func (s *settings) kmlp(k kernel.Kernel, loss nodes.HiddenLoss) (kmlp.Config, er
 		Form: kmlp.Form(s.form), Depth: depth, Width: s.width, Kernel: k, Centers: centers,
 		Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
 		Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales,
-	}, cmp.Or(depthErr, centersErr, s.refuse("to --model kmlp", "channels", "dropout"))
+	}, cmp.Or(depthErr, centersErr, s.refuse("to --model kmlp", "channels", "augment", "dropout"))
 }
 
 func (s *settings) fitKMLP(c kmlp.Config) trainer {
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		c.Options = options
+		hidden := c.Depth != kmlp.NoHidden && (c.Depth != 0 || data.Labels != nil)
+		if hidden && c.Method != layerwise.Backprop {
+			c.OutputTrain = c.Train
+		}
 		pruning := s.flags.Changed("prune")
 		if pruning && (c.Form == kmlp.RFF || c.Holdout < 0) {
 			return nil, errors.New("--prune needs centres and validation rows, so it does not apply to --form rff or --holdout 0")
+		}
+		if pruning && c.OutputLoss == layerwise.SRS {
+			return nil, errors.New("--prune does not apply to --output-loss srs")
 		}
 		if pruning && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
 			c.Holdout = cmp.Or(c.Holdout, max(1, data.Len()/5))
@@ -196,7 +230,7 @@ func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) 
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
 			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales, Options: options,
 		})
-	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "prune"))
+	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "augment", "prune"))
 }
 
 func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
@@ -207,9 +241,10 @@ func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error)
 	centers, centersErr := number("centers", s.centers, nil)
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		return skcn.Fit(ctx, data, skcn.Config{
+			Width: s.width, Augment: s.augmentation(data),
 			Form: skcn.Form(form), Channels: s.channels, Kernel: k, Centers: centers, Dropout: s.orNone("dropout", s.dropout),
 			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
 			Train: s.train, Penalty: s.penalty, Raw: s.raw, Options: options,
 		})
-	}, cmp.Or(formErr, centersErr, s.refuse("to --model "+s.model, "depth", "width", "unskew", "learn-scales", "prune"))
+	}, cmp.Or(formErr, centersErr, s.checkAugment(), s.refuse("to --model "+s.model, "depth", "unskew", "learn-scales", "prune"))
 }

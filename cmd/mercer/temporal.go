@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/tune"
 	"github.com/mercer/mercer/tune/temporal"
 	"github.com/spf13/cobra"

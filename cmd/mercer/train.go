@@ -2,20 +2,12 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"io/fs"
-	"math"
 	"os"
-	"os/signal"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/layerwise"
-	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -29,6 +21,7 @@ type job struct {
 	gibibytes       float64
 	balanced, json  bool
 	ranking         ranking // of the search that chose the model, if any
+	bar             *progress
 }
 
 func (j *job) addFlags(flags *pflag.FlagSet) {
@@ -50,9 +43,12 @@ func trainCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "train DATA",
-		Short: "Train a model on a table, or on a folder of IDX or CIFAR-10 files",
-		Long:  "Train a model on a table, or on a folder of IDX or CIFAR-10 files.\nDefaults follow the data's size and shape. Ctrl-C winds up, and keeps the best model so far.",
-		Args:  arguments(1),
+		Short: "Train a model on a table, or on a folder of pictures",
+		Long: "Train a model on a table, on a folder with a subfolder of PNG or JPEG pictures for each class,\n" +
+			"or on a folder of IDX or CIFAR-10 files.\n" +
+			"Defaults follow the data's size and shape.\n" +
+			"Ctrl-C keeps the best model so far, as MODEL.stopped if MODEL exists. The same command then resumes.",
+		Args: arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			fit, err := s.trainer()
 			if err != nil {
@@ -71,6 +67,7 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 	if err := j.settle(cmd.Flags(), path); err != nil {
 		return err
 	}
+	defer limitHeap(cmd, j.options.Memory)()
 	data, err := reader(dataset.Read).read(cmd, path, j.format)
 	if err != nil {
 		return err
@@ -87,7 +84,7 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 		}
 		j.options.ClassWeights = layerwise.Balanced(data)
 	}
-	return j.train(cmd, data, test, fit)
+	return j.train(cmd, data, test, fit.beside(test))
 }
 
 func (j *job) settle(flags *pflag.FlagSet, path string) error {
@@ -103,86 +100,35 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 		j.options.Holdout = -1
 	}
 	var err error
-	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil || j.out == "" {
+	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil {
 		return err
 	}
-	j.options.Checkpoint = j.out + ".checkpoint"
-	return checkOutput(j.out, path, j.test, j.format.LabelFile, j.testLabel)
+	return j.settleOutput(path, j.test, j.format.LabelFile, j.testLabel)
 }
 
-func memoryBytes(gibibytes float64) (int64, error) {
-	if !(gibibytes > 0 && gibibytes < 1<<20) {
-		return 0, errors.Errorf("--memory is %v, but must be a positive number of GiB", gibibytes)
-	}
-	return int64(math.Ceil(gibibytes * (1 << 30))), nil
-}
-
-// checkOutput makes sure that a file can be written, and is none of the inputs.
-func checkOutput(out string, inputs ...string) error {
-	if existing, err := os.Stat(out); err == nil {
-		if existing.IsDir() {
-			return errors.Errorf("--out %s is a folder", out)
-		}
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
-				return errors.Errorf("--out %s would overwrite an input", out)
-			}
-		}
-	}
-	probe, err := os.CreateTemp(filepath.Dir(out), ".mercer")
-	if err != nil {
-		return errors.Wrapf(errors.Unwrap(err), "--out %s cannot be written", out)
-	}
-	return errors.WithStack(cmp.Or(probe.Close(), os.Remove(probe.Name())))
-}
-
+// train runs fit, and saves and scores its model. The scores are printed even if it cannot be saved.
 func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) error {
-	// The first signal winds training up. That restores the default, so a second one ends the program.
-	interrupted, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer restore()
-	context.AfterFunc(interrupted, restore)
 	if _, err := os.Stat(j.options.Checkpoint); err == nil {
 		cmd.PrintErrln("resuming from", j.options.Checkpoint)
 	}
-	bar := newProgress(cmd.ErrOrStderr())
-	j.options.Stop, j.options.Progress = interrupted.Done(), bar.update
+	signals := catchSignals()
+	defer signals.release()
+	j.bar = newProgress(cmd)
+	j.options.Progress = j.bar.update
 
 	began := time.Now()
-	m, err := fit(cmd.Context(), data, j.options)
-	bar.clear()
+	m, err := signals.supervise(cmd.Context(), data, j.options, fit)
+	j.bar.close()
+	stopped := signals.caught()
 	if err != nil {
 		return err
 	}
-	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: halt.Asked(j.options.Stop), Ranking: j.ranking}
+	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: stopped != nil, Ranking: j.ranking}
 	r.describe(m)
-	if r.Interrupted && len(m.Stages()[0].Curve) == 0 {
-		return errors.New("interrupted before the first layer took a step, so there is no model to keep")
-	}
-	if r.Interrupted {
-		cmd.PrintErrln("interrupted: this is the best model so far")
-	}
-	if err := j.save(cmd, m, r.Interrupted); err != nil {
-		return err
-	}
+	saveErr := j.save(cmd, m, r.Interrupted)
+	signals.release() // the model is safe, so a signal may end the program
 	if err := r.score(cmd.Context(), m, test); err != nil {
-		return err
+		return cmp.Or(saveErr, err)
 	}
-	return r.print(cmd.OutOrStdout(), j.json)
-}
-
-func (j *job) save(cmd *cobra.Command, m *model.Model, interrupted bool) error {
-	if j.out == "" {
-		return nil
-	}
-	if err := m.Save(j.out); err != nil {
-		return err
-	}
-	cmd.PrintErrln("saved", j.out)
-	if interrupted {
-		return nil // the checkpoint lets the same command finish the run
-	}
-	if err := os.Remove(j.options.Checkpoint); !errors.Is(err, fs.ErrNotExist) {
-		return errors.WithStack(err)
-	}
-	return nil
+	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), j.json), stopped)
 }

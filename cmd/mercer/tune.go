@@ -5,14 +5,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/recipe"
+	"github.com/mercer/mercer/internal/output"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -30,8 +30,6 @@ type tuning struct {
 	settings settings
 	config   tune.Config
 	options  tune.Options
-
-	interrupted bool // and so to be resumed
 }
 
 func tuneCommand() *cobra.Command {
@@ -39,8 +37,8 @@ func tuneCommand() *cobra.Command {
 	var c cluster
 	cmd := &cobra.Command{
 		Use:   "tune DATA",
-		Short: "Choose a kernel MLP's settings by cross-validation, and train the best on all of DATA",
-		Long: "Choose a kernel MLP's settings by cross-validation, and train the best on all of DATA.\n" +
+		Short: "Choose a network and its settings by cross-validation, and train the best on all of DATA",
+		Long: "Choose between tabular and kernel MLPs by cross-validation, and train the best on all of DATA.\n" +
 			"A flag that describes the model pins that setting in every trial. Ctrl-C ends the search, and trains the best so far.",
 		Args: arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -55,7 +53,7 @@ func tuneCommand() *cobra.Command {
 	flags.IntVar(&t.config.Folds, "folds", 0, "`N` folds, each held out in turn (default: five, of which large data holds out fewer)")
 	flags.IntVar(&t.config.Rows, "search-rows", 0, "search on at most `N` rows (default: up to 20000)")
 	flags.DurationVar(&t.options.Budget, "budget", 0, "end the search after this `TIME`, such as 90s or 2h")
-	flags.Lookup("model").Usage = "only kmlp can be tuned"
+	flags.Lookup("model").Usage = "kmlp, to leave tabular out of the search"
 	flags.Lookup("holdout").Usage = "`N` rows for the winner to validate on (default: none)"
 	flags.Lookup("out").Usage = "save the model to `MODEL`; until then MODEL.trials and MODEL.checkpoint let a killed run resume"
 	for _, name := range []string{"channels", "dropout", "prune"} {
@@ -71,13 +69,10 @@ func (t *tuning) run(cmd *cobra.Command, path string, search searcher) error {
 	err := t.job.run(cmd, path, func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		return t.fit(ctx, cmd, data, options, search)
 	})
-	if err != nil || t.options.Checkpoint == "" || t.interrupted {
-		return err
+	if err == nil {
+		removeScratch(cmd, t.options.Checkpoint)
 	}
-	if err := os.Remove(t.options.Checkpoint); !errors.Is(err, fs.ErrNotExist) {
-		return errors.WithStack(err)
-	}
-	return nil
+	return err
 }
 
 // settle turns the flags into the search's settings.
@@ -88,8 +83,8 @@ func (t *tuning) settle() error {
 			return errors.Errorf("--%s is %s, but must be positive", name, value)
 		}
 	}
-	if s.model != "kmlp" {
-		return errors.Errorf("--model is %q, but tune searches only kmlp: train takes the others", s.model)
+	if cmp.Or(s.model, "kmlp") != "kmlp" {
+		return errors.Errorf("--model is %q, but tune searches only kmlp, and tabular beside it by default", s.model)
 	}
 	_, kernelErr := s.chooseKernel()
 	_, lossErr := s.chooseHiddenLoss()
@@ -100,6 +95,9 @@ func (t *tuning) settle() error {
 	pins := tune.Pins{
 		Form: c.Form, Width: c.Width, HiddenLoss: s.hiddenLoss, Method: c.Method, Kernel: s.kernel, Bandwidth: s.bandwidth, Centers: c.Centers,
 		OutputLoss: c.OutputLoss, Penalty: c.Penalty, Rate: c.Train.Rate, Epochs: c.Train.Epochs, BatchSize: c.Train.BatchSize, Raw: c.Raw,
+	}
+	if s.model == "kmlp" {
+		pins.Form = cmp.Or(pins.Form, kmlp.Fast) // any pin leaves tabular out
 	}
 	if c.Depth != kmlp.AutoDepth { // which is what the search does anyway
 		pins.Depth = c.Depth
@@ -114,9 +112,7 @@ func (t *tuning) settle() error {
 		pins.LearnScales = &c.LearnScales
 	}
 	t.config.Pins, t.config.Seed, t.config.Balanced = pins, t.job.options.Seed, t.job.balanced
-	if t.job.out != "" {
-		t.options.Checkpoint = t.job.out + ".trials"
-	}
+	t.options.Checkpoint = output.Beside(t.job.out, ".trials")
 	return nil
 }
 
@@ -127,13 +123,15 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 	if _, err := os.Stat(t.options.Checkpoint); err == nil {
 		cmd.PrintErrln("resuming from", t.options.Checkpoint)
 	}
-	bar := newProgress(cmd.ErrOrStderr())
 	t.options.Stop, t.options.Memory = options.Stop, options.Memory
 	t.options.Progress = func(done, total int) {
-		bar.update(layerwise.Progress{Stage: "trials", Progress: train.Progress{Step: done, Steps: total}})
+		options.Progress(layerwise.Progress{Stage: trialsStage, Progress: train.Progress{Step: done, Steps: total}})
+	}
+	t.options.Warn = func(message string) {
+		options.Progress(layerwise.Progress{Stage: trialsStage, Progress: train.Progress{Warning: message}})
 	}
 	s, err := search(ctx, data, t.config, t.options)
-	bar.clear()
+	t.job.bar.clear()
 	if err != nil {
 		return nil, err
 	}
@@ -152,9 +150,7 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 		options.Checkpoint = "" // another run may find another winner
 	}
 	options.Seed, options.ClassWeights = 0, nil // the trial states them
-	m, err := winner.Fit(ctx, data, options)
-	t.interrupted = halt.Asked(options.Stop)
-	return m, err
+	return winner.Fit(ctx, data, options)
 }
 
 type ranking []tune.Entry

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
 func tuneArgs(data, flags string) []string {
@@ -43,8 +43,8 @@ func TestTuneIgnoresNoFlag(t *testing.T) {
 	data := ringsFile(t, 1)
 	for flags, want := range map[string]string{
 		"--model skn": "only kmlp", "--dropout 0.1": "--dropout does not apply", "--prune 0.01": "--prune does not apply",
-		"--trials 0": "--trials is 0", "--budget -1s": "--budget is -1s", "--folds 1": "Folds is 1", "--holdout 90": "--holdout 90",
-		"--depth 0 --width 4": "Width does not apply", "--degree 3": "--degree applies only", "--output-loss mse": `"mse"`,
+		"--trials 0": "--trials is 0", "--budget -1s": "--budget is -1s", "--folds 1": "--folds is 1", "--holdout 90": "--holdout 90",
+		"--depth 0 --width 4": "--width does not apply", "--degree 3": "--degree applies only", "--output-loss mse": `"mse"`,
 	} {
 		_, err := command(t, tuneArgs(data, "--label ring "+flags)...)
 		testkit.Fails(t, err, want)

@@ -33,6 +33,7 @@ func workerCommand() *cobra.Command {
 				if options.Memory, err = memoryBytes(gibibytes); err != nil {
 					return err
 				}
+				defer limitHeap(cmd, options.Memory)()
 			}
 			return work(cmd, &c, options)
 		},

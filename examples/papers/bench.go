@@ -6,11 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/train"
 )
 
 // A bench is what one cell works with.
@@ -21,14 +19,17 @@ type bench struct {
 	reductions []string
 }
 
-// size returns the paper's size or, if asked to, a smaller one, which the cell then declares.
-func (b *bench) size(what string, paper, smaller int) int {
-	if !b.reduced || smaller >= paper {
-		return paper
+// size returns the full size or, if asked to, a smaller one, which the cell then declares.
+func (b *bench) size(what string, full, smaller int) int {
+	if !b.reduced || smaller >= full {
+		return full
 	}
-	numbered(&b.reductions, fmt.Sprintf("%d %s, for %d", smaller, what, paper))
+	addOnce(&b.reductions, fmt.Sprintf("%d %s", smaller, what))
 	return smaller
 }
+
+// regimen trains for about this many steps when reduced.
+func (b *bench) regimen(steps int) regimen { return regimen{b.size("steps", 3500, steps)} }
 
 // A task is a data set, split. Settings are chosen on validation or, without it, on folds of the training rows.
 type task struct {
@@ -36,22 +37,29 @@ type task struct {
 	folds                   [][]int
 }
 
-// A candidate is one setting of a cell's model.
-type candidate struct {
-	name string
-	fit  func(context.Context, *dataset.Set, layerwise.Options) (*model.Model, error)
-}
+// An entrant gives a model's candidates for some training rows.
+type entrant func(b *bench, data *dataset.Set) []candidate
 
-// contest is the experiment in which validation picks one of some candidates, and that one alone meets the test rows.
-func contest(load loader, enter func(b *bench, rows int) []candidate) experiment {
+// contest is the experiment in which validation picks a candidate and its rate, and that one alone meets the test rows.
+func contest(load loader, enter entrant) experiment {
 	return func(ctx context.Context, b *bench) (result, error) {
-		t, err := load(b.folder)
+		t, err := load(b)
 		if err != nil {
 			return result{}, err
 		}
-		winner, err := b.choose(ctx, t, enter(b, t.train.Len()))
+		s := search{validate: func(c candidate) (validated, error) {
+			if t.validation == nil {
+				return b.crossValidate(ctx, t, c)
+			}
+			return b.validate(ctx, t, c)
+		}}
+		err = s.choose(enter(b, t.train))
+		winner := s.best
 		if err == nil && winner.model == nil {
-			winner.model, err = winner.fit(ctx, t.train, layerwise.Options{Holdout: -1, Memory: b.memory})
+			winner.model, err = winner.fit(ctx, t.train, winner.rate, layerwise.Options{Holdout: -1, Memory: b.memory})
+		}
+		if failedToTrain(err) {
+			return result{Failed: true, Tried: s.tried}, nil
 		}
 		if err != nil {
 			return result{}, err
@@ -59,7 +67,7 @@ func contest(load loader, enter func(b *bench, rows int) []candidate) experiment
 		wrong, err := winner.model.Evaluate(ctx, t.test)
 		return result{
 			Error: 100 * wrong, Margin: 100 * binomialMargin(wrong, t.test.Len()),
-			Validation: 100 * winner.wrong, Chosen: winner.name, Curve: winner.curve,
+			Validation: 100 * winner.wrong, Chosen: winner.String(), Tried: s.tried, Curve: winner.curve,
 		}, err
 	}
 }
@@ -77,34 +85,14 @@ type validated struct {
 	curve []moment
 }
 
-// choose passes over candidates that diverge or collapse, unless all do.
-func (b *bench) choose(ctx context.Context, t task, candidates []candidate) (best validated, err error) {
-	validate := b.validate
-	if t.validation == nil {
-		validate = b.crossValidate
-	}
-	for _, c := range candidates {
-		var v validated
-		switch v, err = validate(ctx, t, c); {
-		case errors.Is(err, train.ErrDiverged) || errors.Is(err, layerwise.ErrCollapsed):
-		case err != nil:
-			return best, err
-		case best.fit == nil || v.wrong < best.wrong:
-			best = v
-		}
-	}
-	if best.fit == nil {
-		return best, err
-	}
-	return best, nil
-}
-
 func (b *bench) validate(ctx context.Context, t task, c candidate) (v validated, err error) {
 	began, epochs := processorTime(), map[int]moment{}
 	v.candidate = c
-	v.model, err = c.fit(ctx, t.train, layerwise.Options{Validation: t.validation, Memory: b.memory, Progress: func(p layerwise.Progress) {
+	clock := func(p layerwise.Progress) {
 		epochs[p.Epoch] = moment{Steps: p.Step, Seconds: (processorTime() - began).Seconds()}
-	}})
+	}
+	options := layerwise.Options{Validation: t.validation, Memory: b.memory, Progress: clock}
+	v.model, err = c.fit(ctx, t.train, c.rate, options)
 	if err != nil {
 		return v, err
 	}
@@ -125,7 +113,7 @@ func (b *bench) crossValidate(ctx context.Context, t task, c candidate) (validat
 			_, held := slices.BinarySearch(fold, row)
 			return held
 		})
-		m, err := c.fit(ctx, t.train.Select(rest), layerwise.Options{Holdout: -1, Memory: b.memory})
+		m, err := c.fit(ctx, t.train.Select(rest), c.rate, layerwise.Options{Holdout: -1, Memory: b.memory})
 		if err != nil {
 			return v, err
 		}

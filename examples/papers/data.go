@@ -13,7 +13,30 @@ import (
 // A folder says where the data is.
 type folder struct{ root, fashion string }
 
-type loader func(*folder) (task, error)
+type loader func(*bench) (task, error)
+
+// remembered loads a task only once for all the cells of a table.
+func remembered(load loader) loader {
+	var t task
+	return func(b *bench) (_ task, err error) {
+		if t.test == nil {
+			t, err = load(b)
+		}
+		return t, err
+	}
+}
+
+// firstImages keeps only so many training and validation rows, if the bench is reduced.
+func firstImages(training, validation int, load loader) loader {
+	return func(b *bench) (task, error) {
+		t, err := load(b)
+		if err == nil {
+			t.train = t.train.Select(span(0, b.size("training images", t.train.Len(), training)))
+			t.validation = t.validation.Select(span(0, b.size("validation images", t.validation.Len(), validation)))
+		}
+		return t, err
+	}
+}
 
 // read returns a table or a folder of images, which must have the rows that the papers use.
 func read(path string, rows int) (*dataset.Set, error) {
@@ -43,14 +66,14 @@ func images(path string, rows int) (task, error) {
 	return task{train: t.train.Select(span(0, rows-5000)), validation: t.train.Select(span(rows-5000, rows)), test: t.test}, nil
 }
 
-func mnist(f *folder) (task, error)   { return images(filepath.Join(f.root, "mnist"), 60000) }
-func fashion(f *folder) (task, error) { return images(f.fashion, 60000) }
-func cifar(f *folder) (task, error)   { return images(filepath.Join(f.root, "cifar-10"), 50000) }
+func mnist(b *bench) (task, error)   { return images(filepath.Join(b.root, "mnist"), 60000) }
+func fashion(b *bench) (task, error) { return images(b.fashion, 60000) }
+func cifar(b *bench) (task, error)   { return images(filepath.Join(b.root, "cifar-10"), 50000) }
 
 // heldOut is a table large enough to validate on one fold of five.
 func heldOut(name string, rows int) loader {
-	return func(f *folder) (task, error) {
-		t, err := official(f.table(name+"-train"), f.table(name+"-test"), rows)
+	return func(b *bench) (task, error) {
+		t, err := official(b.table(name+"-train"), b.table(name+"-test"), rows)
 		if err == nil {
 			_, fold := t.train.Holdout(rows/5, 0)
 			t.folds = [][]int{fold}
@@ -60,17 +83,17 @@ func heldOut(name string, rows int) loader {
 }
 
 // vowel is tested on new speakers, so it is validated on them too: its training rows are 8 speakers in turn.
-func vowel(f *folder) (task, error) {
+func vowel(b *bench) (task, error) {
 	const rows, folds = 528, 4
-	t, err := official(f.table("vowel-train"), f.table("vowel-test"), rows)
+	t, err := official(b.table("vowel-train"), b.table("vowel-test"), rows)
 	t.folds = slices.Collect(slices.Chunk(span(0, rows), rows/folds))
 	return t, err
 }
 
 // segment has no official split. Zhang et al. name none, but most of their figures are multiples of 1/510.
-func segment(f *folder) (t task, err error) {
+func segment(b *bench) (t task, err error) {
 	const rows, training = 2310, 1800
-	data, err := read(f.table("segment"), rows)
+	data, err := read(b.table("segment"), rows)
 	if err != nil {
 		return t, err
 	}
@@ -98,12 +121,12 @@ func drawn(training, validation int, draw drawing) task {
 	return task{train: part(training), validation: part(validation), test: part(50000)}
 }
 
-func rectangles(*folder) (task, error) { return drawn(1000, 200, outline), nil }
-func convex(*folder) (task, error)     { return drawn(6000, 2000, region), nil }
+func rectangles(*bench) (task, error) { return drawn(1000, 200, outline), nil }
+func convex(*bench) (task, error)     { return drawn(6000, 2000, region), nil }
 
 // rectanglesImage cuts its patches from CIFAR-10, since the photographs of the original are not to be had.
-func rectanglesImage(f *folder) (task, error) {
-	photos, err := cifar(f)
+func rectanglesImage(b *bench) (task, error) {
+	photos, err := cifar(b)
 	if err != nil {
 		return task{}, err
 	}
@@ -112,8 +135,8 @@ func rectanglesImage(f *folder) (task, error) {
 
 // smallMNIST takes 62,000 of MNIST's images in their order, each turned at random on request.
 func smallMNIST(turned bool) loader {
-	return func(f *folder) (task, error) {
-		t, err := mnist(f)
+	return func(b *bench) (task, error) {
+		t, err := mnist(b)
 		if err != nil {
 			return t, err
 		}

@@ -1,7 +1,9 @@
 package main
 
 import (
-	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/plan/machines"
+	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/skcn"
@@ -9,107 +11,151 @@ import (
 	"github.com/mercer/mercer/train"
 )
 
-// An entrant gives a model's candidates for this many training rows.
-type entrant = func(b *bench, rows int) []candidate
-
-// firstCenters is every training row, as in the paper.
-func (b *bench) firstCenters(rows int) int {
-	if rows <= 10000 {
-		return rows
-	}
-	return b.size("centres", rows, 8000)
-}
-
-// fast is a kMLP whose upper layers have the default few centres. With no hidden layer, it is the single kernel layer.
-func fast(c kmlp.Config, sigmas ...float64) entrant {
-	return func(b *bench, rows int) []candidate {
-		c.Centers = b.firstCenters(rows)
-		return kMLPs(c, sigmas...)
-	}
-}
-
-// whole is a kMLP in which every layer has all the rows as centres.
-func whole(c kmlp.Config, sigmas ...float64) entrant {
-	return func(b *bench, rows int) []candidate {
-		most := rows
-		if c.Method == layerwise.Backprop && c.Depth > 1 {
-			most = min(rows, 10000) // the paper could afford no more
-		}
-		c.UpperCenters = b.size("upper centres", most, 500)
-		return fast(c, sigmas...)(b, most)
-	}
-}
-
-func perceptron(depth int, c skn.Config) entrant {
-	c.Form, c.Depth = skn.MLP, depth
-	return func(*bench, int) []candidate { return []candidate{stacked("", c)} }
-}
-
-var (
-	normalised = skn.Config{BatchNorm: true}
-	thinned    = skn.Config{Dropout: 0.2}
+const (
+	mlpWidth    = 512
+	fastCenters = 200 // in the upper layers of a kMLP-FAST
 )
 
-func duan2() table {
-	const sigma = 0.44
-	t := table{name: "duan2", title: "Duan et al., Table 2: error on MNIST"}
-	depths := []string{"1 hidden layer", "2 hidden layers"}
-	row := func(name string, papers []float64, enter func(depth int) entrant) {
-		t.add(name, depths, papers, func(i int) experiment { return contest(mnist, enter(i+1)) })
+// duanSize is the reduced size that all the networks of one table share, and the σs that its kernel networks try.
+type duanSize struct {
+	steps, centers int
+	sigmas         []float64
+}
+
+// firstCenters is every training row, as in the paper, unless reduced.
+func (d duanSize) firstCenters(b *bench, data *dataset.Set) int {
+	return b.size("centres", data.Len(), d.centers)
+}
+
+func (d duanSize) single(b *bench, data *dataset.Set) []candidate {
+	return gaussians(d.sigmas, func(name string, k kernel.Kernel) candidate {
+		return b.regimen(d.steps).single(name, k, d.firstCenters(b, data))
+	})
+}
+
+// kMLPs gives a kMLP its centres. With no upperCenters stated, every layer has all the rows, unless reduced.
+func (d duanSize) kMLPs(m kMLP) entrant {
+	return func(b *bench, data *dataset.Set) []candidate {
+		m := m
+		switch m.form {
+		case machines.RFF:
+			m.centers = b.size("random features", 5000, d.centers)
+			m.upperCenters = b.size("upper random features", 5000, fastCenters)
+		case machines.Parametric:
+			m.centers, m.upperCenters = mlpWidth, fastCenters
+		default:
+			m.centers = d.firstCenters(b, data)
+		}
+		if m.upperCenters == 0 {
+			m.upperCenters = upperCenters(b, data, m.method)
+		}
+		return gaussians(d.sigmas, func(name string, k kernel.Kernel) candidate { return b.regimen(d.steps).kMLP(name, k, m) })
 	}
-	row("MLP, batch normalisation", []float64{2.05, 1.58}, func(depth int) entrant { return perceptron(depth, normalised) })
-	row("MLP, dropout", []float64{1.77, 1.67}, func(depth int) entrant { return perceptron(depth, thinned) })
-	row("kMLP, greedy", []float64{1.77, 1.56}, func(depth int) entrant { return whole(kmlp.Config{Depth: depth}, sigma) })
-	row("kMLP, backpropagation", []float64{3.44, 3.66}, func(depth int) entrant {
-		return whole(kmlp.Config{Depth: depth, Method: layerwise.Backprop}, sigma)
-	})
-	row("kMLP-FAST, greedy", []float64{1.75, 1.47}, func(depth int) entrant { return fast(kmlp.Config{Depth: depth}, sigma) })
-	row("kMLP-PARAM, backpropagation", []float64{1.88, 2.45}, func(depth int) entrant {
-		return func(*bench, int) []candidate {
-			return kMLPs(kmlp.Config{Form: kmlp.Parametric, Depth: depth, Method: layerwise.Backprop}, sigma)
+}
+
+func upperCenters(b *bench, data *dataset.Set, method layerwise.Method) int {
+	most := data.Len()
+	if method == layerwise.Backprop {
+		most = min(most, 10000) // the paper could afford no more
+	}
+	return b.size("upper centres", most, fastCenters)
+}
+
+func greedy(depth, upperCenters int) kMLP {
+	return kMLP{form: machines.Fast, method: layerwise.Greedy, depth: depth, upperCenters: upperCenters}
+}
+
+func duan2() table {
+	t := table{name: "duan2", title: "Duan et al., Table 2: error on MNIST"}
+	d, set := duanSize{steps: 1500, centers: 4000, sigmas: []float64{0.5}}, remembered(mnist)
+	row := func(name string, papers []float64, enter func(depth int) entrant) {
+		t.add(name, []string{"1 hidden layer", "2 hidden layers"}, papers, func(i int) experiment {
+			return contest(set, enter(i+1))
+		})
+	}
+	mlp := func(p perceptron) func(int) entrant {
+		return func(depth int) entrant {
+			return func(b *bench, _ *dataset.Set) []candidate {
+				p.depth, p.width = depth, mlpWidth
+				return []candidate{b.regimen(d.steps).plain(p)}
+			}
 		}
-	})
-	row("kMLP-RFF, backpropagation", []float64{2.01, 1.92}, func(depth int) entrant {
-		return func(b *bench, _ int) []candidate {
-			return kMLPs(kmlp.Config{Form: kmlp.RFF, Depth: depth, Centers: 5000, UpperCenters: b.size("upper features", 5000, 500), Method: layerwise.Backprop}, 0.6)
-		}
-	})
-	t.cells = append(t.cells, cell{place: place{"single kernel layer", "no hidden layer"}, measure: contest(mnist, fast(kmlp.Config{Depth: kmlp.NoHidden}, sigma))})
+	}
+	backprop := func(form machines.Form) func(int) entrant {
+		return func(depth int) entrant { return d.kMLPs(kMLP{form: form, method: layerwise.Backprop, depth: depth}) }
+	}
+	row("MLP, batch normalisation", []float64{2.05, 1.58}, mlp(perceptron{batchNorm: true}))
+	row("MLP, dropout", []float64{1.77, 1.67}, mlp(perceptron{dropout: 0.2}))
+	row("kMLP, greedy", []float64{1.77, 1.56}, func(depth int) entrant { return d.kMLPs(greedy(depth, 0)) })
+	row("kMLP-FAST, greedy", []float64{1.75, 1.47}, func(depth int) entrant { return d.kMLPs(greedy(depth, fastCenters)) })
+	row("kMLP, backpropagation", []float64{3.44, 3.66}, backprop(machines.Fast))
+	row("kMLP, backpropagation, batch normalisation", nil, d.normalised)
+	row("kMLP-PARAM, backpropagation", []float64{1.88, 2.45}, backprop(machines.Parametric))
+	row("kMLP-RFF, backpropagation", []float64{2.01, 1.92}, backprop(machines.RFF))
+	t.add("single kernel layer", []string{"no hidden layer"}, nil, func(int) experiment { return contest(set, d.single) })
 	return t
 }
 
-var imageSigmas = []float64{0.3, 0.45, 0.7}
+// normalised is an NP-SKN of one more layer, since its last expansion and the classifier make one layer of kernel machines.
+func (d duanSize) normalised(depth int) entrant {
+	return func(b *bench, data *dataset.Set) []candidate {
+		c := skn.Config{Depth: depth + 1, Centers: d.firstCenters(b, data)}
+		c.UpperCenters = upperCenters(b, data, layerwise.Backprop)
+		return gaussians(d.sigmas, func(name string, k kernel.Kernel) candidate {
+			c.Kernel = k
+			return b.regimen(d.steps).stacked(name, c)
+		})
+	}
+}
 
 func duan3() table {
 	t := table{name: "duan3", title: "Duan et al., Table 3: error of dense networks on images"}
-	columns := []string{"rectangles†", "rectangles-image†", "convex†", "MNIST, 50k test", "rotated MNIST†", "Fashion-MNIST"}
-	sets := []loader{rectangles, rectanglesImage, convex, smallMNIST(false), smallMNIST(true), fashion}
+	d := duanSize{steps: 650, centers: 4000, sigmas: []float64{0.45, 0.3}}
+	columns := []string{
+		"rectangles†", "rectangles-image†", "convex†", "MNIST, 50k test†", "rotated MNIST†", "Fashion-MNIST",
+	}
+	var sets []loader
+	for _, set := range []loader{rectangles, rectanglesImage, convex, smallMNIST(false), smallMNIST(true), fashion} {
+		sets = append(sets, remembered(set))
+	}
 	row := func(name string, enter entrant, papers ...float64) {
 		t.add(name, columns, papers, func(i int) experiment { return contest(sets[i], enter) })
 	}
-	row("MLP-1", perceptron(1, skn.Config{}), 5.37, 28.82, 30.07, 4.71, 18.64, 12.98)
-	row("MLP-1, batch normalisation", perceptron(1, normalised), 5.37, 23.81, 28.60, 4.57, 18.75, 14.55)
-	row("MLP-1, dropout", perceptron(1, thinned), 5.50, 23.67, 36.28, 4.31, 14.96, 12.86)
-	row("MLP-2", perceptron(2, skn.Config{}), 4.36, 25.69, 25.68, 4.42, 17.22, 11.48)
-	row("MLP-2, batch normalisation", perceptron(2, normalised), 4.22, 23.12, 23.28, 3.57, 13.73, 11.51)
-	row("MLP-2, dropout", perceptron(2, thinned), 4.75, 23.24, 34.73, 3.95, 13.57, 11.05)
-	row("single kernel layer", fast(kmlp.Config{Depth: kmlp.NoHidden}, imageSigmas...))
-	row("kMLP-1", whole(kmlp.Config{Depth: 1}, imageSigmas...), 2.24, 23.29, 19.15, 3.10, 11.09, 11.72)
-	row("kMLP-1-FAST", fast(kmlp.Config{Depth: 1}, imageSigmas...), 2.36, 23.86, 20.34, 2.95, 12.61, 11.45)
-	row("kMLP-2", whole(kmlp.Config{Depth: 2}, imageSigmas...), 2.24, 23.30, 18.53, 3.16, 10.53, 11.23)
-	row("kMLP-2-FAST", fast(kmlp.Config{Depth: 2}, imageSigmas...), 2.21, 23.24, 19.32, 3.18, 10.94, 10.85)
+	mlp := func(depth int) entrant {
+		return func(b *bench, _ *dataset.Set) []candidate { return b.regimen(d.steps).rectified(depth, mlpWidth) }
+	}
+	// An MLP's figure is the best of the paper's three: plain, with batch normalisation and with dropout.
+	row("MLP-1", mlp(1), 5.37, 23.67, 28.60, 4.31, 14.96, 12.86)
+	row("MLP-2", mlp(2), 4.22, 23.12, 23.28, 3.57, 13.57, 11.05)
+	row("single kernel layer", d.single)
+	row("kMLP-1", d.kMLPs(greedy(1, 0)), 2.24, 23.29, 19.15, 3.10, 11.09, 11.72)
+	row("kMLP-1-FAST", d.kMLPs(greedy(1, fastCenters)), 2.36, 23.86, 20.34, 2.95, 12.61, 11.45)
+	row("kMLP-2", d.kMLPs(greedy(2, 0)), 2.24, 23.30, 18.53, 3.16, 10.53, 11.23)
+	row("kMLP-2-FAST", d.kMLPs(greedy(2, fastCenters)), 2.21, 23.24, 19.32, 3.18, 10.94, 10.85)
 	t.footer = func(table, map[place]result) string { return regenerated }
 	return t
 }
 
-const regenerated = "† Regenerated from its description, and so not comparable with the paper digit for digit.\n"
+const regenerated = "† Regenerated or split anew, and so not comparable with the paper digit for digit.\n"
 
 func duanLosses() table {
-	t := table{name: "duan-losses", title: "Duan et al., Section 6.2.1: error under each hidden loss"}
-	losses := []nodes.HiddenLoss{nodes.Alignment, nodes.SRS2, nodes.SRS1}
-	t.add("kMLP-2 on convex†", []string{"alignment", "SRS-2", "SRS-1"}, []float64{19.36, 18.53, 21.70}, func(i int) experiment {
-		return contest(convex, whole(kmlp.Config{Depth: 2, HiddenLoss: losses[i]}, imageSigmas...))
-	})
+	t := table{name: "duan-losses", title: "Duan et al., Section 6.2.1: error of kMLP-2 under each loss"}
+	d := duanSize{steps: 650, centers: 2000, sigmas: []float64{0.45}}
+	sets := []loader{remembered(convex), remembered(smallMNIST(false))}
+	row := func(name string, hidden nodes.HiddenLoss, output layerwise.OutputLoss, paper float64) {
+		m := greedy(2, 0)
+		m.hiddenLoss, m.outputLoss = hidden, output
+		t.add(name, []string{"convex†", "MNIST, 50k test†"}, []float64{paper, 0}, func(i int) experiment {
+			return contest(sets[i], d.kMLPs(m))
+		})
+	}
+	row("alignment", nodes.Alignment, "", 19.36)
+	row("SRS-2, plain", nodes.PlainSRS2, "", 18.53)
+	row("SRS-1, plain", nodes.PlainSRS1, "", 21.70)
+	row("SRS-2, started with alignment", nodes.SRS2, "", 0)
+	row("SRS-1, started with alignment", nodes.SRS1, "", 0)
+	row("alignment, hinge output", nodes.Alignment, layerwise.Hinge, 0)
+	row("alignment, SRS output", nodes.Alignment, layerwise.SRS, 0)
 	t.footer = func(table, map[place]result) string { return regenerated }
 	return t
 }
@@ -119,9 +165,8 @@ func duan4() table {
 	sets := []loader{mnist, fashion, cifar}
 	row := func(name string, form skcn.Form, papers ...float64) {
 		t.add(name, []string{"MNIST", "Fashion-MNIST", "CIFAR-10"}, papers, func(i int) experiment {
-			return contest(sets[i], func(*bench, int) []candidate {
-				return []candidate{convolutional("", skcn.Config{Form: form, Train: train.Config{Epochs: 40, Rate: 0.002}})}
-			})
+			c := skcn.Config{Form: form, Train: train.Config{Epochs: 40, Rate: 0.002}}
+			return contest(sets[i], func(*bench, *dataset.Set) []candidate { return []candidate{convolutional(c, 0)} })
 		})
 	}
 	row("LeNet-5", skcn.LeNet, 0.76, 9.34, 36.42)

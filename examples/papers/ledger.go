@@ -12,13 +12,22 @@ import (
 
 // A result is a finished cell. Its figures are in percent.
 type result struct {
-	Error      float64  `json:"error"`
-	Margin     float64  `json:"margin"` // half the 95% interval
-	Validation float64  `json:"validation,omitempty"`
-	Seconds    float64  `json:"seconds"` // of processor time, for all its candidates
-	Chosen     string   `json:"chosen,omitempty"`
-	Reduced    []string `json:"reduced,omitempty"`
-	Curve      []moment `json:"curve,omitempty"`
+	Error      float64   `json:"error"`
+	Margin     float64   `json:"margin"` // half the 95% interval
+	Validation float64   `json:"validation,omitempty"`
+	Seconds    float64   `json:"seconds"` // of processor time, for all its candidates
+	Chosen     string    `json:"chosen,omitempty"`
+	Tried      []attempt `json:"tried,omitempty"`
+	Failed     bool      `json:"failed,omitempty"` // it diverged or collapsed under every setting
+	Reduced    []string  `json:"reduced,omitempty"`
+	Curve      []moment  `json:"curve,omitempty"`
+}
+
+// An attempt is one setting that a cell tried.
+type attempt struct {
+	Setting    string  `json:"setting"`
+	Validation float64 `json:"validation,omitempty"`
+	Failed     bool    `json:"failed,omitempty"`
 }
 
 // A moment is the end of an epoch.
@@ -37,7 +46,7 @@ type entry struct {
 // A ledger is a file with a line of JSON for each finished cell.
 type ledger struct{ path string }
 
-// read returns a table's cells. One at the paper's size is preferred to a reduced one.
+// read returns a table's cells. One at full size is preferred to a reduced one.
 func (l ledger) read(table string) (map[place]result, error) {
 	text, err := os.ReadFile(l.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

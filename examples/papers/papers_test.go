@@ -16,9 +16,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
-	"github.com/mercer/mercer/kmlp"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/train"
@@ -43,7 +42,7 @@ func TestARunGoesOnFromItsFinishedCells(t *testing.T) {
 	expect := func(wantRuns int, phrase string) error {
 		var out strings.Builder
 		err := j.run(t.Context(), sums, &out)
-		if text := regexp.MustCompile(`, \d+ s`).ReplaceAllString(out.String(), ""); runs != wantRuns || !strings.Contains(text, phrase) {
+		if text := out.String(); runs != wantRuns || !strings.Contains(text, phrase) {
 			t.Fatalf("after %d runs, printed %s", runs, text)
 		}
 		return err
@@ -51,7 +50,7 @@ func TestARunGoesOnFromItsFinishedCells(t *testing.T) {
 	j.reduced = true
 	testkit.Fails(t, expect(1, "| row |  | 9.00 ± 0.50 |"), "1 of the cells failed")
 	broken = false
-	testkit.Must(t, expect(2, "| row | 3.00 ± 0.50<sup>a</sup> (7.00) | 9.00 ± 0.50 |\n\nReduced: <sup>a</sup> 3 rows, for 9."))
+	testkit.Must(t, expect(2, "| row | 3.00 ± 0.50<sup>r</sup> (7.00) | 9.00 ± 0.50 |\n\n<sup>r</sup> Reduced to 3 rows."))
 	j.reduced = false
 	testkit.Must(t, expect(3, "| row | 9.00 ± 0.50 (7.00) | 9.00 ± 0.50 |"))
 	testkit.Must(t, expect(3, "(7.00)"))
@@ -64,15 +63,15 @@ func TestValidationChoosesAndOnlyTheWinnerIsTested(t *testing.T) {
 	data, test := toy.Rings(120, 3, 1), toy.Rings(100, 3, 2)
 	// Under these labels the worse model scores better, so a choice that saw them would take it.
 	test.Labels = append(test.Labels[1:], 0)
-	diverging := candidate{fit: func(context.Context, *dataset.Set, layerwise.Options) (*model.Model, error) {
+	diverging := candidate{fit: func(context.Context, *dataset.Set, float64, layerwise.Options) (*model.Model, error) {
 		return nil, train.ErrDiverged
 	}}
 	for _, split := range []task{{data, toy.Rings(60, 3, 3), test, nil}, {data, nil, test, [][]int{span(0, 30), span(30, 60)}}} {
-		r, err := contest(func(*folder) (task, error) { return split, nil }, func(*bench, int) []candidate {
-			return append(kMLPs(kmlp.Config{Depth: kmlp.NoHidden}, 1000, 0.3, 2000), diverging)
+		r, err := contest(func(*bench) (task, error) { return split, nil }, func(b *bench, data *dataset.Set) []candidate {
+			return append(duanSize{sigmas: []float64{1000, 0.3, 2000}}.single(b, data), diverging)
 		})(t.Context(), &bench{})
 		testkit.Must(t, err)
-		if r.Chosen != "σ 0.3" || r.Validation > 10 || r.Error < 90 {
+		if !strings.HasPrefix(r.Chosen, "σ 0.3,") || r.Validation > 10 || r.Error < 90 {
 			t.Errorf("got %+v", r)
 		}
 	}

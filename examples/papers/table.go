@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -42,12 +43,11 @@ func (t *table) add(row string, columns []string, papers []float64, measure func
 	}
 }
 
-// numbered returns the place of a value in a list, to which it is added if new.
-func numbered(list *[]string, value string) int {
+// addOnce adds a value to a list, unless it is there.
+func addOnce(list *[]string, value string) {
 	if !slices.Contains(*list, value) {
 		*list = append(*list, value)
 	}
-	return slices.Index(*list, value)
 }
 
 func (t table) markdown(done map[place]result) string {
@@ -62,30 +62,38 @@ func (t table) markdown(done map[place]result) string {
 }
 
 func (t table) figure(r result) string {
+	if r.Failed {
+		return "did not train"
+	}
 	if t.accuracy {
 		r.Error = 100 - r.Error
 	}
 	return fmt.Sprintf("%.2f ± %.2f", r.Error, r.Margin)
 }
 
+// grid leaves out the rows that have not been run. It marks reduced cells if there are others beside them.
 func (t table) grid(done map[place]result) string {
 	var rows, columns, reductions []string
+	mixed := slices.ContainsFunc(slices.Collect(maps.Values(done)), func(r result) bool { return r.Reduced == nil })
 	texts := map[place]string{}
 	for _, c := range t.cells {
-		numbered(&rows, c.Row)
-		numbered(&columns, c.Column)
+		addOnce(&columns, c.Column)
 		r, found := done[c.place]
 		if !found {
 			continue
 		}
+		addOnce(&rows, c.Row)
+		for _, reduction := range r.Reduced {
+			addOnce(&reductions, reduction)
+		}
 		text := t.figure(r)
-		if r.Reduced != nil {
-			text += fmt.Sprintf("<sup>%c</sup>", 'a'+numbered(&reductions, strings.Join(r.Reduced, "; ")))
+		if mixed && r.Reduced != nil {
+			text += "<sup>r</sup>"
 		}
 		if c.paper != 0 {
 			text += fmt.Sprintf(" (%.2f)", c.paper)
 		}
-		texts[c.place] = fmt.Sprintf("%s, %.0f s", text, r.Seconds)
+		texts[c.place] = text
 	}
 	lines := [][]string{append([]string{""}, columns...)}
 	for _, row := range rows {
@@ -95,14 +103,14 @@ func (t table) grid(done map[place]result) string {
 		}
 		lines = append(lines, line)
 	}
-	text := markdownTable(lines)
-	for i, reduction := range reductions {
-		if i == 0 {
-			text += "\nReduced:"
-		}
-		text += fmt.Sprintf(" <sup>%c</sup> %s.\n", 'a'+i, reduction)
+	if reductions == nil {
+		return markdownTable(lines)
 	}
-	return text
+	label := "Reduced"
+	if mixed {
+		label = "<sup>r</sup> Reduced"
+	}
+	return fmt.Sprintf("%s\n%s to %s.\n", markdownTable(lines), label, strings.Join(reductions, ", "))
 }
 
 // markdownTable takes the header first.

@@ -1,53 +1,80 @@
-// Serve answers predictions from a saved model over HTTP.
+// Serve answers predictions over HTTP, from a model that is built into the program.
 //
-//	go run ./cmd/mercer demo --out digits.safetensors
-//	go run ./examples/serve digits.safetensors
-//	curl localhost:8080/predict -d '[[47,100,27,81,57,37,26,0,0,23,56,53,100,90,40,98]]'
+//	go run ./examples/serve
+//	curl localhost:8080/predict -d '[{"weight": 110, "colour": "yellow", "sugar": 2.5}]'
 package main
 
 import (
+	_ "embed"
 	"encoding/json"
 	"log"
 	"net/http"
-	"os"
-	"slices"
 	"time"
 
+	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/model"
-	"gorgonia.org/tensor"
 )
 
+//go:generate go run ../../cmd/mercer train ../../testdata/fruit.csv --out testdata/fruit.safetensors
+//go:embed testdata/fruit.safetensors
+var modelFile []byte
+
+// row is a JSON object. A struct with a field for each column would do as well.
+type row = map[string]any
+
+type answer struct {
+	Predictions []model.Prediction `json:"predictions"`
+	Classes     []string           `json:"classes,omitempty"` // in the order of each prediction's values
+	Warnings    []string           `json:"warnings,omitempty"`
+}
+
+// A service shares its model and encoder between all requests, since both are safe for concurrent use.
+type service struct {
+	model   *model.Model
+	encoder *dataset.Encoder[row]
+}
+
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: serve MODEL")
-	}
-	m, err := model.Load(os.Args[1])
+	handler, err := routes()
 	if err != nil {
 		log.Fatal(err)
 	}
-	server := http.Server{Addr: "localhost:8080", Handler: routes(m), ReadTimeout: 10 * time.Second}
+	server := http.Server{Addr: "localhost:8080", Handler: handler, ReadTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
 }
 
-// routes shares one model between all requests, since Predict is safe for concurrent use.
-func routes(m *model.Model) http.Handler {
+func routes() (http.Handler, error) {
+	m, err := model.Parse(modelFile)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := dataset.NewEncoder[row](m.Schema())
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /predict", func(w http.ResponseWriter, r *http.Request) {
-		var rows [][]float32
-		err := json.NewDecoder(r.Body).Decode(&rows)
-		if err != nil || len(rows) == 0 || slices.ContainsFunc(rows, func(row []float32) bool { return len(row) == 0 || len(row) != len(rows[0]) }) {
-			http.Error(w, "send a JSON array of equally long rows of numbers", http.StatusBadRequest)
-			return
-		}
-		predictions, err := m.Predict(r.Context(), tensor.New(tensor.WithShape(len(rows), len(rows[0])), tensor.WithBacking(slices.Concat(rows...))))
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		if err := json.NewEncoder(w).Encode(predictions); err != nil {
-			log.Print(err)
-		}
-	})
-	return http.MaxBytesHandler(mux, 8<<20)
+	mux.HandleFunc("POST /predict", service{m, encoder}.predict)
+	return http.MaxBytesHandler(mux, 1<<20), nil
+}
+
+func (s service) predict(w http.ResponseWriter, r *http.Request) {
+	var rows []row
+	if err := json.NewDecoder(r.Body).Decode(&rows); err != nil {
+		http.Error(w, "send a JSON array of objects, one for each row: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	data, summary, err := s.encoder.Encode(rows...)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest) // it names the row and the field
+		return
+	}
+	predictions, err := s.model.Predict(r.Context(), data.X)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if err := json.NewEncoder(w).Encode(answer{predictions, s.model.Classes(), summary.Warnings}); err != nil {
+		log.Print(err)
+	}
 }

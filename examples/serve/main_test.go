@@ -3,31 +3,35 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
-	"github.com/mercer/mercer/internal/testkit/toy"
-	"github.com/mercer/mercer/kmlp"
-	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
 func TestServe(t *testing.T) {
-	data, path := toy.Rings(60, 2, 1), filepath.Join(t.TempDir(), "model")
-	data.Classes = []string{"inner", "outer"}
-	m, err := kmlp.Fit(t.Context(), data, kmlp.Config{Depth: kmlp.NoHidden})
+	handler, err := routes()
 	testkit.Must(t, err)
-	testkit.Must(t, m.Save(path))
-	m, err = model.Load(path)
-	testkit.Must(t, err)
-	for body, want := range map[string]string{
-		"[[0, 0.5]]": `"Class":"inner"`, "[[1.5, 0]]": `"Class":"outer"`, "[[1, 2, 3]]": "takes rows of shape", "[[1, 2], [3]]": "equally long", "{": "JSON array",
+	for _, test := range []struct {
+		body   string
+		status int
+		want   string
+	}{
+		{`[{"weight": 110, "colour": "yellow", "sugar": 2.5}]`, http.StatusOK, `"Class":"lemon"`},
+		{`[{"sugar": 8, "colour": "green", "weight": "1,400"}]`, http.StatusOK, `"Class":"melon"`},
+		{`[{"weight": 7, "colour": "red", "sugar": null}]`, http.StatusOK, "filled in 1 missing value"},
+		{`[{"weight": 90000, "colour": "green", "sugar": 8}]`, http.StatusOK, "far outside"},
+		{`[{"weight": "heavy", "colour": "red", "sugar": 8}]`, http.StatusBadRequest, `column "weight" holds "heavy"`},
+		{`[{"weight": 7, "color": "red", "sugar": 8}]`, http.StatusBadRequest, `needs: "colour"`},
+		{`[]`, http.StatusBadRequest, "no rows"},
+		{`[[1, 2, 3]]`, http.StatusBadRequest, "JSON array of objects"},
 	} {
 		response := httptest.NewRecorder()
-		routes(m).ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/predict", strings.NewReader(body)))
-		if !strings.Contains(response.Body.String(), want) || (response.Code == http.StatusOK) != strings.Contains(want, "Class") {
-			t.Errorf("%s: got %d %s", body, response.Code, response.Body)
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/predict",
+			strings.NewReader(test.body))
+		handler.ServeHTTP(response, request)
+		if response.Code != test.status || !strings.Contains(response.Body.String(), test.want) {
+			t.Errorf("%s: got %d %s", test.body, response.Code, response.Body)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 // Package halt deals in the Stop channels that ask training to wind up.
 package halt
 
+import "time"
+
 // Asked reports whether stop has been closed.
 func Asked(stop <-chan struct{}) bool {
 	select {
@@ -15,5 +17,12 @@ func Asked(stop <-chan struct{}) bool {
 func Now() <-chan struct{} {
 	stop := make(chan struct{})
 	close(stop)
+	return stop
+}
+
+// After returns a channel that closes after this long.
+func After(wait time.Duration) <-chan struct{} {
+	stop := make(chan struct{})
+	time.AfterFunc(wait, func() { close(stop) })
 	return stop
 }

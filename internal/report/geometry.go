@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/compute"
-	"github.com/mercer/mercer/internal/simd"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"

@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -19,21 +21,36 @@ type layer struct {
 }
 
 // layersOf cuts a model where its hidden stages ended or, if it has none, below each layer that has weights.
-func layersOf(spec model.Spec) []layer {
+func layersOf(spec model.Spec) ([]layer, error) {
+	wiring, err := forward.Wire(spec.Layers, spec.Dtype, spec.Shape)
+	if err != nil {
+		return nil, err
+	}
 	var weighted []int
+	inputEnd := 0
 	for i, l := range spec.Layers {
-		if _, hasWeights := describe(l); hasWeights {
+		var holds, learns, learnsMatrix bool
+		for _, t := range nodes.Tensors(l) {
+			holds, learns = true, learns || wiring.Learns(*t)
+			learnsMatrix = learnsMatrix || wiring.Learns(*t) && (*t).Dims() > 1
+		}
+		if learnsMatrix {
 			weighted = append(weighted, i)
 		}
-	}
-	inputEnd := 0
-	for inputEnd < len(spec.Layers)-1 && preparesInput(spec.Layers[inputEnd]) {
-		inputEnd++
+		// The input ends after the layers that were fitted to it without being trained.
+		if i == inputEnd && i < len(spec.Layers)-1 && holds && !learns {
+			inputEnd++
+		}
 	}
 	ends, scoring := []int{inputEnd}, map[int]kernel.Kernel{}
 	for _, stage := range spec.Stages {
-		if stage.Kernel != nil && stage.Layers > ends[len(ends)-1] && stage.Layers < len(spec.Layers) {
-			ends, scoring[stage.Layers] = append(ends, stage.Layers), stage.Kernel
+		if stage.Layers <= ends[len(ends)-1] || stage.Layers >= len(spec.Layers) {
+			continue
+		}
+		if stage.Headed { // its kernel, if any, suits the head's output and not its own
+			ends = append(ends, stage.Layers)
+		} else if stage.Kernel != nil {
+			ends, scoring[stage.Layers] = append(ends, stage.Layers), radial(stage.Kernel)
 		}
 	}
 	if len(ends) == 1 && len(weighted) > 0 {
@@ -50,63 +67,52 @@ func layersOf(spec model.Spec) []layer {
 		start = end
 	}
 	layers[0].name, layers[len(layers)-1].name = "input", "output layer"
-	return layers
+	return layers, nil
 }
 
-func preparesInput(l nodes.Layer) bool {
-	switch l.(type) {
-	case *nodes.Standardize, *nodes.Unskew, *nodes.Decorrelate:
-		return true
+// radial returns k if it is a function of the distance between rows, and otherwise nil.
+func radial(k kernel.Kernel) kernel.Kernel {
+	if kernel.Fused(k) && k.Radial() {
+		return k
 	}
-	return false
+	return nil
 }
 
 // radialKernel returns the kernel that a layer applies to whole rows, if that is a function of their distance.
 func radialKernel(l nodes.Layer) kernel.Kernel {
-	var k kernel.Kernel
-	switch l := l.(type) {
-	case *nodes.Expansion:
-		k = l.Kernel
-	case *nodes.Units:
-		k = l.Kernel
-	case *nodes.Fourier:
-		k = l.Kernel
+	if d := nodes.Describe(l); d.Kernels["kernel"] != nil && d.Ints["width"] != nil {
+		return radial(*d.Kernels["kernel"])
 	}
-	if k == nil || !k.Radial() {
-		return nil
-	}
-	return k
+	return nil
 }
 
-func describe(l nodes.Layer) (words string, hasWeights bool) {
-	switch l := l.(type) {
-	case *nodes.Expansion:
-		return fmt.Sprintf("kernel machines on %d centres (%s)", l.Count, describeKernel(l.Kernel)), true
-	case *nodes.Fourier:
-		return fmt.Sprintf("kernel machines on %d random features (%s)", l.Features, describeKernel(l.Kernel)), true
-	case *nodes.Units:
-		return fmt.Sprintf("kernel units (%s)", describeKernel(l.Kernel)), true
-	case *nodes.Conv:
-		return fmt.Sprintf("convolution to %d channels (%s)", l.Channels, describeKernel(l.Kernel)), true
-	case *nodes.FourierConv:
-		return fmt.Sprintf("convolution to %d channels on %d random features", l.Channels, l.Features), true
-	case *nodes.Dense:
-		return "Dense", true
-	case nodes.Parallel:
-		return "[" + describeAll(l, " beside ") + "]", true
-	case nodes.Sequence:
-		return describeAll(l, " → "), slices.ContainsFunc(l, func(part nodes.Layer) bool {
-			_, hasWeights := describe(part)
-			return hasWeights
-		})
+// describe returns a layer's type and, in brackets, its sizes, its kernel and the layers inside it.
+func describe(l nodes.Layer) string {
+	d := nodes.Describe(l)
+	var details []string
+	for _, size := range [][2]string{{"channels", "channels"}, {"count", "centres"}, {"features", "random features"}} {
+		if n := d.Ints[size[0]]; n != nil {
+			details = append(details, fmt.Sprint(*n, " ", size[1]))
+		}
 	}
-	return typeName(fmt.Sprintf("%T", l)), false
+	for _, name := range slices.Sorted(maps.Keys(d.Kernels)) {
+		if k := *d.Kernels[name]; k != nil {
+			details = append(details, describeKernel(k))
+		}
+	}
+	for _, inner := range d.Inner() {
+		details = append(details, describe(inner))
+	}
+	if details == nil {
+		return typeName(fmt.Sprintf("%T", l))
+	}
+	return fmt.Sprintf("%s (%s)", typeName(fmt.Sprintf("%T", l)), strings.Join(details, "; "))
 }
 
 func describeAll(layers []nodes.Layer, between string) string {
 	words := make([]string, len(layers))
 	for i, l := range layers {
-		words[i], _ = describe(l)
+		words[i] = describe(l)
 	}
 	return strings.Join(words, between)
 }
@@ -115,6 +121,13 @@ func describeKernel(k kernel.Kernel) string {
 	name := typeName(fmt.Sprintf("%T", k))
 	if sigma, ok := kernel.Sigma(k); ok {
 		return fmt.Sprintf("%s, σ = %.3g", name, sigma)
+	}
+	var parts []string
+	for _, part := range kernel.Parts(k) {
+		parts = append(parts, describeKernel(part))
+	}
+	if parts != nil {
+		return name + " of " + strings.Join(parts, " and ")
 	}
 	return name
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"

@@ -29,6 +29,7 @@ type chart struct {
 type figure struct {
 	Title, Note string
 	SVG         template.HTML
+	Dots        *dotPlot // in place of the SVG
 }
 
 func render(charts ...chart) ([]figure, error) {
@@ -46,7 +47,7 @@ func render(charts ...chart) ([]figure, error) {
 			return nil, errors.Wrap(err, c.title)
 		}
 		_, element, _ := strings.Cut(file.String(), "<svg")
-		figures[i] = figure{c.title, c.note, template.HTML("<svg" + element)}
+		figures[i] = figure{Title: c.title, Note: c.note, SVG: template.HTML("<svg" + element)}
 	}
 	return figures, nil
 }
@@ -115,27 +116,56 @@ type curve struct {
 	values []float64
 }
 
-func drawCurves(p *plot.Plot, axis string, curves []curve) error {
-	const mostMarkedEpochs = 30
+// drawCurves marks the epoch whose weights were kept, if that is above 0.
+func drawCurves(p *plot.Plot, axis string, curves []curve, kept int) error {
 	p.X.Label.Text, p.Y.Label.Text = "epoch", axis
 	p.X.Tick.Marker = plot.TickerFunc(func(low, high float64) []plot.Tick { return roundTicks(low, high, 1, 6) })
+	addGrid(p)
+	for _, c := range curves {
+		line, err := addLine(p, counting(len(c.values)), c.values, c.colour)
+		if err != nil {
+			return err
+		}
+		p.Legend.Add(c.name, line)
+	}
+	if kept > 0 {
+		ends := plotter.XYs{{X: float64(kept), Y: p.Y.Min}, {X: float64(kept), Y: p.Y.Max}}
+		dotted := draw.LineStyle{Color: rgb(0x1c2330), Width: 1, Dashes: []vg.Length{2, 2}}
+		mark := &plotter.Line{XYs: ends, LineStyle: dotted}
+		p.Add(mark)
+		p.Legend.Add("kept", mark)
+	}
+	p.Y.Max += (p.Y.Max - p.Y.Min) / 4 // room for the legend
+	return nil
+}
+
+func addGrid(p *plot.Plot) {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, rgb(0xe6e9ee)
 	p.Add(grid)
-	for _, c := range curves {
-		line, marks, err := plotter.NewLinePoints(pairs(counting(len(c.values)), c.values))
-		if err != nil {
-			return errors.WithStack(err)
-		}
-		line.Color, line.Width = c.colour, 1.5
-		p.Add(line)
-		p.Legend.Add(c.name, line)
-		if len(c.values) <= mostMarkedEpochs {
-			marks.GlyphStyle = draw.GlyphStyle{Color: c.colour, Radius: 2, Shape: draw.CircleGlyph{}}
-			p.Add(marks)
-		}
+}
+
+// addLine joins some points, and marks them if they are few.
+func addLine(p *plot.Plot, x, y []float64, colour color.NRGBA) (*plotter.Line, error) {
+	const mostMarked = 30
+	line, marks, err := plotter.NewLinePoints(pairs(x, y))
+	if err != nil {
+		return nil, errors.WithStack(err)
 	}
-	return nil
+	line.Color, line.Width = colour, 1.5
+	p.Add(line)
+	if len(x) <= mostMarked {
+		marks.GlyphStyle = draw.GlyphStyle{Color: colour, Radius: 2, Shape: draw.CircleGlyph{}}
+		p.Add(marks)
+	}
+	return line, nil
+}
+
+// addIdeal adds the line through the origin that a perfect model would keep to.
+func addIdeal(p *plot.Plot, slope float64) {
+	ideal := plotter.NewFunction(func(x float64) float64 { return slope * x })
+	ideal.Color, ideal.Dashes = classColour(1), []vg.Length{4, 3}
+	p.Add(ideal)
 }
 
 // drawPoints goes in random order, or the last class would cover the others.

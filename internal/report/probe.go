@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"
@@ -24,7 +24,7 @@ type finding struct {
 }
 
 func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, error) {
-	output := s.x
+	output := dense.As(dense.Precision(s.x), s.x)
 	if l.end > 0 {
 		var err error
 		if output, err = m.Represent(ctx, s.x, l.end); err != nil {

@@ -1,4 +1,4 @@
-// Package report shows, on one self-contained HTML page, what each layer of a model makes of some data.
+// Package report shows, on one self-contained HTML page, what a model and each of its layers make of some data.
 //
 // A user's text, such as the names of classes, reaches the page through html/template alone: the pictures hold
 // none, and their legends are HTML.
@@ -25,7 +25,7 @@ type Names struct{ Model, Data string }
 // A page is everything that the template shows.
 type page struct {
 	Names
-	Rows, ScoredRows, SampledRows int
+	Rows, ScoredRows, SampledRows, OutsideRows int
 	// SampledClasses is set if the layers were measured on only so many of the classes.
 	SampledClasses int
 	Score          string
@@ -33,6 +33,8 @@ type page struct {
 	Verdict        verdict
 	Sections       []section
 	Legend         legend
+	Columns        *columns
+	Calibration    *calibration
 	Confusion      *confusion
 	Residuals      *residuals
 }
@@ -61,10 +63,20 @@ func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names
 	}
 	p := &page{
 		Names: names, Rows: data.Len(), ScoredRows: scored.Len(), SampledRows: s.rows,
-		SampledClasses: s.someClasses, Unit: s.unit, Legend: s.legend,
+		SampledClasses: s.someClasses, Unit: s.unit, Legend: s.legend, OutsideRows: scored.outside,
+	}
+	if p.Columns, err = newColumns(ctx, m, scored.Set, s.legend.Classes); err != nil {
+		return nil, err
+	}
+	if p.Calibration, err = newCalibration(ctx, m, scored); err != nil {
+		return nil, err
 	}
 	var findings []finding
-	for _, l := range layersOf(m.Spec()) {
+	layers, err := layersOf(m.Spec())
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range layers {
 		f, err := examine(ctx, m, l, s)
 		if err != nil {
 			return nil, errors.Wrap(err, l.name)

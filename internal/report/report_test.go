@@ -9,8 +9,9 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -68,8 +69,10 @@ func TestFindsTheBrokenLayer(t *testing.T) {
 
 func TestLayersOf(t *testing.T) {
 	layers := []nodes.Layer{
-		&nodes.Standardize{}, &nodes.Scale{}, &nodes.Conv{}, &nodes.MaxPool{}, &nodes.Dense{}, &nodes.ReLU{}, &nodes.Expansion{Kernel: kernel.Laplacian{Sigma: 3}},
+		&nodes.Standardize{}, &nodes.Scale{}, &nodes.Conv{Channels: 2, Window: nodes.Same(3)}, &nodes.MaxPool{Size: 2},
+		&nodes.Dense{Width: 2}, &nodes.ReLU{}, &nodes.Expansion{Kernel: kernel.Laplacian{Sigma: 3}, Width: 2},
 	}
+	testkit.Must(t, nodes.Sequence(layers).Start(toy.Strokes(9, 6, 1).X, rand.New(rand.NewPCG(1, 0))))
 	for _, c := range []struct {
 		stages []model.Stage
 		ends   []int
@@ -77,7 +80,8 @@ func TestLayersOf(t *testing.T) {
 		{[]model.Stage{{Layers: 7}}, []int{1, 4, 6, 7}},
 		{[]model.Stage{{Layers: 6, Kernel: kernel.Laplacian{Sigma: 3}}, {Layers: 7}, {Layers: 7}}, []int{1, 6, 7}},
 	} {
-		found := layersOf(model.Spec{Layers: layers, Stages: c.stages})
+		found, err := layersOf(model.Spec{Layers: layers, Stages: c.stages, Shape: []int{1, 6, 6}, Dtype: tensor.Float32})
+		testkit.Must(t, err)
 		var ends []int
 		for _, l := range found {
 			ends = append(ends, l.end)
@@ -164,8 +168,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	if strings.Contains(page, "<script") || strings.Contains(page, "ZgotmplZ") || !strings.Contains(page, "&lt;script&gt;alert(1)") {
 		t.Error("the markup is not shown as text")
 	}
-	if got := fmt.Sprint(strings.Count(page, "<svg"), strings.Count(page, "</svg>")); got != "6 6" {
-		t.Errorf("pictures open and close %s times, want 6", got)
+	if got := fmt.Sprint(strings.Count(page, "<svg"), strings.Count(page, "</svg>")); got != "8 8" {
+		t.Errorf("pictures open and close %s times, want 8", got)
 	}
 	if page != second.String() {
 		t.Error("the same model and data gave two pages")

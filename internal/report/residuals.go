@@ -10,8 +10,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
 )
 
 const maxPlottedTargets = 6
@@ -61,9 +59,7 @@ func fitChart(title, target, axis string, predicted, y []float64, slope float64)
 	return chart{title, target, func(p *plot.Plot) error {
 		p.X.Label.Text, p.Y.Label.Text = "predicted", axis
 		err := drawPoints(p, predicted[:n], y[:n], slices.Repeat([]color.NRGBA{classColour(0)}, n))
-		perfect := plotter.NewFunction(func(x float64) float64 { return slope * x })
-		perfect.Color, perfect.Dashes = classColour(1), []vg.Length{4, 3}
-		p.Add(perfect)
+		addIdeal(p, slope)
 		return err
 	}}
 }

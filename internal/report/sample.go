@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/mat"
 )
@@ -22,8 +22,10 @@ type scored struct {
 	*dataset.Set
 	modelClass []int // for each of the data's classes, its index in the model, or −1
 	classes    []string
+	outside    int // rows that lie outside what training saw
 
 	answers           []string   // for classification
+	confidences       []float64  // the probability of each answer
 	actual, predicted *mat.Dense // for regression
 }
 
@@ -46,8 +48,9 @@ func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, err
 			return nil, err
 		}
 		for _, p := range predictions {
+			s.outside += min(1, len(p.Outside))
 			if classify {
-				s.answers = append(s.answers, p.Class)
+				s.answers, s.confidences = append(s.answers, p.Class), append(s.confidences, p.Values[p.Label])
 			} else {
 				values = append(values, p.Values...)
 			}

@@ -59,11 +59,21 @@ func achievement(stage model.Stage, classify bool) string {
 	} else if classify {
 		result = "error " + percent(stage.Error)
 	}
+	if stage.Headed {
+		result += ", through its head,"
+	}
 	rows := "training"
 	if stage.Validated {
 		rows = "validation"
 	}
-	return fmt.Sprintf("Stage “%s” ended after epoch %d, with loss %.4f and %s on its %s rows.", stage.Name, len(stage.Curve), stage.Loss, result, rows)
+	kept := "ended"
+	if stage.Kept > 0 {
+		kept = fmt.Sprint("kept the weights of epoch ", stage.Kept)
+	} else if stage.Kept < 0 {
+		kept = "kept the weights that it began with"
+	}
+	return fmt.Sprintf("Stage “%s” ran to epoch %d and %s, with loss %.4f and %s on its %s rows.",
+		stage.Name, len(stage.Curve), kept, stage.Loss, result, rows)
 }
 
 // curveCharts draws a stage's learning curve. An output stage validates by its error, which needs an axis of its own.
@@ -80,7 +90,7 @@ func curveCharts(stage model.Stage, classify bool) []chart {
 		training.values, validation.values = append(training.values, epoch.Loss), append(validation.values, scale*epoch.Validation)
 	}
 	of := func(title, axis string, curves ...curve) chart {
-		return chart{title, stage.Name, func(p *plot.Plot) error { return drawCurves(p, axis, curves) }}
+		return chart{title, stage.Name, func(p *plot.Plot) error { return drawCurves(p, axis, curves, stage.Kept) }}
 	}
 	switch {
 	case !stage.Validated:

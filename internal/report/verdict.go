@@ -72,7 +72,7 @@ func blame(findings []finding, u unit) verdict {
 	given, culprit, output := findings[at-1], findings[at], findings[len(findings)-1]
 	if at == len(findings)-1 {
 		advice := "Train it for longer, or change its penalty, its bandwidth or its number of centres."
-		if _, linear := output.parts[len(output.parts)-1].(*nodes.Dense); linear {
+		if last := nodes.Describe(output.parts[len(output.parts)-1]); len(last.Kernels) == 0 && last.Inner() == nil {
 			advice = "It is linear, so it needs more from the layers below: train for longer, or make them wider or deeper."
 		}
 		return verdict{

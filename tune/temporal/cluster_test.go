@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"

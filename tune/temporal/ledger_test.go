@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/tune"
 )
 

@@ -27,8 +27,9 @@ const (
 type Options struct {
 	// Queue is the task queue that the workers serve; "" is "mercer".
 	Queue string
-	// Budget, if set, ends the search this long after the call that starts or resumes it, and Stop does so once it
-	// is closed. Either keeps the results so far. Cancelling the context, by contrast, leaves the search running.
+	// Budget, if set, ends the search this long after the call, in place of any budget that a running search had.
+	// Stop ends it once it is closed. Either keeps the results so far.
+	// Cancelling the context, by contrast, leaves the search running.
 	Budget time.Duration
 	Stop   <-chan struct{}
 	// Progress is called about once a second. If the number of trials is left to its default, total is those proposed so far.
@@ -142,7 +143,7 @@ func (s *session) join(ctx context.Context, r request) error {
 		return errors.Wrap(err, "asking the Temporal server for the search")
 	case found.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
 		s.notice("attached to the running search %s", s.id)
-		return nil
+		return s.sendBudget(ctx)
 	}
 	// A workflow that was terminated leaves no ledger, and another version's is of no use.
 	earlier, err := s.outcome(ctx)

@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/testkit"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -25,7 +27,8 @@ func TestOnServer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *rig){
 		"two processes": twoProcesses, "killed worker": killedWorker, "diverged trials": divergedTrials,
 		"invalid trial": invalidTrialIsNotRetried, "bounded retries": boundedRetries, "other data": otherData,
-		"no worker": noWorker, "stop": stopAndResume, "budget": budget,
+		"no worker": noWorker, "stop": stopAndResume, "budget": budget, "attached budget": attachedBudget,
+		"weights": weightsReachWorkers,
 	} {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, newRig(t, s, 20)) }) })
 	}
@@ -195,6 +198,40 @@ func budget(t *testing.T, r *rig) {
 	if got := r.ranking(Options{Budget: time.Second, Notice: said.add}); len(got) != 0 {
 		t.Errorf("%d trials are ranked, but none finished", len(got))
 	}
+	said.await(t, "ended early")
+}
+
+func weightsReachWorkers(t *testing.T, r *rig) {
+	table := "x,y,w\n" + strings.Repeat("1,a,2\n2,b,3\n3,a,0.5\n", 10)
+	testkit.Must(t, os.WriteFile(r.source.Path, []byte(table), 0o600))
+	r.source.Options, r.config.Trials = dataset.Options{Weight: "w"}, 1
+	var err error
+	r.data, _, err = dataset.Read(r.source.Path, r.source.Options)
+	testkit.Must(t, err)
+	r.serve(1, nil, func(ctx context.Context, data *dataset.Set, trials []tune.Trial, o tune.Options) (
+		[]tune.Result, error,
+	) {
+		if len(data.Weights) == 0 || !slices.Equal(data.Weights, r.data.Weights) {
+			t.Errorf("the worker has the weights %v", data.Weights)
+		}
+		return madeUp(ctx, data, trials, o)
+	})
+	r.check(r.ranking(Options{}), madeUp)
+}
+
+func attachedBudget(t *testing.T, r *rig) {
+	ctx, leave := context.WithCancel(t.Context())
+	r.serve(1, func(ctx context.Context, _ int64) error {
+		leave()
+		_, err := hang(ctx)
+		return err
+	}, madeUp)
+	if _, err := r.run(ctx, r.session(Options{Budget: time.Hour})); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the context's error", err)
+	}
+	said := newNotices()
+	r.ranking(Options{Budget: time.Second, Notice: said.add})
+	said.await(t, "attached")
 	said.await(t, "ended early")
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/dense"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
 )
 
@@ -29,11 +29,14 @@ type reference struct {
 func contentHash(data *dataset.Set) (string, error) {
 	hash := sha256.New()
 	_, _ = fmt.Fprintln(hash, len(data.ClassNames()), data.Labels)
+	if data.Weights != nil {
+		_, _ = fmt.Fprintln(hash, data.Weights)
+	}
 	for _, t := range []*tensor.Dense{data.X, data.Targets} {
 		if t == nil {
 			continue
 		}
-		t, err := dense.Contiguous(t)
+		t, err := dense.Stored(t)
 		if err != nil {
 			return "", err
 		}

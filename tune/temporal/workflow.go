@@ -16,6 +16,7 @@ const (
 	searchWorkflow = "mercer.Search"
 	trialActivity  = "mercer.Trial"
 	progressQuery  = "progress"
+	budgetSignal   = "budget"
 	failureType    = "Failed"
 	invalidType    = "Invalid" // a failure whose cause is tune.ErrInvalid
 )
@@ -53,15 +54,9 @@ func search(ctx workflow.Context, r request) (ledger, error) {
 	if err := workflow.SetQueryHandler(ctx, progressQuery, func() (tally, error) { return p.tally(), nil }); err != nil {
 		return ledger{}, failure(err, p.ledger)
 	}
-	deadline := workflow.Now(ctx).Add(r.Budget)
 	ctx, stop := workflow.WithCancel(ctx)
 	defer stop()
-	if r.Budget > 0 {
-		workflow.Go(ctx, func(ctx workflow.Context) {
-			_ = workflow.Sleep(ctx, r.Budget) // its only error is that the search has stopped already
-			stop()
-		})
-	}
+	clock := startClock(ctx, r.Budget, stop)
 	for !p.over() {
 		if err = runRound(ctx, r, p); ctx.Err() != nil {
 			break
@@ -73,9 +68,7 @@ func search(ctx workflow.Context, r request) (ledger, error) {
 			return ledger{}, failure(err, p.ledger)
 		}
 		if info := workflow.GetInfo(ctx); !p.over() && (info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > maxHistoryEvents) {
-			if r.Ledger = p.ledger; r.Budget > 0 {
-				r.Budget = max(time.Millisecond, deadline.Sub(workflow.Now(ctx)))
-			}
+			r.Ledger, r.Budget = p.ledger, clock.left(ctx)
 			return ledger{}, workflow.NewContinueAsNewError(ctx, searchWorkflow, r)
 		}
 	}

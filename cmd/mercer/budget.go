@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"math"
+	"runtime/debug"
+	"time"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/offheap"
+	"github.com/mercer/mercer/internal/memory"
+	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
+	"github.com/spf13/cobra"
+)
+
+func memoryBytes(gibibytes float64) (int64, error) {
+	if !(gibibytes > 0 && gibibytes < 1<<20) {
+		return 0, errors.Errorf("--memory is %v, but must be a positive number of GiB", gibibytes)
+	}
+	return int64(math.Ceil(gibibytes * (1 << 30))), nil
+}
+
+// limitHeap makes the collector keep the process within a budget, where it would let the heap grow to twice what is
+// in use. The collector does not see the caches, so the limit follows their size.
+func limitHeap(cmd *cobra.Command, budget int64) (restore func()) {
+	if budget < memory.Small {
+		cmd.PrintErrf("warning: whatever --memory says, a run may take %s\n", memory.GiB(memory.Small))
+		budget = memory.Small
+	}
+	before := debug.SetMemoryLimit(-1)
+	follow := func() { debug.SetMemoryLimit(min(before, max(0, budget-memory.Program-offheap.InUse()))) }
+	follow()
+	ticker, done := time.NewTicker(20*time.Millisecond), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				follow()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() {
+		done <- struct{}{}
+		ticker.Stop()
+		debug.SetMemoryLimit(before)
+	}
+}
+
+// beside returns a trainer that leaves room in its budget for the test data.
+func (fit trainer) beside(test *dataset.Set) trainer {
+	if test == nil {
+		return fit
+	}
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		held := min(int64(len(test.X.Raw)), options.Memory-1)
+		options.Memory -= held
+		m, err := fit(ctx, data, options)
+		var short *memory.Shortfall
+		if errors.As(err, &short) {
+			short.Need, short.Budget = short.Need+float64(held), short.Budget+float64(held)
+		}
+		return m, err
+	}
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// examples holds those of the commands that have no Example of their own.
+var examples = map[string][]string{
+	"mercer": {
+		"mercer demo",
+		"mercer train sales.csv --label price --out sales.model",
+		"mercer predict sales.model new.csv",
+	},
+	"demo": {"mercer demo", "mercer demo --out digits.model"},
+	"train": {
+		"mercer train sales.csv --label price --ignore id --out sales.model",
+		"mercer train train.csv --test test.csv --model kmlp --centers 4000",
+		"mercer train mnist/ --model skcn --augment shift",
+		"mercer train photos/ --model skcn --size 48 --augment flip,shift --out photos.model",
+	},
+	"tune": {
+		"mercer tune sales.csv --label price --budget 10m --out sales.model",
+		"mercer tune train.csv --trials 200 --temporal localhost:7233",
+	},
+	"predict": {
+		"mercer predict sales.model new.csv --keep id",
+		"zcat new.csv.gz | mercer predict sales.model -",
+		"mercer predict photos.model new/ one.jpg two.png --top 1",
+	},
+	"eval":    {"mercer eval sales.model test.csv", "mercer eval sales.model test.csv --weight orders --json"},
+	"explain": {"mercer explain sales.model test.csv"},
+	"export":  {"mercer export sales.model --out sales.onnx"},
+	"report":  {"mercer report sales.model test.csv --out report.html"},
+	"worker":  {"mercer worker --temporal localhost:7233 --slots 2"},
+}
+
+// flagGroups orders the help. A flag that is in none comes first, so the list holds only what can wait.
+var flagGroups = []struct{ title, names string }{
+	{"Columns", "label ignore weight task categorical numeric missing label-file"},
+	{"Pictures", "size"},
+	{"Scoring", "test test-label-file holdout"},
+	{"Search", "trials budget folds search-rows"},
+	{"Model", "model form depth width channels centers kernel bandwidth degree raw unskew learn-scales prune"},
+	{"Training", "method epochs batch rate penalty weight-decay dropout hidden-loss output-loss balanced augment seed"},
+	{"File layout, where the guess is wrong", "header separator decimal skip encoding"},
+	{"Temporal cluster", "temporal namespace task-queue api-key profile config-file " +
+		"tls tls-cert-path tls-key-path tls-ca-path tls-server-name"},
+}
+
+const helpColumns = 110
+
+// printHelp prints what a command does, then examples, and only then its flags, in groups.
+func printHelp(cmd *cobra.Command, _ []string) {
+	var help strings.Builder
+	section := func(title, body string) {
+		if strings.TrimSpace(body) != "" {
+			fmt.Fprintf(&help, "\n%s:\n%s\n", title, strings.TrimRight(body, "\n"))
+		}
+	}
+	fmt.Fprintln(&help, strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)))
+	section("Examples", cmp.Or(cmd.Example, "  "+strings.Join(examples[cmd.Name()], "\n  ")))
+	if cmd.HasAvailableSubCommands() {
+		section("Usage", fmt.Sprintf("  %[1]s COMMAND\n  %[1]s COMMAND --help", cmd.CommandPath()))
+	} else {
+		section("Usage", "  "+cmd.UseLine())
+	}
+	section("Commands", listCommands(cmd))
+
+	var grouped []string
+	for _, group := range flagGroups {
+		grouped = append(grouped, strings.Fields(group.names)...)
+	}
+	var ungrouped []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(grouped, flag.Name) {
+			ungrouped = append(ungrouped, flag.Name)
+		}
+	})
+	section("Flags", listFlags(cmd, ungrouped))
+	for _, group := range flagGroups {
+		section(group.title, listFlags(cmd, strings.Fields(group.names)))
+	}
+	_, _ = fmt.Fprint(cmd.OutOrStdout(), help.String())
+}
+
+func listCommands(cmd *cobra.Command) (list string) {
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			list += fmt.Sprintf("  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
+		}
+	}
+	return list
+}
+
+// listFlags describes those of the named flags that the command has.
+func listFlags(cmd *cobra.Command, names []string) string {
+	const switchValues = "[=true|false]" // which pflag prints, although a switch needs neither
+	some := pflag.NewFlagSet("", pflag.ContinueOnError)
+	some.SortFlags = false
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag != nil {
+			some.AddFlag(flag)
+		}
+	}
+	return strings.ReplaceAll(some.FlagUsagesWrapped(helpColumns), switchValues, strings.Repeat(" ", len(switchValues)))
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/model"
+)
+
+const testdata = "../../testdata/"
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	return string(text)
+}
+
+func TestEveryReleasedFlagRemains(t *testing.T) {
+	for line := range strings.Lines(readText(t, testdata+"v1/flags.txt")) {
+		name, flag, _ := strings.Cut(strings.TrimSpace(line), " ")
+		help, err := command(t, name, "--help")
+		testkit.Must(t, err)
+		if !regexp.MustCompile(`(?m)^ +(-., )?` + flag + `[ \[]`).MatchString(help) {
+			t.Errorf("mercer %s has lost %s", name, flag)
+		}
+	}
+}
+
+// probabilities returns the numbers in the first rows of what predict printed.
+func probabilities(t *testing.T, printed string) (values []float64) {
+	t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(printed)).ReadAll()
+	testkit.Must(t, err)
+	for _, row := range rows[1:5] {
+		for _, cell := range row[1:] {
+			value, err := strconv.ParseFloat(cell, 64)
+			testkit.Must(t, err)
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// The first release trained one model of each form, and printed the predictions that lie beside it.
+func TestEveryReleasedFormPredictsAndSavesAsItDid(t *testing.T) {
+	paths, err := filepath.Glob(testdata + "v1/forms/*.safetensors")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no models: %v", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			m, err := model.Load(path)
+			testkit.Must(t, err)
+			saved, err := m.Bytes()
+			testkit.Must(t, err)
+			if !bytes.Equal(saved, []byte(readText(t, path))) {
+				t.Error("saving it again gives other bytes")
+			}
+
+			data := testdata + "fruit.csv"
+			if len(m.Spec().Shape) > 1 {
+				data = testdata + "strokes.npy"
+			}
+			printed, err := command(t, "predict", path, data)
+			testkit.Must(t, err)
+			want := readText(t, strings.TrimSuffix(path, ".safetensors")+".csv")
+			testkit.Near(t, "the probabilities", probabilities(t, printed), probabilities(t, want), 1e-4)
+		})
+	}
+}

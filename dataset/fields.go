@@ -1,0 +1,97 @@
+package dataset
+
+import (
+	"cmp"
+	"encoding/json"
+	"iter"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/mercer/mercer/dataset/internal/literal"
+)
+
+// field is an exported field of a struct, or of one that it embeds.
+type field struct {
+	name  string
+	index []int
+}
+
+// fieldsOf returns nil for a map.
+func fieldsOf(row reflect.Type) ([]field, error) {
+	if row.Kind() == reflect.Map && row.Key().Kind() == reflect.String {
+		return nil, nil
+	}
+	if row = pointee(row); row.Kind() != reflect.Struct {
+		return nil, errors.Errorf("a row is a %v, but must be a struct or a map with string keys", row)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(row) {
+		jsonName, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		name := cmp.Or(f.Tag.Get("mercer"), jsonName, f.Name)
+		onlyEmbeds := f.Anonymous && pointee(f.Type).Kind() == reflect.Struct && f.Type != reflect.TypeFor[time.Time]()
+		if f.IsExported() && name != "-" && !onlyEmbeds {
+			fields = append(fields, field{name, f.Index})
+		}
+	}
+	return fields, nil
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}
+
+// valuesOf yields a row's names and values. A nil row has none.
+func valuesOf(row reflect.Value, fields []field) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		switch row := reflect.Indirect(row); row.Kind() {
+		case reflect.Map:
+			for entry := row.MapRange(); entry.Next(); {
+				if !yield(entry.Key().String(), entry.Value()) {
+					return
+				}
+			}
+		case reflect.Struct:
+			for _, f := range fields {
+				value, _ := row.FieldByIndexErr(f.index) // missing, if it is behind a nil pointer
+				if !yield(f.name, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// spell returns a value as a file's cell would hold it, and whether it was a number.
+func spell(value reflect.Value) (cell string, typed bool, err error) {
+	if value.Kind() == reflect.Interface {
+		value = value.Elem()
+	}
+	switch value = reflect.Indirect(value); {
+	case !value.IsValid():
+		return "", false, nil
+	case value.CanFloat() && math.IsNaN(value.Float()):
+		return "", false, nil
+	case value.CanFloat():
+		return strconv.FormatFloat(value.Float(), 'f', -1, value.Type().Bits()), true, nil
+	case value.CanInt():
+		return strconv.FormatInt(value.Int(), 10), true, nil
+	case value.CanUint():
+		return strconv.FormatUint(value.Uint(), 10), true, nil
+	case value.Kind() == reflect.String:
+		return strings.TrimFunc(value.String(), literal.IsPadding), value.Type() == reflect.TypeFor[json.Number](), nil
+	case value.Kind() == reflect.Bool:
+		return strconv.FormatBool(value.Bool()), false, nil
+	}
+	if at, ok := reflect.TypeAssert[time.Time](value); ok {
+		return at.Format(time.RFC3339Nano), false, nil
+	}
+	return "", false, errors.Errorf("it holds a %v, but must hold text, a number, a bool or a time", value.Kind())
+}

@@ -1,0 +1,50 @@
+package dataset
+
+import "math"
+
+// Range is the least and the greatest value that training saw.
+type Range struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// rangeOf returns nil if no value is finite.
+func rangeOf[T float](values []T) *Range {
+	low, high := T(math.Inf(1)), T(math.Inf(-1))
+	for _, value := range values {
+		if value < low && isFinite(value) {
+			low = value
+		}
+		if value > high && isFinite(value) {
+			high = value
+		}
+	}
+	if low > high {
+		return nil
+	}
+	return &Range{Low: float64(low), High: float64(high)}
+}
+
+// IsFar reports whether a value lies outside the range by more than half its width. Nothing is far from a nil range.
+func (r *Range) IsFar(value float64) bool {
+	if r == nil {
+		return false
+	}
+	const rounding = 1e-6 // of float32, which matters where training's values were all the same
+	margin := r.High/2 - r.Low/2 + rounding*r.size()
+	return value < r.Low-margin || value > r.High+margin
+}
+
+func (r *Range) size() float64 { return max(math.Abs(r.Low), math.Abs(r.High)) }
+
+// admits reports whether a value is of the range's order of magnitude.
+// That tells apart two readings of a number, which differ a hundredfold or more.
+func (r *Range) admits(value float64) bool {
+	const slack = 3
+	smallest := max(0, r.Low, -r.High)
+	return smallest/slack <= math.Abs(value) && math.Abs(value) <= slack*r.size()
+}
+
+func (r *Range) isValid() bool {
+	return r == nil || isFinite(r.Low) && isFinite(r.High) && r.Low <= r.High
+}

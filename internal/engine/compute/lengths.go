@@ -1,0 +1,43 @@
+package compute
+
+import (
+	"math"
+)
+
+// LengthFloor is added to a patch's mean square, so that an empty patch has a length too.
+const LengthFloor = 0.01
+
+// measure sets w.lengths to the length of each patch of some NCHW images, in the order of a sheet's rows.
+func (c *Convolver[T]) measure(w *convWorker[T], images, inverses []T) {
+	pixels, count := c.Height*c.Width, w.x.Count
+	byImage, squares := matrix(&w.sums, count, pixels), matrix(&w.spare, c.Channels, pixels)
+	for i := range count {
+		image := images[i*len(squares.Data):]
+		w.simd.Multiply(squares.Data, image, image)
+		w.simd.Product(byImage.Band(i, 1), w.rowOfOnes(c.Channels), squares, false)
+	}
+	byPixel := matrix(&w.squares, pixels, count)
+	w.simd.Transpose(byPixel, byImage)
+
+	lengths := resize(&w.lengths, len(inverses))
+	clear(lengths)
+	c.eachRun(w.x.Images, c.products(count), 0, func(r run) { Accumulate(lengths[r.out:][:r.rows], byPixel.Data[r.in:]) })
+	w.simd.Affine(lengths, lengths, 0, 1/T(c.patchSize()), LengthFloor)
+	for i, square := range lengths {
+		lengths[i] = T(math.Sqrt(float64(square)))
+		inverses[i] = 1 / lengths[i]
+	}
+}
+
+// spreadLengthsGrad adds to w.xGrad what reaches the pixels through the lengths. It spoils grad.
+func (c *Convolver[T]) spreadLengthsGrad(w *convWorker[T], grad, inverses []T) {
+	x, xGrad := w.x.rows(), w.xGrad.rows()
+	w.simd.Multiply(grad, grad, inverses)
+	factors := resize(&w.squares, x.Rows)
+	clear(factors)
+	c.eachRun(w.x.Images, c.products(w.x.Count), 0, func(r run) { Accumulate(factors[r.in:][:r.rows], grad[r.out:]) })
+	mean := 1 / T(c.patchSize())
+	for i, factor := range factors {
+		w.simd.Combine(xGrad.Row(i), 1, xGrad.Row(i), factor*mean, x.Row(i))
+	}
+}

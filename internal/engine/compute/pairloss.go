@@ -1,0 +1,162 @@
+package compute
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/simd"
+)
+
+// A Discrepancy measures how far a Gram matrix G is from an ideal one, G*.
+type Discrepancy int
+
+// The hidden losses of Duan et al.
+const (
+	Absolute     Discrepancy = iota // mean |G − G*|
+	Squared                         // mean (G − G*)²
+	Misalignment                    // 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖)
+)
+
+// pairSums are what a discrepancy needs to know of the two matrices.
+type pairSums struct{ pairs, errors, inner, values, ideal float64 }
+
+func (s pairSums) plus(t pairSums) pairSums {
+	return pairSums{s.pairs + t.pairs, s.errors + t.errors, s.inner + t.inner, s.values + t.values, s.ideal + t.ideal}
+}
+
+// inverseNorms is 1 / (‖G‖ ‖G*‖), or 0 where a matrix of zeros has no direction to align.
+func (s pairSums) inverseNorms() float64 {
+	if s.values == 0 || s.ideal == 0 {
+		return 0
+	}
+	return 1 / math.Sqrt(s.values*s.ideal)
+}
+
+// sumPairs returns the sums of some elements, without their number. It may overwrite ideal.
+func sumPairs[T Float](d Discrepancy, values, ideal []T) (sums pairSums) {
+	switch r := simd.For[T](); d {
+	case Absolute:
+		for i, v := range values {
+			sums.errors += math.Abs(float64(v - ideal[i]))
+		}
+	case Squared:
+		r.Combine(ideal, 1, values, -1, ideal)
+		sums.errors = float64(r.Dot(ideal, ideal))
+	case Misalignment:
+		sums.inner = float64(r.Dot(values, ideal))
+		sums.values, sums.ideal = float64(r.Dot(values, values)), float64(r.Dot(ideal, ideal))
+	}
+	return sums
+}
+
+func (d Discrepancy) of(total pairSums) float64 {
+	if d == Misalignment {
+		return 1 - total.inner*total.inverseNorms()
+	}
+	return total.errors / total.pairs
+}
+
+// pairGradient writes the gradient of some elements, given the sums of all.
+func pairGradient[T Float](d Discrepancy, total pairSums, dst, values, ideal []T, upstream T) {
+	perPair := upstream / T(total.pairs)
+	switch r := simd.For[T](); d {
+	case Absolute:
+		for i, v := range values {
+			switch {
+			case v > ideal[i]:
+				dst[i] = perPair
+			case v < ideal[i]:
+				dst[i] = -perPair
+			default:
+				dst[i] = 0
+			}
+		}
+	case Squared:
+		r.Combine(dst, 2*perPair, values, -2*perPair, ideal)
+	case Misalignment:
+		toIdeal := float64(upstream) * total.inverseNorms()
+		toValues := toIdeal * total.inner / max(total.values, math.SmallestNonzeroFloat64)
+		r.Combine(dst, T(toValues), values, T(-toIdeal), ideal)
+	}
+}
+
+// MatrixLoss compares two matrices that are stored.
+type MatrixLoss[T Float] struct {
+	Discrepancy Discrepancy
+	total       pairSums
+}
+
+// Forward returns the loss.
+func (l *MatrixLoss[T]) Forward(values, ideal []T) T {
+	l.total = sumPairs(l.Discrepancy, values, slices.Clone(ideal))
+	l.total.pairs = float64(len(values))
+	return T(l.Discrepancy.of(l.total))
+}
+
+// Backward writes the gradient of the last forward pass's values.
+func (l *MatrixLoss[T]) Backward(grad, values, ideal []T, upstream T) {
+	pairGradient(l.Discrepancy, l.total, grad, values, ideal, upstream)
+}
+
+// PairLoss is the head that compares the values with those of Ideal, and stores neither.
+type PairLoss[T Float] struct {
+	unweighted[T]
+	Discrepancy Discrepancy
+	Ideal       Pairs[T] // of as many rows and centres; it is never run on its own
+	Upstream    T        // the loss's own gradient, for the backward pass
+
+	tiles []pairSums
+	total pairSums
+}
+
+func (*PairLoss[T]) readsValues() bool { return true }
+
+func (l *PairLoss[T]) start(tiles int) bool {
+	clear(resize(&l.tiles, tiles))
+	return false
+}
+
+func (l *PairLoss[T]) open(w *worker[T], t tile) {
+	if w.inner == nil {
+		w.inner = &worker[T]{simd: w.simd}
+	}
+	l.Ideal.load(w.inner, t, false)
+}
+
+// ideal returns a piece of the ideal matrix.
+func (l *PairLoss[T]) ideal(w *worker[T], t tile, first, count int) simd.Matrix[T] {
+	args := l.Ideal.arguments(w.inner, t, first, l.Ideal.Centers.points.Band(first, count))
+	ideal, _, _ := l.Ideal.apply(w.inner, args, false)
+	clearFrom(ideal, t.count)
+	return ideal
+}
+
+// skips leaves out the pairs with an earlier tile. Both matrices are symmetric, so that tile counts them twice.
+func (*PairLoss[T]) skips(t tile) int { return t.first }
+
+func (l *PairLoss[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
+	if first <= t.first {
+		l.open(w, t)
+	}
+	ideal := l.ideal(w, t, first, values.Rows)
+	clearFrom(values, t.count)
+	offset := func(center int) int { return min(max(center-first, 0), values.Rows) * t.width }
+	own, later := offset(t.first), offset(t.first+t.count)
+	once := sumPairs(l.Discrepancy, values.Data[own:later], ideal.Data[own:later])
+	twice := sumPairs(l.Discrepancy, values.Data[later:], ideal.Data[later:])
+	l.tiles[t.index] = l.tiles[t.index].plus(once).plus(twice).plus(twice)
+}
+
+// Value returns the loss of the last forward pass. It must be called before the backward pass.
+func (l *PairLoss[T]) Value() T {
+	l.total = pairSums{pairs: math.Pow(float64(l.Ideal.Centers.points.Rows), 2)}
+	for _, sums := range l.tiles {
+		l.total = l.total.plus(sums)
+	}
+	return T(l.Discrepancy.of(l.total))
+}
+
+func (l *PairLoss[T]) upstream(w *worker[T], t tile, first int, values, dst simd.Matrix[T]) {
+	pairGradient(l.Discrepancy, l.total, dst.Data, values.Data, l.ideal(w, t, first, dst.Rows).Data, l.Upstream)
+	clearFrom(dst, t.count)
+}

@@ -1,0 +1,254 @@
+package ridge
+
+import (
+	"math"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
+
+const (
+	// chunk is how many rows of the design matrix exist at once.
+	chunk = 256
+	// sampled is the fewest rows, for each unknown, that the preconditioner is made from. More rows save whole passes,
+	// so it takes up to a twentieth of them all, within sampleWork multiply-adds.
+	sampled, sampleWork = 2, 5e10
+	// jitter is added to the diagonal of K(C, C), since centres may coincide.
+	jitter = 1e-4
+)
+
+// side returns the side of the largest square of elements of this size that fits some memory.
+func side(memory int64, size int) int { return int(math.Sqrt(float64(max(0, memory)) / float64(size))) }
+
+// MostUnknowns returns how many centres and linear features a [Descent] can have in this many bytes.
+func MostUnknowns(memory int64) int { return side(memory, simd.Size[float64]()) }
+
+// A Descent solves a problem on some centres by conjugate gradients, with one pass over the rows for each step.
+//
+// The rows of the design matrix A are K(point, C) beside the linear features. The system is (AᵀWA + penalty)·v = AᵀWY.
+// Its preconditioner is that matrix as a sample of the rows estimates it, as in Falkon (Rudi, Carratino and Rosasco).
+type Descent[T simd.Float] struct {
+	Problem[T]
+	State
+	// Visit is called before each chunk of rows, with how many the steps have read and may read.
+	// Its error ends the pass.
+	Visit func(done, most int) error
+
+	centers  simd.Matrix[T]
+	unknowns int
+	driver   *compute.Pairs[T]
+	design   simd.Matrix[T]
+	cholesky compute.Cholesky[float64]
+	gemm     compute.Gemm[T]
+}
+
+// State is all that a step changes, with a row for each output. Setting it resumes a descent that has been started.
+type State struct {
+	Value, Residual, Direction simd.Matrix[float64]
+	Steps                      int
+	// Gain is by how much the last step lowered the objective, and Objective what is left of that.
+	Gain, Objective float64
+}
+
+// Start takes the first rows as centres, and factors the preconditioner.
+func (d *Descent[T]) Start(centers int) error {
+	points, linear, err := d.Read(0, centers)
+	if err != nil {
+		return err
+	}
+	d.centers, d.unknowns = clone(points), centers+linear.Cols
+	d.driver, d.design = Around(d.Kernel, d.centers), Zeros[T](chunk, d.unknowns)
+	for _, extra := range []float64{0, 1e-10, 1e-7} { // times the diagonal, against rounding
+		normal := d.cholesky.Room(d.unknowns)
+		if err := d.estimate(normal); err != nil {
+			return err
+		}
+		for j := range normal.Rows {
+			normal.Row(j)[j] *= 1 + extra
+		}
+		if d.cholesky.Factor(d.Ridge * jitter) {
+			return nil
+		}
+	}
+	return errors.WithStack(ErrIndefinite)
+}
+
+// rows returns some rows of the design matrix, which last until the next call.
+func (d *Descent[T]) rows(from, to int) (simd.Matrix[T], error) {
+	points, linear, err := d.Read(from, to)
+	if err != nil {
+		return d.design, err
+	}
+	design := d.design.Band(0, to-from)
+	d.driver.Source = &compute.Rows[T]{Matrix: points}
+	d.driver.Forward(&compute.Planes[T]{Data: design.Data, Channels: d.unknowns, Positions: 1}, false)
+	if linear.Cols > 0 {
+		simd.For[T]().Copy(design.Sub(0, d.centers.Rows, to-from, linear.Cols), linear)
+	}
+	return design, nil
+}
+
+// estimate writes the preconditioner. That squares the kernel matrix, which only float64 has the digits for.
+func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
+	var gemm compute.Gemm[float64]
+	n, m := d.Targets.Rows, d.centers.Rows
+	affordable := int(min(float64(n)/20, 2*sampleWork/float64(d.unknowns)/float64(d.unknowns)))
+	sample, wide := min(n, max(sampled*d.unknowns, affordable)), Zeros[float64](chunk, d.unknowns)
+	normal.Clear()
+	for from := 0; from < sample; from += chunk {
+		if err := d.Visit(0, mostSteps*n); err != nil {
+			return err
+		}
+		design, err := d.rows(from, min(sample, from+chunk))
+		if err != nil {
+			return err
+		}
+		for i := range design.Rows {
+			root, out := math.Sqrt(d.Weights[from+i]), wide.Row(i)
+			for j, value := range design.Row(i) {
+				out[j] = root * float64(value)
+				if row := from + i; row < m && j <= row { // a centre's row is also one of K(C, C)
+					normal.Row(row)[j] += d.Ridge * float64(value)
+				}
+			}
+		}
+		some := wide.Band(0, design.Rows)
+		gemm.AddLower(normal, float64(n)/float64(sample), some.T(), some.N())
+	}
+	for j := m; j < d.unknowns; j++ {
+		normal.Row(j)[j] += d.Ridge
+	}
+	return nil
+}
+
+// pass returns the transpose of AᵀW·U. For each chunk of rows, fill sets those of U.
+func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.Matrix[float64], error) {
+	n, outputs := d.Targets.Rows, d.Targets.Cols
+	total, part, buffer := Zeros[float64](outputs, d.unknowns), Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
+	for from := 0; from < n; from += chunk {
+		if err := d.Visit(d.Steps*n+from, mostSteps*n); err != nil {
+			return total, err
+		}
+		design, err := d.rows(from, min(n, from+chunk))
+		if err != nil {
+			return total, err
+		}
+		u := simd.Dense(buffer, design.Rows, outputs)
+		fill(u, design, from)
+		for i := range u.Rows {
+			simd.For[T]().Affine(u.Row(i), u.Row(i), 0, T(d.Weights[from+i]), 0)
+		}
+		d.gemm.Multiply(part, 1, u.T(), design.N(), 0)
+		for at, value := range part.Data {
+			total.Data[at] += float64(value)
+		}
+	}
+	return total, nil
+}
+
+// begin sets the state to that of a solution of zero.
+func (d *Descent[T]) begin() error {
+	var objective float64
+	residual, err := d.pass(func(u, _ simd.Matrix[T], from int) {
+		simd.For[T]().Copy(u, d.Targets.Band(from, u.Rows))
+		for i := range u.Rows {
+			objective += d.Weights[from+i] * float64(simd.For[T]().Dot(u.Row(i), u.Row(i)))
+		}
+	})
+	if err == nil {
+		zero := Zeros[float64](residual.Rows, residual.Cols)
+		d.State = State{Value: zero, Residual: residual, Direction: d.precondition(residual), Objective: objective}
+	}
+	return err
+}
+
+func (d *Descent[T]) precondition(residual simd.Matrix[float64]) simd.Matrix[float64] {
+	r, columns := simd.For[float64](), Zeros[float64](residual.Cols, residual.Rows)
+	r.Transpose(columns, residual)
+	d.cholesky.Solve(columns, columns)
+	rows := Zeros[float64](residual.Rows, residual.Cols)
+	r.Transpose(rows, columns)
+	return rows
+}
+
+// columns returns the transpose of a part of the state, in the problem's precision.
+func columns[T simd.Float](rows simd.Matrix[float64]) simd.Matrix[T] {
+	out := Zeros[T](rows.Cols, rows.Rows)
+	for at, value := range rows.Data {
+		out.Row(at % rows.Cols)[at/rows.Cols] = T(value)
+	}
+	return out
+}
+
+// times returns the system's matrix times the direction.
+func (d *Descent[T]) times() (simd.Matrix[float64], error) {
+	m, direction := d.centers.Rows, columns[T](d.Direction)
+	product, err := d.pass(func(u, design simd.Matrix[T], _ int) {
+		d.gemm.Multiply(u, 1, design.N(), direction.N(), 0)
+	})
+	if err != nil {
+		return product, err
+	}
+	penalty := clone(direction)
+	d.driver.Source = &compute.Rows[T]{Matrix: d.centers}
+	d.driver.Forward(&compute.Expansion[T]{
+		Out:     compute.Planes[T]{Data: penalty.Data, Channels: penalty.Cols, Positions: 1},
+		Weights: direction.Band(0, m),
+	}, false)
+	for output := range product.Rows {
+		for j, value := range d.Direction.Row(output) {
+			product.Row(output)[j] += d.Ridge * (float64(penalty.Row(j)[output]) + jitter*value)
+		}
+	}
+	return product, nil
+}
+
+// Step takes one step for each output. After an error the state is still whole.
+func (d *Descent[T]) Step() error {
+	if d.Value.Data == nil {
+		if err := d.begin(); err != nil {
+			return err
+		}
+	}
+	product, err := d.times()
+	if err != nil {
+		return err
+	}
+	r, curvatures := simd.For[float64](), make([]float64, product.Rows)
+	d.Steps++
+	d.Gain = 0
+	for output := range product.Rows {
+		direction, residual := d.Direction.Row(output), d.Residual.Row(output)
+		if curvatures[output] = r.Dot(direction, product.Row(output)); curvatures[output] > 0 {
+			length := r.Dot(direction, residual) / curvatures[output]
+			d.Gain += length * length * curvatures[output]
+			r.Combine(d.Value.Row(output), 1, d.Value.Row(output), length, direction)
+			r.Combine(residual, 1, residual, -length, product.Row(output))
+		}
+	}
+	d.Objective -= d.Gain
+	next := d.precondition(d.Residual)
+	for output, curvature := range curvatures {
+		if direction := d.Direction.Row(output); curvature > 0 {
+			overlap := r.Dot(next.Row(output), product.Row(output)) / curvature
+			r.Combine(direction, 1, next.Row(output), -overlap, direction)
+		}
+	}
+	return nil
+}
+
+// mostSteps bounds a descent.
+const mostSteps = 20
+
+// Done reports whether a further step would gain too little.
+func (s State) Done() bool {
+	const enough = 1e-3
+	return s.Steps >= mostSteps || s.Steps > 0 && s.Gain <= enough*s.Objective
+}
+
+// Solution returns the solution after at least one step.
+func (d *Descent[T]) Solution() Solution[T] {
+	value, m := columns[T](d.Value), d.centers.Rows
+	return Solution[T]{d.centers, value.Band(0, m), value.Band(m, d.unknowns-m)}
+}

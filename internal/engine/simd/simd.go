@@ -1,0 +1,184 @@
+// Package simd holds the innermost loops: the product's register tile and the
+// maps that follow it. Each exists as generated assembly and as a plain Go twin.
+package simd
+
+import "unsafe"
+
+//go:generate go -C gen run . ..
+
+// Float is an element type.
+type Float interface{ float32 | float64 }
+
+// Size returns the bytes in one T.
+func Size[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// A Matrix is a view whose element (i, j) is Data[i*Stride+j].
+type Matrix[T Float] struct {
+	Data               []T
+	Rows, Cols, Stride int
+}
+
+// Dense views data as rows × cols with no gaps.
+func Dense[T Float](data []T, rows, cols int) Matrix[T] {
+	return Matrix[T]{Data: data[:rows*cols], Rows: rows, Cols: cols, Stride: cols}
+}
+
+// Row returns row i.
+func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.Stride:][:m.Cols] }
+
+// Sub returns the rows × cols block whose first element is (i, j).
+func (m Matrix[T]) Sub(i, j, rows, cols int) Matrix[T] {
+	if rows == 0 || cols == 0 {
+		return Matrix[T]{Rows: rows, Cols: cols}
+	}
+	return Matrix[T]{Data: m.Data[i*m.Stride+j:][:(rows-1)*m.Stride+cols], Rows: rows, Cols: cols, Stride: m.Stride}
+}
+
+// Band returns rows i to i+rows.
+func (m Matrix[T]) Band(i, rows int) Matrix[T] { return m.Sub(i, 0, rows, m.Cols) }
+
+// Clear zeroes the view.
+func (m Matrix[T]) Clear() {
+	for i := range m.Rows {
+		clear(m.Row(i))
+	}
+}
+
+// A Factor is a matrix or its transpose, as an operand of a product.
+type Factor[T Float] struct {
+	Matrix[T]
+	Transposed bool
+}
+
+// N returns m as a factor.
+func (m Matrix[T]) N() Factor[T] { return Factor[T]{Matrix: m} }
+
+// T returns the transpose of m as a factor.
+func (m Matrix[T]) T() Factor[T] { return Factor[T]{Matrix: m, Transposed: true} }
+
+// steps returns the distances between the factor's rows and between its columns.
+func (f Factor[T]) steps() (row, col int) {
+	if f.Transposed {
+		return 1, f.Stride
+	}
+	return f.Stride, 1
+}
+
+// Taps describes image patches. Element (line·Across + x) of packed row i is
+// the pixel at Offsets[i] + line·LineStep + x·PixelStep. Offsets must ascend from 0 or more.
+type Taps struct {
+	Offsets             []int
+	Lines, Across       int
+	LineStep, PixelStep int
+}
+
+// Squares describes the 2×2 squares along two lines of pixels. A pixel is Depth elements, which are pooled
+// each by itself, and the second line starts Down elements after the first.
+type Squares struct{ Count, Depth, Down int }
+
+// corner returns the offset of a square's pixel from its first.
+func (s Squares) corner(place int) int { return place%2*s.Depth + place/2*s.Down }
+
+// Matern describes value = (1 + V1·s + V2·s²)·e⁻ˢ and slope = (S0 + S1·s + Inverse/s)·e⁻ˢ,
+// where s = Scale·√x. At s = 0 the term Inverse/s is left out.
+type Matern[T Float] struct{ Scale, V1, V2, S0, S1, Inverse T }
+
+// Adam holds the coefficients of one step: w = Shrink·w + Step·mean/(√square + Epsilon).
+type Adam[T Float] struct{ Beta1, Beta2, Step, Epsilon, Shrink T }
+
+// Routines is one implementation of the loops. The maps may work in place.
+//
+// A routine gives an element the same bits wherever it lies in a run of whole vectors.
+// Elements past the last whole vector may round differently, and are slower.
+type Routines[T Float] interface {
+	// Name names the instruction set.
+	Name() string
+	// Lanes is the number of elements in a vector.
+	Lanes() int
+	// TileCols is how many columns of a product are summed in registers at once.
+	TileCols() int
+
+	// Product sets c = a·b, or adds a·b to c if keep is set.
+	Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool)
+	// Transpose sets dst = srcᵀ.
+	Transpose(dst, src Matrix[T])
+	// Copy sets dst = src.
+	Copy(dst, src Matrix[T])
+	// Add adds src to dst.
+	Add(dst, src Matrix[T])
+	// Gather copies pixels of image to the rows of packed.
+	Gather(packed Matrix[T], image []T, taps Taps)
+	// Scatter adds the rows of packed to the pixels of image.
+	Scatter(packed Matrix[T], image []T, taps Taps)
+	// Distances turns the inner products s into squared distances. Where the result is not above
+	// tolerance·(rowNorms[i] + colNorms[j]), cancellation has spoilt it: it is set to 0 and counted in near[i].
+	Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T)
+	// Weigh multiplies w by factor·slope, which has w's stride, elementwise.
+	// It stores the result's row sums, and adds its column sums to colSums.
+	Weigh(w Matrix[T], slope, rowSums, colSums []T, factor T)
+
+	// Dot returns x·y.
+	Dot(x, y []T) T
+	// Combine sets dst = a·x + b·y.
+	Combine(dst []T, a T, x []T, b T, y []T)
+	// Multiply sets dst = x ⊙ y.
+	Multiply(dst, x, y []T)
+	// Affine sets dst = (x − shift)·scale + bias.
+	Affine(dst, x []T, shift, scale, bias T)
+	// Gate copies src to dst where x is positive or NaN, and zeroes the rest.
+	Gate(dst, src, x []T)
+	// Adam updates the running mean and mean square of grad, moves w, and zeroes grad.
+	Adam(w, grad, mean, square []T, c Adam[T])
+
+	// Gaussian sets value = exp(scale·src), for exponents up to 0.
+	Gaussian(value, src []T, scale T)
+	// Matern evaluates m.
+	Matern(value, slope, src []T, m Matern[T])
+	// Power sets value = baseᵈ and slope = baseᵈ⁻¹, where base = scale·src + offset.
+	Power(value, slope, src []T, scale, offset T, degree int)
+	// Cos sets value = amplitude·cos(src).
+	Cos(value, src []T, amplitude T)
+	// SinCos sets value = amplitude·cos(src) and slope = amplitude·sin(src).
+	SinCos(value, slope, src []T, amplitude T)
+
+	// Homogeneous sets slope = (src + ℓ)/ℓ and value = (src + ℓ)·slope. The rows of src follow one another,
+	// and each has an ℓ in lengths and its reciprocal in inverses.
+	Homogeneous(value, slope, src, lengths, inverses []T)
+	// Pool sets value to the largest of values in each square, slope to the element of slopes at its place, and winner
+	// to that place, from 0 to 3 in reading order. A tie goes to the first.
+	Pool(value, slope, winner, values, slopes []T, s Squares)
+	// Unpool puts each element of src at its winner's place in dst, and zeros at the square's other three.
+	Unpool(dst, src, winner []T, s Squares)
+
+	// Spin does nothing but multiply-adds, and returns how many. It measures the processor's peak.
+	Spin(rounds int) int
+}
+
+// floor is the exponent below which an exponential is flushed to zero. The square of
+// what is kept is still a normal number, because denormals slow some processors a hundredfold.
+func floor[T Float]() T {
+	if Size[T]() == 4 {
+		return -43
+	}
+	return -350
+}
+
+// paths lists implementations, the fastest first.
+type paths struct {
+	single []Routines[float32]
+	double []Routines[float64]
+}
+
+func plainPaths() paths {
+	return paths{[]Routines[float32]{plain[float32]{}}, []Routines[float64]{plain[float64]{}}}
+}
+
+var enabled = detect()
+
+// For returns the fastest routines that this processor can run.
+func For[T Float]() Routines[T] {
+	if r, ok := enabled.single[0].(Routines[T]); ok {
+		return r
+	}
+	return enabled.double[0].(Routines[T])
+}

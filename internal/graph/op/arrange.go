@@ -1,0 +1,99 @@
+package op
+
+import (
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// Flatten makes each row a vector. Unlike gorgonia.Reshape it copies, so that what follows cannot overwrite x.
+func Flatten(x *gorgonia.Node) (*gorgonia.Node, error) {
+	if x.Dims() == 2 {
+		return x, nil
+	}
+	return Reshape(x, x.Shape()[0], dense.Size(x.Shape()[1:]))
+}
+
+// Reshape copies x into another shape of the same size.
+func Reshape(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) { return join(1, shape, x) }
+
+// SwapAxes reads x as (count, rows, cols), swaps the last two axes, and gives the result a shape.
+func SwapAxes(x *gorgonia.Node, rows, cols int, shape ...int) (*gorgonia.Node, error) {
+	return define("SwapAxes", [2]int{rows, cols}, newSwapped[float32], newSwapped[float64]).apply(shape, x)
+}
+
+func newSwapped[T compute.Float](sides [2]int) function[T] {
+	swap := func(dst, src []T, rows, cols int) {
+		for at := 0; at < len(src); at += rows * cols {
+			simd.For[T]().Transpose(simd.Dense(dst[at:], cols, rows), simd.Dense(src[at:], rows, cols))
+		}
+	}
+	return unary[T]{
+		func(_ pass, out, x []T) { swap(out, x, sides[0], sides[1]) },
+		func(grad, _, upstream []T) { swap(grad, upstream, sides[1], sides[0]) },
+	}
+}
+
+// Concat joins nodes along their second axis.
+func Concat(parts ...*gorgonia.Node) (*gorgonia.Node, error) {
+	result := parts[0].Shape()
+	for _, part := range parts[1:] {
+		result[1] += part.Shape()[1]
+	}
+	return join(result[0], result, parts...)
+}
+
+func join(rows int, result tensor.Shape, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
+	return define("Join", rows, newJoined[float32], newJoined[float64]).apply(result, parts...)
+}
+
+// joined puts the same row of each input side by side.
+type joined[T compute.Float] struct{ rows int }
+
+func newJoined[T compute.Float](rows int) function[T] { return joined[T]{rows} }
+
+func (j joined[T]) forward(_ pass, in [][]T, out []T) {
+	for row := range j.rows {
+		for _, part := range in {
+			size := len(part) / j.rows
+			out = out[copy(out, part[row*size:][:size]):]
+		}
+	}
+}
+
+func (j joined[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	for row := range j.rows {
+		for i, part := range in {
+			size := len(part) / j.rows
+			if grads[i] != nil {
+				copy(grads[i][row*size:], upstream[:size])
+			}
+			upstream = upstream[size:]
+		}
+	}
+}
+
+// Select returns some rows of x.
+func Select(x *gorgonia.Node, rows []int) (*gorgonia.Node, error) {
+	return define("Select", rows, newSelect[float32], newSelect[float64]).apply(dense.Batch(len(rows), x.Shape()[1:]), x)
+}
+
+func newSelect[T compute.Float](rows []int) function[T] {
+	return unary[T]{
+		func(_ pass, out, x []T) {
+			size := len(out) / len(rows)
+			for i, row := range rows {
+				copy(out[i*size:], x[row*size:][:size])
+			}
+		},
+		func(grad, _, upstream []T) {
+			size := len(upstream) / len(rows)
+			clear(grad)
+			for i, row := range rows {
+				compute.Accumulate(grad[row*size:][:size], upstream[i*size:])
+			}
+		},
+	}
+}

@@ -1,0 +1,210 @@
+package op
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+// Pairs is a map of every pair of a row and a centre: each kernel op is one of these.
+type Pairs struct {
+	Name   string
+	Kernel kernel.Kernel  // nil for random features, whose centres are the columns of a matrix
+	Holder *kernel.Kernel // optional: the field of a layer that Kernel came from
+	Window compute.Window // for images
+
+	X, Centers Operand
+	Phase      Operand // optional: added to the inner products
+	Weights    Operand // optional: multiplies the result
+
+	Homogeneous, Pooled bool // as in compute.Convolution
+}
+
+type pairsSettings struct {
+	kernel           keyedKernel
+	window           compute.Window
+	images           compute.Images
+	rows, dims       int
+	centers, outputs int
+	positions        int
+	phase, weights   int // their places among the inputs, or 0
+}
+
+// Apply adds the op to the graph of its operands, which must be nodes.
+func (p Pairs) Apply() (*gorgonia.Node, error) {
+	var inputs gorgonia.Nodes
+	for _, in := range []Operand{p.X, p.Centers, p.Phase, p.Weights} {
+		if in != nil {
+			inputs = append(inputs, in.(*gorgonia.Node))
+		}
+	}
+	return gorgonia.ApplyOp(p.Op(), inputs...)
+}
+
+// Op returns the op, whose kernel must be fused.
+func (p Pairs) Op() *Op {
+	x, centers := p.X.Shape(), p.Centers.Shape()
+	s := pairsSettings{window: p.Window, rows: x[0], positions: 1}
+	if s.centers, s.dims = centers[0], dense.Size(centers[1:]); p.Kernel == nil {
+		s.centers, s.dims = s.dims, s.centers
+	}
+	s.outputs = s.centers
+	inputs := []Operand{p.X, p.Centers}
+	if p.Phase != nil {
+		s.phase, inputs = len(inputs), append(inputs, p.Phase)
+	}
+	if p.Weights != nil {
+		s.weights, inputs, s.outputs = len(inputs), append(inputs, p.Weights), p.Weights.Shape()[1]
+	}
+	result := tensor.Shape{x[0], s.outputs}
+	if len(x) == 4 {
+		s.images = images(x)
+		result = append(result, p.Window.Positions(0, x[2]), p.Window.Positions(1, x[3]))
+		s.positions = result[2] * result[3]
+	}
+	if p.Pooled {
+		result[2], result[3] = result[2]/2, result[3]/2
+	}
+	name := p.Name
+	if p.Kernel != nil && !p.Homogeneous {
+		name += fmt.Sprintf("(%T)", p.Kernel)
+	}
+	under := func(k kernel.Kernel) *Op {
+		if p.Pooled || p.suitsConvolver(k) {
+			own := convolverSettings{p.convolution(), keyed(k), s.phase}
+			return define(name, own, newConvolver[float32], newConvolver[float64]).op(result, inputs...)
+		}
+		s := s
+		s.kernel = keyed(k)
+		return define(name, s, newPairs[float32], newPairs[float64]).op(result, inputs...)
+	}
+	o := under(p.Kernel)
+	o.kernel = kernelSlot{p.Kernel, p.Holder, under}
+	return o
+}
+
+func images(shape tensor.Shape) compute.Images {
+	return compute.Images{Count: shape[0], Channels: shape[1], Height: shape[2], Width: shape[3]}
+}
+
+type pairs[T compute.Float] struct {
+	pairsSettings
+	driver    compute.Pairs[T]
+	own       compute.Centers[T]
+	expansion compute.Expansion[T]
+	// swapped says that the driver has the rows as its centres, and the centres as its rows. That gives the
+	// same Gram matrix, in pieces that need no transposing. Constant centres are better prepared once.
+	swapped bool
+}
+
+func newPairs[T compute.Float](s pairsSettings) function[T] {
+	p := &pairs[T]{pairsSettings: s}
+	if s.kernel.Kernel == nil {
+		p.driver.Map = compute.FourierMap[T](s.centers)
+	} else {
+		p.driver.Map = compute.KernelMap[T](s.kernel.Kernel)
+	}
+	return p
+}
+
+// centerRows views centres, or their gradient, with one to a row.
+func (p *pairs[T]) centerRows(data []T) simd.Factor[T] {
+	switch {
+	case data == nil:
+		return simd.Factor[T]{}
+	case p.kernel.Kernel == nil:
+		return simd.Dense(data, p.dims, p.centers).T()
+	}
+	return simd.Dense(data, p.centers, p.dims).N()
+}
+
+// addOptional appends n to the inputs and returns its place, or 0 if it is nil.
+func addOptional(inputs *gorgonia.Nodes, n *gorgonia.Node) int {
+	if n == nil {
+		return 0
+	}
+	*inputs = append(*inputs, n)
+	return len(*inputs) - 1
+}
+
+func optional[T compute.Float](all [][]T, place int) []T {
+	if place == 0 {
+		return nil
+	}
+	return all[place]
+}
+
+// bind points the driver at the rows, and returns the head for an output or its gradient.
+func (p *pairs[T]) bind(in [][]T, out []T) compute.Head[T] {
+	if p.swapped {
+		p.driver.Source = &compute.Rows[T]{Matrix: p.centerRows(in[1]).Matrix}
+		p.expansion.Out = compute.Planes[T]{Data: out, Channels: p.rows, Positions: p.centers}
+		return &p.expansion.Out
+	}
+	if p.images.Count > 0 {
+		p.driver.Source = &compute.Patches[T]{Data: in[0], Images: p.images, Window: p.window}
+	} else {
+		p.driver.Source = &compute.Rows[T]{Matrix: simd.Dense(in[0], p.rows, p.dims)}
+	}
+	p.expansion.Out = compute.Planes[T]{Data: out, Channels: p.outputs, Positions: p.positions}
+	if p.weights == 0 {
+		return &p.expansion.Out
+	}
+	p.expansion.Weights = simd.Dense(in[p.weights], p.centers, p.outputs)
+	return &p.expansion
+}
+
+func (p *pairs[T]) forward(now pass, in [][]T, out []T) {
+	const leastSwapped = 64 // centres, which then lie along the vectors
+	prepare := func(c *compute.Centers[T]) *compute.Centers[T] {
+		c.Set(p.driver.Map, p.centerRows(in[1]), optional(in, p.phase))
+		return c
+	}
+	p.swapped = now.constants == nil && p.weights == 0 && p.phase == 0 && p.images.Count == 0 && p.centers >= leastSwapped
+	switch {
+	case p.swapped:
+		// The origin stays among the true centres, so that a wild row cannot spoil the others.
+		p.own.SetAround(p.driver.Map, simd.Dense(in[0], p.rows, p.dims).N(), nil, p.centerRows(in[1]).Matrix)
+		p.driver.Centers = &p.own
+	case now.constants == nil:
+		p.driver.Centers = prepare(&p.own)
+	case p.driver.Centers == nil:
+		key := constantKey[T]{centers: &in[1][0], radial: p.driver.Map.Radial(), transposed: p.kernel.Kernel == nil}
+		if p.phase != 0 {
+			key.phase = &in[p.phase][0]
+		}
+		once, _ := now.constants.prepared.LoadOrStore(key, sync.OnceValue(func() *compute.Centers[T] { return prepare(&compute.Centers[T]{}) }))
+		p.driver.Centers = once.(func() *compute.Centers[T])()
+	}
+	if p.rows == 1 && p.images.Count == 0 && p.weights != 0 && now.constants != nil && p.driver.SuitsLone() {
+		p.driver.ExpandLone(out, in[0], simd.Dense(in[p.weights], p.centers, p.outputs))
+		return
+	}
+	p.driver.Forward(p.bind(in, out), now.backwardFollows)
+}
+
+func (p *pairs[T]) backward(in [][]T, upstream []T, grads [][]T) {
+	p.expansion.Grad = optional(grads, p.weights)
+	g := compute.Grads[T]{Rows: grads[0], Centers: p.centerRows(grads[1]), Phase: optional(grads, p.phase)}
+	if p.swapped {
+		g = compute.Grads[T]{Rows: grads[1]}
+		if grads[0] != nil {
+			g.Centers = simd.Dense(grads[0], p.rows, p.dims).N()
+		}
+	}
+	p.driver.Backward(p.bind(in, upstream), g)
+}
+
+// Constants holds centres that have been made ready for the product, for all the graphs of one finished network.
+type Constants struct{ prepared sync.Map }
+
+type constantKey[T compute.Float] struct {
+	centers, phase     *T
+	radial, transposed bool
+}

@@ -1,0 +1,75 @@
+package layerwise_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/layerwise"
+)
+
+func TestAStoppedRunResumesFromItsVeryStep(t *testing.T) {
+	want := fit(t, twoLayers(nil), layerwise.Options{Holdout: 50})
+	for name, c := range map[string]struct{ stopAt, resumeAt layerwise.Progress }{
+		"within the first epoch": {at("layer 1", 1), at("layer 1", 2)},
+		"between stages":         {at("output layer", 0), at("output layer", 1)},
+		"in the last stage":      {at("output layer", 11), at("output layer", 12)},
+	} {
+		ctx, stop := context.WithCancel(t.Context())
+		options := layerwise.Options{Holdout: 50, Checkpoint: filepath.Join(t.TempDir(), "state"), Stop: ctx.Done()}
+		options.Progress = func(p layerwise.Progress) {
+			if placeOf(p) == c.stopAt {
+				stop()
+			}
+		}
+		fit(t, twoLayers(nil), options)
+		stop()
+
+		var first layerwise.Progress
+		options.Stop, options.Progress = nil, func(p layerwise.Progress) {
+			if first.Step == 0 {
+				first = placeOf(p)
+			}
+		}
+		sameBits(t, fit(t, twoLayers(nil), options), want)
+		if first != c.resumeAt {
+			t.Errorf("stopped %s, it resumed at %+v", name, first)
+		}
+	}
+}
+
+func at(stage string, step int) (p layerwise.Progress) {
+	p.Stage, p.Step = stage, step
+	return p
+}
+
+// placeOf counts a stage's set-up as its step 0.
+func placeOf(p layerwise.Progress) layerwise.Progress {
+	if p.Epochs == 0 {
+		return at(p.Stage, 0)
+	}
+	return at(p.Stage, p.Step)
+}
+
+func TestACheckpointThatFailsIsAnErrorAtOnceAndAWarningLater(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "folder")
+	options := layerwise.Options{Checkpoint: filepath.Join(folder, "state"), CheckpointEvery: time.Nanosecond}
+	options.Progress = func(layerwise.Progress) { t.Fatal("the work began") }
+	_, err := layerwise.Fit(t.Context(), rings, twoLayers(nil), options)
+	testkit.Fails(t, err, "state cannot be written")
+
+	testkit.Must(t, os.Mkdir(folder, 0o700))
+	var warnings string
+	options.Progress = func(p layerwise.Progress) {
+		testkit.Must(t, os.RemoveAll(folder))
+		warnings += p.Warning
+	}
+	sameBits(t, fit(t, twoLayers(nil), options), fit(t, twoLayers(nil), layerwise.Options{}))
+	if strings.Count(warnings, "state cannot be written") != 1 {
+		t.Errorf("the warnings are %q", warnings)
+	}
+}

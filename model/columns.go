@@ -1,0 +1,123 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"gorgonia.org/tensor"
+)
+
+// A column is one of the user's columns, and the features that it became.
+// Without a table, each feature is a column, or each channel of an image.
+type column struct {
+	dataset.Column
+	from, to int
+}
+
+func (s *Spec) hasTable() bool { return s.Schema != nil && len(s.Schema.Columns) > 0 }
+
+func (s *Spec) columns() (columns []column) {
+	end := 0
+	add := func(c dataset.Column, features int) {
+		columns = append(columns, column{c, end, end + features})
+		end += features
+	}
+	if s.hasTable() {
+		for _, c := range s.Schema.Columns {
+			if c.Features() > 0 {
+				add(c, c.Features())
+			}
+		}
+		return columns
+	}
+	noun := "column "
+	if len(s.Shape) > 1 {
+		noun = "channel "
+	}
+	for i := range s.Shape[0] {
+		c := dataset.Column{Name: fmt.Sprint(noun, i+1), Kind: "number"}
+		if s.Ranges != nil {
+			c.Range = &s.Ranges[i]
+		}
+		add(c, dense.Size(s.Shape[1:]))
+	}
+	return columns
+}
+
+// decode returns the number that a feature stands for.
+func (c *column) decode(feature float64) float64 { return feature*cmp.Or(c.Unit, 1) + c.Offset }
+
+// cell returns the bytes of the column's features in one row of x.
+func (c *column) cell(x *tensor.Dense, row int) []byte {
+	start, width := row*dense.RowSize(x), int(x.Dtype().Size())
+	return x.Raw[(start+c.from)*width : (start+c.to)*width]
+}
+
+// Observe widens the spec's Ranges to take in some training rows, so that a prediction can tell when its row lies
+// outside them. It does nothing if the Schema is a table's, which has ranges of its own.
+func (s *Spec) Observe(x *tensor.Dense) error {
+	if s.hasTable() {
+		return nil
+	}
+	x, err := s.rows(x)
+	if err = cmp.Or(err, s.checkRanges()); err != nil {
+		return errors.Wrap(err, "model.Spec.Observe")
+	}
+	ranges := slices.Clone(s.Ranges) // a model may share them
+	if ranges == nil {
+		ranges = slices.Repeat([]dataset.Range{{Low: math.Inf(1), High: math.Inf(-1)}}, s.Shape[0])
+	}
+	if x.Dtype() == tensor.Float32 {
+		widen(ranges, dense.Matrix[float32](x))
+	} else {
+		widen(ranges, dense.Matrix[float64](x))
+	}
+	s.Ranges = ranges
+	return nil
+}
+
+func widen[T simd.Float](ranges []dataset.Range, x simd.Matrix[T]) {
+	size := x.Cols / len(ranges)
+	for i := range x.Rows {
+		row := x.Row(i)
+		for j := range ranges {
+			low, high := compute.Extremes(row[j*size:][:size])
+			ranges[j] = dataset.Range{Low: min(ranges[j].Low, float64(low)), High: max(ranges[j].High, float64(high))}
+		}
+	}
+}
+
+func (s *Spec) checkRanges() error {
+	backwards := func(r dataset.Range) bool { return !(r.Low <= r.High) }
+	if s.Ranges != nil && (len(s.Ranges) != s.Shape[0] || slices.ContainsFunc(s.Ranges, backwards)) {
+		return errors.Errorf("Ranges must run upwards, and be one for each of the %d features or channels", s.Shape[0])
+	}
+	return nil
+}
+
+// markOutside fills in each prediction's Outside.
+func markOutside[T simd.Float](predictions []Prediction, columns []column, x simd.Matrix[T]) {
+	for i := range predictions {
+		row := x.Row(i)
+		for j := range columns {
+			if c := &columns[j]; isOutside(c, row[c.from:c.to]) {
+				predictions[i].Outside = append(predictions[i].Outside, c.Name)
+			}
+		}
+	}
+}
+
+func isOutside[T simd.Float](c *column, features []T) bool {
+	if c.Categories != nil {
+		return !slices.ContainsFunc(features, func(feature T) bool { return feature != 0 })
+	}
+	low, high := compute.Extremes(features)
+	return c.Range.IsFar(c.decode(float64(low))) || high != low && c.Range.IsFar(c.decode(float64(high)))
+}

@@ -1,0 +1,51 @@
+package model
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+)
+
+// Mirrors reports whether the model was trained on mirrored images too. Its outputs are then the mean of those
+// for an image and for its mirror image.
+func (s Spec) Mirrors() bool {
+	for layer := range nodes.Walk(s.Layers...) {
+		if augment, ok := layer.(*nodes.Augment); ok && augment.Mirror {
+			return len(s.Shape) == 3
+		}
+	}
+	return false
+}
+
+// scores returns the outputs that a prediction is made of.
+func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*tensor.Dense, error) {
+	out, err := run(ctx, m.network, x)
+	if err != nil || !m.mirrors {
+		return out, err
+	}
+	mirror := mirrorImages[float64]
+	if x.Dtype() == tensor.Float32 {
+		mirror = mirrorImages[float32]
+	}
+	other, err := run(ctx, m.network, mirror(x, m.spec.Shape))
+	if err != nil {
+		return nil, err
+	}
+	mean := dense.Float64s(out)
+	floats.Add(mean, dense.Float64s(other))
+	floats.Scale(0.5, mean)
+	return dense.Of(mean, out.Shape()...), nil
+}
+
+// mirrorImages mirrors x's rows, which have this shape, just as training did.
+func mirrorImages[T compute.Float](x *tensor.Dense, shape []int) *tensor.Dense {
+	images := compute.Images{Count: dense.Len(x), Channels: shape[0], Height: shape[1], Width: shape[2]}
+	mirrored := dense.Zeros(x.Dtype(), x.Shape()...)
+	compute.MoveImages(dense.Floats[T](mirrored), dense.Floats[T](x), images, slices.Repeat([]compute.Move{{Mirror: true}}, images.Count))
+	return mirrored
+}

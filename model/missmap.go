@@ -1,0 +1,162 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+)
+
+// A missMap says by how much a regression is likely to miss a row: by the mean miss of the held-out rows near it,
+// and by more if none is near. It knows nothing of the network, so it serves any.
+//
+// A row's place is its features followed by its predictions. Both are standardised, and then scaled so that
+// each adds 1 to the mean squared distance between two rows.
+type missMap struct {
+	mean, gain []float64  // of a place
+	anchors    *mat.Dense // the places of some held-out rows
+	misses     *mat.Dense // (targets, anchors), all positive or 0
+	reach      float64    // the squared distance within which 95% of held-out rows have an anchor
+	norms      []float64  // of the anchors, squared
+}
+
+// Saved scores hold only with the values below that they were computed with. To try others, save them in the file.
+const (
+	// neighbourhood is the squared distance at which an anchor's weight has fallen to a sixteenth.
+	neighbourhood = 0.2
+	// priorWeight is how many anchors the mean of all the misses counts for, which steadies a small neighbourhood.
+	priorWeight = 2
+)
+
+// newMissMap also returns the miss that is expected of each of the given rows, judged without its own.
+func newMissMap(ctx context.Context, x *tensor.Dense, predicted, misses *mat.Dense) (*missMap, *mat.Dense, error) {
+	const fewestAnchors, mostAnchors, mostValues = 100, 1000, 1 << 18
+	const leastReach = 0.01 // or, where rows repeat, the slightest novelty would count as far
+	rows, targets := misses.Dims()
+	own := sampleOf(dense.Indices(rows), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
+	m := &missMap{misses: mat.DenseCopyOf(selectRows(misses, own).T())}
+	ownX, ownPredicted := dense.Select(x, own), selectRows(predicted, own)
+	if err := cmp.Or(m.addAxes(matrixOf(ownX)), m.addAxes(ownPredicted)); err != nil {
+		return nil, nil, err
+	}
+	m.setAnchors(m.places(ownX, ownPredicted))
+
+	expected, nearest := mat.NewDense(rows, targets, nil), make([]float64, rows)
+	means := m.meanMisses()
+	err := m.measure(ctx, x, predicted, func(row int, distances []float64) {
+		if anchor, isAnchor := slices.BinarySearch(own, row); isAnchor && rows > 1 {
+			distances[anchor] = math.Inf(1)
+		}
+		nearest[row] = m.average(expected.RawRowView(row), distances, means)
+	})
+	m.reach = max(leastReach, stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(nearest)), nil))
+	for row, distance := range nearest {
+		floats.Scale(m.novelty(distance), expected.RawRowView(row))
+	}
+	return m, expected, err
+}
+
+// addAxes adds the columns of a block to what a place consists of.
+func (m *missMap) addAxes(block *mat.Dense) error {
+	var standard nodes.Standardize
+	if err := standard.Start(tensorOf(block), newRand()); err != nil {
+		return err
+	}
+	gains, variance := dense.Float64s(standard.Gain), 0.0
+	for j, gain := range gains {
+		variance += gain * gain * stat.PopVariance(mat.Col(nil, j, block), nil)
+	}
+	floats.Scale(1/math.Sqrt(2*cmp.Or(variance, 1)), gains)
+	m.mean, m.gain = append(m.mean, dense.Float64s(standard.Mean)...), append(m.gain, gains...)
+	return nil
+}
+
+func (m *missMap) places(x *tensor.Dense, predicted mat.Matrix) *mat.Dense {
+	var places mat.Dense
+	places.Augment(matrixOf(x), predicted)
+	for i := range dense.Len(x) {
+		floats.Sub(places.RawRowView(i), m.mean)
+		floats.Mul(places.RawRowView(i), m.gain)
+	}
+	return &places
+}
+
+func (m *missMap) setAnchors(places *mat.Dense) {
+	m.anchors, m.norms = places, make([]float64, places.RawMatrix().Rows)
+	for i := range m.norms {
+		m.norms[i] = floats.Dot(places.RawRowView(i), places.RawRowView(i))
+	}
+}
+
+// at returns the miss that is expected of each row, for each target.
+func (m *missMap) at(ctx context.Context, x *tensor.Dense, predicted *mat.Dense) (*mat.Dense, error) {
+	rows, targets := predicted.Dims()
+	expected, means := mat.NewDense(rows, targets, nil), m.meanMisses()
+	return expected, m.measure(ctx, x, predicted, func(row int, distances []float64) {
+		nearest := m.average(expected.RawRowView(row), distances, means)
+		floats.Scale(m.novelty(nearest), expected.RawRowView(row))
+	})
+}
+
+// measure calls use, from many goroutines, with each row's squared distances to the anchors.
+func (m *missMap) measure(
+	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, use func(row int, distances []float64),
+) error {
+	const chunk = 256
+	rows, targets := predicted.Dims()
+	anchors := simd.Dense(m.anchors.RawMatrix().Data, len(m.norms), len(m.mean))
+	buffer := make([]float64, min(rows, chunk)*anchors.Rows)
+	var gemm compute.Gemm[float64]
+	for first := 0; first < rows && ctx.Err() == nil; first += chunk {
+		n := min(chunk, rows-first)
+		some := m.places(dense.Rows(x, first, first+n), predicted.Slice(first, first+n, 0, targets))
+		places, products := simd.Dense(some.RawMatrix().Data, n, anchors.Cols), simd.Dense(buffer, n, anchors.Rows)
+		gemm.Multiply(products, -2, places.N(), anchors.T(), 0)
+		compute.Spans(n, 64*anchors.Rows, func(from, to int) {
+			for i := from; i < to; i++ {
+				distances := products.Row(i)
+				floats.Add(distances, m.norms)
+				floats.AddConst(floats.Dot(places.Row(i), places.Row(i)), distances)
+				use(first+i, distances)
+			}
+		})
+	}
+	return errors.WithStack(ctx.Err())
+}
+
+// meanMisses returns one for each target. None is 0, so that a miss can be divided by what was expected.
+func (m *missMap) meanMisses() []float64 {
+	means := make([]float64, m.misses.RawMatrix().Rows)
+	for j := range means {
+		means[j] = cmp.Or(stat.Mean(m.misses.RawRowView(j), nil), 1)
+	}
+	return means
+}
+
+// average sets expected to the anchors' misses, weighted by their nearness, and returns the least of the distances.
+// It overwrites those.
+func (m *missMap) average(expected, distances, means []float64) (nearest float64) {
+	nearest, weights := floats.Min(distances), distances
+	for i, distance := range distances {
+		ratio := (nearest + neighbourhood) / (distance + neighbourhood)
+		weights[i] = (ratio * ratio) * (ratio * ratio)
+	}
+	total := floats.Sum(weights) + priorWeight
+	for j := range expected {
+		expected[j] = (floats.Dot(weights, m.misses.RawRowView(j)) + priorWeight*means[j]) / total
+	}
+	return nearest
+}
+
+// novelty is 1 at an anchor, and far from all of them grows as the distance does.
+func (m *missMap) novelty(nearest float64) float64 { return math.Sqrt(1 + nearest/m.reach) }

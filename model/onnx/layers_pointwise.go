@@ -1,0 +1,65 @@
+package onnx
+
+import (
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+)
+
+func elementwise(op string) exporter {
+	return func(l layer, x value) (value, error) { return l.op(op, x), nil }
+}
+
+func exportScale(l layer, x value) (value, error) { return l.op("Mul", x, l.perChannel("gain")), nil }
+
+func exportStandardize(l layer, x value) (value, error) {
+	return exportScale(l, l.op("Sub", x, l.perChannel("mean")))
+}
+
+func exportBatchNorm(l layer, x value) (value, error) {
+	deviation := l.op("Sqrt", l.plus(l.perChannel("variance"), compute.NormEpsilon))
+	x = l.op("Div", l.op("Sub", x, l.perChannel("mean")), deviation)
+	if l.tensor("gain") != nil {
+		x = l.op("Add", l.op("Mul", x, l.perChannel("gain")), l.perChannel("bias"))
+	}
+	return x, nil
+}
+
+// exportUnskew returns sign(x)·((1 + |x|)^p − 1)/p, where p is λ, or 2 − λ below 0. At p = 0 that is a logarithm.
+func exportUnskew(l layer, x value) (value, error) {
+	zero, lambda := l.scalar(0), l.perChannel("power")
+	power := l.op("Where", l.op("Less", x, zero), l.op("Sub", l.scalar(2), lambda), lambda)
+	base := l.plus(l.op("Abs", x), 1)
+	raised := l.op("Div", l.plus(l.op("Pow", base, power), -1), power)
+	return l.op("Mul", l.op("Sign", x), l.op("Where", l.op("Equal", power, zero), l.op("Log", base), raised)), nil
+}
+
+// exportRamps writes a ramp whose ends coincide as a test for that value.
+func exportRamps(l layer, x value) (value, error) {
+	var sources []int
+	for _, source := range dense.Float64s(l.tensor("source")) {
+		sources = append(sources, int(source))
+	}
+	x = l.node("", "Gather", []value{l.flatten(x), l.list(sources...)}, intAttribute("axis", 1))
+	low, high := l.stored("low"), l.stored("high")
+	ramp := l.op("Min", l.op("Max", l.op("Div", l.op("Sub", x, low), l.op("Sub", high, low)), l.scalar(0)),
+		l.scalar(1))
+	return l.op("Where", l.op("Equal", low, high), l.cast(l.op("Equal", x, low), typeDouble), ramp), nil
+}
+
+// exportLRN sums over neighbouring channels with a band matrix, since ONNX Runtime's own LRN is for floats.
+func exportLRN(l layer, x value) (value, error) {
+	channels, radius := l.in[0], *l.Ints["radius"]
+	sumsPerPixel := channels
+	if radius >= channels-1 {
+		sumsPerPixel = 1 // all its channels share one
+	}
+	band := make([]float64, sumsPerPixel*channels)
+	for i := range band {
+		if apart := i/channels - i%channels; max(apart, -apart) <= radius {
+			band[i] = *l.Floats["alpha"]
+		}
+	}
+	x = l.reshape(x, channels, dense.Size(l.in[1:]))
+	sums := l.op("MatMul", l.reshape(l.doubles(band), channels), l.op("Mul", x, x))
+	return l.op("Div", x, l.op("Pow", l.plus(sums, *l.Floats["bias"]), l.scalar(*l.Floats["beta"]))), nil
+}

@@ -1,0 +1,249 @@
+package onnx_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/model/onnx"
+	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+)
+
+const testdata = "../../testdata/"
+
+func ExampleExport() {
+	m, err := model.Load("../../testdata/v1/table.safetensors")
+	if err != nil {
+		log.Fatal(err)
+	}
+	file, err := onnx.Export(m) // write it out with os.WriteFile
+	fmt.Println(bytes.Contains(file, []byte("probabilities")), err)
+	// Output: true <nil>
+}
+
+// fruit returns the columns of fruit.csv that a schema uses, as inputs.
+func fruit(t *testing.T, schema *dataset.Schema) map[string]input {
+	text, err := os.ReadFile(testdata + "fruit.csv")
+	testkit.Must(t, err)
+	rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	testkit.Must(t, err)
+	inputs := map[string]input{}
+	for j, column := range schema.Columns {
+		var cells []string
+		var values []float64
+		for _, row := range rows[1:] {
+			value, err := strconv.ParseFloat(row[j], 64)
+			if err != nil {
+				value = math.NaN()
+			}
+			cells, values = append(cells, row[j]), append(values, value)
+		}
+		switch column.Kind {
+		case "number":
+			inputs[column.Name] = numbers(values, len(values), 1)
+		case "category":
+			inputs[column.Name] = texts(cells...)
+		}
+	}
+	return inputs
+}
+
+func TestRuntimeAgreesOnEveryForm(t *testing.T) {
+	r := startRuntime(t)
+	paths, err := filepath.Glob(testdata + "v1/forms/*.safetensors")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no models: %v", err)
+	}
+	for _, path := range append(paths, testdata+"v1/regression.safetensors") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			m, err := model.Load(path)
+			testkit.Must(t, err)
+			if m.Schema().Columns == nil {
+				data, _, err := m.Schema().Read(testdata+"strokes.npy", dataset.Options{})
+				testkit.Must(t, err)
+				r.agrees(t, m, whole(data.X), data.X, 2e-5)
+				return
+			}
+			data, _, err := m.Schema().Read(testdata+"fruit.csv", dataset.Options{})
+			testkit.Must(t, err)
+			tolerance := 2e-5
+			if m.Classes() == nil {
+				tolerance = 2e-4 // Predict rounds in proportion to the targets' spread, which dwarfs the least of them
+			}
+			r.agrees(t, m, fruit(t, m.Schema()), data.X, tolerance)
+		})
+	}
+}
+
+// started returns a model whose outputs are its last layer's. Weights that start all alike are made to differ.
+func started(t *testing.T, x *tensor.Dense, schema *dataset.Schema, layers ...nodes.Layer) *model.Model {
+	t.Helper()
+	rng := rand.New(rand.NewPCG(1, 0))
+	testkit.Must(t, nodes.Sequence(layers).Start(x, rng))
+	for name, weights := range nodes.Tensors(layers...) {
+		if *weights != nil && regexp.MustCompile(`(bias|gain|log_length)$`).MatchString(name) {
+			values := dense.Float64s(*weights)
+			for i := range values {
+				values[i] += 0.3 * rng.Float64()
+			}
+			*weights = dense.From(x.Dtype(), values, (*weights).Shape()...)
+		}
+	}
+	m, err := model.New(model.Spec{Layers: layers, Shape: dense.RowShape(x), Dtype: x.Dtype(), Schema: schema})
+	testkit.Must(t, err)
+	return m
+}
+
+func TestRuntimeAgreesOnEveryLayer(t *testing.T) {
+	r := startRuntime(t)
+	images := dense.Of(dense.Float64s(toy.Strokes(60, 6, 1).X), 15, 3, 6, 8)
+	odd := nodes.Window{Size: [2]int{2, 3}, Pad: [2]int{1, 2}, Stride: [2]int{2, 1}, Dilation: [2]int{1, 2}}
+	for _, layer := range []nodes.Layer{
+		&nodes.Standardize{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.Decorrelate{}, &nodes.MaxPool{Size: 4},
+		&nodes.Ramps{Steps: 3},
+		nodes.Sequence{&nodes.Standardize{}, &nodes.Unskew{Power: dense.Of([]float64{0, 2, -0.75}, 3)}},
+		&nodes.LRN{Radius: 1, Bias: 2, Alpha: 0.3, Beta: 0.75}, &nodes.LRN{Radius: 99, Bias: 1, Alpha: 0.1, Beta: 0.5},
+		&nodes.Conv{Channels: 2, Window: odd}, &nodes.FourierConv{Channels: 2, Features: 5, Window: odd},
+		&nodes.Fourier{Width: 2, Features: 5}, &nodes.Expansion{Width: 2, Count: 7}, &nodes.Units{Width: 3},
+		nodes.Sequence{&nodes.Dense{Width: 4}, &nodes.ReLU{}, &nodes.Tanh{}, &nodes.Dropout{Rate: 0.5}},
+		nodes.Parallel{&nodes.Scale{}, &nodes.Conv{Channels: 2, Window: nodes.Same(3)}},
+		&nodes.HomogeneousConv{Channels: 2, Window: odd}, &nodes.BatchNorm{Learnt: true}, &nodes.AveragePool{Size: 4}, &nodes.GlobalPool{},
+		nodes.Sequence{&nodes.Augment{Mirror: true, Shift: 1}, &nodes.Dense{Width: 2}},
+		&nodes.Residual{Body: &nodes.Scale{}}, &nodes.Residual{Body: &nodes.Units{Width: 2}, Shortcut: &nodes.Dense{Width: 2}},
+		&nodes.Fourier{Kernel: &nodes.Spherical{}, Width: 2, Features: 5},
+		&nodes.FourierConv{Kernel: &nodes.Spherical{}, Channels: 2, Features: 5, Window: nodes.Same(1)},
+	} {
+		t.Run(nodes.Describe(layer).Type, func(t *testing.T) {
+			r.agrees(t, started(t, images, nil, layer), whole(images), images, 1e-6)
+		})
+	}
+	steps := dense.Of(dense.Float64s(images), 45, 6, 8)
+	r.agrees(t, started(t, steps, nil, &nodes.EachStep{Step: &nodes.Units{Width: 3}}), whole(steps), steps, 1e-6)
+}
+
+func TestRuntimeAgreesOnEveryKernel(t *testing.T) {
+	r := startRuntime(t)
+	images := dense.As(tensor.Float64, toy.Strokes(12, 6, 1).X)
+	gaussian, cubic := kernel.Gaussian{Sigma: 2}, kernel.Polynomial{Scale: 0.3, Offset: -1, Degree: 3}
+	kernels := []kernel.Kernel{
+		cubic, kernel.Stretched{Kernel: cubic, Length: 2}, kernel.Scaled{Kernel: gaussian, Factor: 3},
+		kernel.Sum{gaussian, kernel.Linear{}, kernel.Laplacian{Sigma: 3}},
+		kernel.Product{kernel.Stretched{Kernel: gaussian, Length: 2}, gaussian, cubic},
+		&nodes.LearntBandwidth{},
+		kernel.Sum{gaussian, &nodes.LearntBandwidth{Kernel: kernel.Sum{gaussian, cubic}, PerFeature: true}},
+	}
+	for _, name := range kernel.Names() {
+		kernels = append(kernels, kernel.Named(name, 1.5, 2))
+	}
+	for _, k := range kernels {
+		t.Run(fmt.Sprintf("%T", k), func(t *testing.T) {
+			for _, layer := range []nodes.Layer{
+				&nodes.Expansion{Kernel: k, Width: 2}, &nodes.Conv{Kernel: k, Channels: 2, Window: nodes.Same(3)},
+			} {
+				r.agrees(t, started(t, images, nil, layer), whole(images), images, 1e-6)
+			}
+		})
+	}
+	r.agrees(t, started(t, images, nil, &nodes.Expansion{Kernel: &nodes.Spherical{}, Width: 2}), whole(images), images, 1e-6)
+}
+
+func TestRuntimeFindsARowAtDistanceZeroFarFromTheOrigin(t *testing.T) {
+	r := startRuntime(t)
+	for dt, offset := range map[tensor.Dtype]float64{tensor.Float32: 1e5, tensor.Float64: 1e10} {
+		values := dense.Float64s(toy.Waves(20, 30, 1).X)
+		floats.AddConst(offset, values)
+		x := dense.From(dt, values, 20, 30)
+		m := started(t, x, nil, &nodes.Units{Kernel: kernel.Laplacian{Sigma: 2}, Width: 20, Centers: x})
+		got := r.agrees(t, m, whole(x), x, 1e-5)
+		for i := range 20 {
+			testkit.Near(t, "a row's kernel with itself", got.Values[i*20+i:][:1], []float64{1}, 1e-6)
+		}
+	}
+}
+
+func table(t *testing.T, text string, options dataset.Options) *model.Model {
+	t.Helper()
+	data, _, err := dataset.Decode("table", strings.NewReader(text), options)
+	testkit.Must(t, err)
+	return started(t, data.X, data.Schema, &nodes.Standardize{}, &nodes.Dense{Width: 1})
+}
+
+func TestRuntimeCodesColumnsAsAFileIs(t *testing.T) {
+	r := startRuntime(t)
+	const header = "id,constant_1,seen,größe <cm>,town,price\n"
+	m := table(t, header+
+		"1,1000000000.25,2024-01-31 10:00:00,1000.01,Zürich,1.5\n"+
+		"2,1000000002.5,2024-01-31 10:00:07,1000.02,,2.5\n"+
+		"3,1000000001,2024-01-31 10:00:03,-999,=Bern,3.25\n"+
+		"4,1000000003,2024-01-31 10:00:04,1000.9,Zürich,0.5\n",
+		dataset.Options{Ignore: []string{"id"}, Missing: []string{"-999", "none"}})
+	later, _, err := m.Schema().Decode("later", strings.NewReader(header+
+		"1,1000000001.5,2024-01-31 10:00:01,1000.03,=Bern,1\n"+
+		"2,,2024-01-31 10:00:05,-999,Paris,1\n"+
+		"3,1000000000,,,none,1\n"+
+		"4,1000000000,,1000.5,,1\n"), dataset.Options{})
+	testkit.Must(t, err)
+	const ten = 1706695200 // o'clock
+	nan := math.NaN()
+	got := r.agrees(t, m, map[string]input{
+		"constant_1": numbers([]float64{1000000001.5, nan, 1e9, 1e9}, 4, 1),
+		"seen":       numbers([]float64{ten + 1, ten + 5, nan, nan}, 4, 1),
+		"größe <cm>": numbers([]float64{1000.03, -999, nan, 1000.5}, 4, 1),
+		"town":       texts("=Bern", "Paris", "none", ""),
+	}, later.X, 2e-6)
+	if got.Metadata["targets"] != `["price"]` {
+		t.Errorf("the metadata is %v", got.Metadata)
+	}
+}
+
+func TestRuntimeKnowsTheUsualMarksOfAMissingCategory(t *testing.T) {
+	r := startRuntime(t)
+	m := table(t, "town,y\nBath,1.5\n,2.5\nYork,0.25\nBath,3\nYork,1\n", dataset.Options{})
+	towns := strings.Fields(`? NA N/A n/a #N/A <NA> NaN nan NULL null \N None - Na`)
+	later, _, err := m.Schema().Decode("later",
+		strings.NewReader("town,y\n"+strings.Join(towns, ",1\n")+",1\n"), dataset.Options{})
+	testkit.Must(t, err)
+	r.agrees(t, m, map[string]input{"town": texts(towns...)}, later.X, 1e-6)
+}
+
+type wrapped struct{ *nodes.Dense }
+
+// impostor describes itself by the name of a built-in layer.
+type impostor struct{ nodes.Tanh }
+
+func (*impostor) Describe(f *nodes.Fields) { f.Type("relu") }
+
+type ownKernel struct{ kernel.Gaussian }
+
+func TestWhatCannotBeExportedIsNamed(t *testing.T) {
+	x := toy.Rings(10, 2, 1).X
+	own := kernel.Sum{kernel.Linear{}, ownKernel{kernel.Gaussian{Sigma: 1}}}
+	for want, layer := range map[string]nodes.Layer{
+		"layer 2, a onnx_test.wrapped":                                  wrapped{&nodes.Dense{Width: 2}},
+		"branch 2, a *onnx_test.impostor":                               nodes.Parallel{&nodes.ReLU{}, &impostor{}},
+		"layer 2, a *nodes.Units: its kernel has a onnx_test.ownKernel": &nodes.Units{Kernel: own, Width: 2},
+	} {
+		_, err := onnx.Export(started(t, x, nil, &nodes.Scale{}, layer))
+		testkit.Fails(t, err, want)
+	}
+	m := table(t, "predictions,y\n1.5,0.5\n2.5,1.25\n0.5,3\n", dataset.Options{})
+	_, err := onnx.Export(m)
+	testkit.Fails(t, err, `rename the column "predictions"`)
+}

@@ -1,0 +1,39 @@
+"""Runs ONNX files for the tests.
+
+Each line of standard input is a JSON object with a file's path and its inputs, in which null is NaN.
+Each line of standard output answers one, with the output's name, shape and values, or with an error.
+"""
+import json
+import sys
+
+import numpy
+import onnxruntime
+
+TYPES = {"tensor(double)": numpy.float64, "tensor(float)": numpy.float32, "tensor(string)": object}
+
+
+def run(path, inputs):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    feeds = {}
+    for wanted in session.get_inputs():
+        given = inputs.pop(wanted.name)
+        feeds[wanted.name] = numpy.array(given["texts"] or given["numbers"], TYPES[wanted.type]).reshape(given["shape"])
+    if inputs:
+        raise ValueError(f"the file lacks the inputs {list(inputs)}")
+    (output,) = session.run(None, feeds)
+    return {
+        "name": session.get_outputs()[0].name,
+        "shape": output.shape,
+        "values": output.ravel().tolist(),
+        "metadata": session.get_modelmeta().custom_metadata_map,
+    }
+
+
+for line in sys.stdin.buffer:
+    try:
+        answer = json.dumps(run(**json.loads(line)), allow_nan=False)
+    except Exception as error:
+        answer = json.dumps({"error": repr(error)})
+    print(answer, flush=True)

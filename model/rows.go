@@ -1,0 +1,50 @@
+package model
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/tensor"
+)
+
+// newRand has a fixed seed, so that the same model and rows give the same answer.
+func newRand() *rand.Rand { return rand.New(rand.NewPCG(0, 0)) }
+
+// countedRows returns the rows of data that do not have the weight 0.
+func countedRows(data *dataset.Set) []int {
+	weightless := func(row int) bool { return data.Weights != nil && data.Weights[row] == 0 }
+	return slices.DeleteFunc(dense.Indices(data.Len()), weightless)
+}
+
+// sampleOf returns at most so many of the rows, chosen at random, in ascending order.
+func sampleOf(rows []int, most int) []int {
+	newRand().Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	return slices.Sorted(slices.Values(rows[:min(len(rows), most)]))
+}
+
+// matrixOf returns a copy of t, with each row flattened.
+func matrixOf(t *tensor.Dense) *mat.Dense {
+	return mat.NewDense(dense.Len(t), dense.RowSize(t), dense.Float64s(t))
+}
+
+// tensorOf returns a tensor over a matrix that is no slice of another.
+func tensorOf(m *mat.Dense) *tensor.Dense {
+	raw := m.RawMatrix()
+	return dense.Of(raw.Data, raw.Rows, raw.Cols)
+}
+
+func selectRows(m *mat.Dense, rows []int) *mat.Dense {
+	return matrixOf(dense.Select(tensorOf(m), rows))
+}
+
+// valuesOf returns a row for each prediction.
+func valuesOf(predictions []Prediction) *mat.Dense {
+	values := mat.NewDense(len(predictions), len(predictions[0].Values), nil)
+	for i, p := range predictions {
+		values.SetRow(i, p.Values)
+	}
+	return values
+}

@@ -1,0 +1,116 @@
+package tabular
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
+
+// mostBins is the most parts that a column is cut into.
+const mostBins = 64
+
+// A cut puts each row of a lesson into a bin of one column.
+type cut struct {
+	bins  []uint8
+	count int
+	codes []int   // that tell the bins apart
+	gain  float32 // that puts neighbouring bins about half a length apart
+}
+
+// byPair is byColumns, from a start that resolves the two columns whose bins together say most about the targets.
+// Neither may say anything alone, as with a month and a day, and then no gradient would lead to them.
+func (f *fitting) byPair(ctx context.Context, l lesson, rng *rand.Rand) (firstLayer, error) {
+	const steps = 200
+	radial, cuts := f.codeView(l, radialVariance), f.cuts(l)
+	var best []cut
+	var most float64
+	for i, a := range cuts {
+		for _, b := range cuts[:i] {
+			if explained := explained(l.targets, a, b); explained > most {
+				best, most = []cut{a, b}, explained
+			}
+		}
+	}
+	for _, c := range best {
+		for _, j := range c.codes {
+			radial.start[j] = max(radial.start[j], c.gain)
+		}
+	}
+	return f.byCodes(ctx, l, radial, steps, rng)
+}
+
+// cuts bins numbers by their quantiles, and categories by their commonest values. It takes only so many columns.
+func (f *fitting) cuts(l lesson) (cuts []cut) {
+	const mostColumns = 100
+	levels := map[int]int{} // the place in cuts of each column of categories
+	for j, code := range f.coding.codes {
+		at, known := levels[code.column]
+		switch {
+		case !known && len(cuts) == mostColumns:
+		case code.whole:
+			cuts = append(cuts, cutNumber(l.codes, j))
+		case code.level:
+			if !known {
+				at, levels[code.column] = len(cuts), len(cuts)
+				cuts = append(cuts, cut{bins: make([]uint8, l.codes.Rows), count: 1, gain: 0.35})
+			}
+			cuts[at].addLevel(l.codes, j)
+		}
+	}
+	return cuts
+}
+
+func cutNumber(codes matrix, j int) cut {
+	values := make([]float64, codes.Rows)
+	for i := range values {
+		values[i] = float64(codes.Row(i)[j])
+	}
+	knots := compute.Knots(slices.Sorted(slices.Values(values)), mostBins-1)
+	c := cut{bins: make([]uint8, codes.Rows), count: len(knots), codes: []int{j}}
+	for i, value := range values {
+		bin, _ := slices.BinarySearch(knots, value)
+		c.bins[i] = uint8(bin)
+	}
+	if low, high := c.count/4, 3*c.count/4; high > low {
+		c.gain = float32(0.5 * float64(high-low) / (knots[high] - knots[low]))
+	}
+	return c
+}
+
+func (c *cut) addLevel(codes matrix, j int) {
+	if c.codes = append(c.codes, j); c.count == mostBins {
+		return
+	}
+	for i := range c.bins {
+		if codes.Row(i)[j] > 0 { // the codes are centred
+			c.bins[i] = uint8(c.count)
+		}
+	}
+	c.count++
+}
+
+// explained returns the share of the targets' variance that rows in the same bin of both cuts have in common,
+// less what chance might well give.
+func explained(targets matrix, a, b cut) float64 {
+	const sure = 4 // standard errors
+	r, cells := simd.For[float32](), a.count*b.count
+	sums, squares, rows := zeros(cells, targets.Cols), make([]float64, cells), make([]float64, cells)
+	for i := range targets.Rows {
+		cell := int(a.bins[i])*b.count + int(b.bins[i])
+		for j, target := range targets.Row(i) {
+			sums.Row(cell)[j] += target
+			squares[cell] += float64(target * target)
+		}
+		rows[cell]++
+	}
+	var shared, total float64
+	for cell, n := range rows {
+		shared += (float64(r.Dot(sums.Row(cell), sums.Row(cell))) - squares[cell]) / max(1, n)
+		total += squares[cell]
+	}
+	return shared/total - sure*math.Sqrt(2*float64(cells))/float64(targets.Rows)
+}
