@@ -53,7 +53,11 @@ func (s *Stack) FineTune(ctx context.Context, m *model.Model, stage Stage, loss 
 		layers = layers[:trainedLayers(spec)] // the readout is fitted anew
 	}
 	stage.Layers = layers[fixed:]
-	return s.finish(ctx, name, below, stage, loss, layers[:fixed], &spec)
+	tuned, err := s.finish(ctx, name, below, stage, loss, layers[:fixed], &spec)
+	if err != nil {
+		return nil, err
+	}
+	return s.session.newModel(ctx, tuned, &spec)
 }
 
 // layersOf returns the layers that a model of this stack is a copy of, or nil. The stack knows where their centres came from.

@@ -229,27 +229,36 @@ func (s *Stack) push(ctx context.Context, b *block, p *part, stage Stage) error 
 // output for each class or target. The stack stays as it was, so another output or a further hidden stage can be tried; if
 // that starts with the same kernel and centres, it reuses their features. On an empty stack this is backpropagation.
 func (s *Stack) Output(ctx context.Context, stage Stage, loss OutputLoss) (*model.Model, error) {
+	return s.output(ctx, stage, loss, nil)
+}
+
+// output is Output for a stack whose layers may come from an earlier model.
+func (s *Stack) output(ctx context.Context, stage Stage, loss OutputLoss, earlier *model.Spec) (_ *model.Model, err error) {
 	name := "output layer"
 	if len(s.stages) == 0 {
 		name = "network"
 	}
+	defer func() { err = errors.Wrap(err, name) }()
 	s.session.fillWidth(stage.Layers)
-	m, err := s.finish(ctx, name, s.top, stage, loss, s.layers, nil)
-	return m, errors.Wrap(err, name)
-}
-
-// finish trains a stage that ends at the output, above the given layers. tuned is the model that they all come from, if any.
-func (s *Stack) finish(ctx context.Context, name string, below *source, stage Stage, loss OutputLoss, layers []nodes.Layer, tuned *model.Spec) (*model.Model, error) {
-	began, stages := time.Now(), s.stages
-	objective, err := s.session.outputObjective(loss)
+	spec, err := s.finish(ctx, name, s.top, stage, loss, s.layers, nil)
 	if err != nil {
 		return nil, err
 	}
+	return s.session.newModel(ctx, spec, earlier)
+}
+
+// finish trains a stage that ends at the output, above the given layers. tuned is the model that they all come from, if any.
+func (s *Stack) finish(ctx context.Context, name string, below *source, stage Stage, loss OutputLoss, layers []nodes.Layer, tuned *model.Spec) (model.Spec, error) {
+	began, stages := time.Now(), s.stages
+	objective, err := s.session.outputObjective(loss)
+	if err != nil {
+		return model.Spec{}, err
+	}
 	if stage.Head != nil {
-		return nil, errors.New("Head applies only to a hidden stage")
+		return model.Spec{}, errors.New("Head applies only to a hidden stage")
 	}
 	if err := objective.setSmoothing(stage.Smoothing); err != nil {
-		return nil, err
+		return model.Spec{}, err
 	}
 	fit := s.trainOutput
 	if stage.Solve {
@@ -257,7 +266,7 @@ func (s *Stack) finish(ctx context.Context, name string, below *source, stage St
 	}
 	result, err := fit(ctx, name, below, stage, objective, tuned != nil)
 	if err != nil {
-		return nil, err
+		return model.Spec{}, err
 	}
 	if tuned != nil {
 		stages = tuned.Stages
@@ -279,7 +288,7 @@ func (s *Stack) finish(ctx context.Context, name string, below *source, stage St
 	if spec.Classes != nil && (!logits || len(s.session.validation) > 0) {
 		spec.Temperature = objective.temperature()
 	}
-	return s.session.newModel(ctx, spec, tuned)
+	return spec, nil
 }
 
 // trainOutput trains a stage that ends at the output. Layers that are trained already take a lower rate.

@@ -123,12 +123,6 @@ func (s *Stack) outputAbove(ctx context.Context, body model.Spec, output Stage, 
 		return nil, err
 	}
 	s.layers, s.stages = body.Layers, body.Stages
-	m, err := s.Output(ctx, output, loss)
-	if err != nil {
-		return nil, err
-	}
 	// The body's rows count as seen too, or a handful of new ones would make most rows seem outside training.
-	spec := m.Spec()
-	spec.Calibration = nil
-	return s.session.newModel(ctx, spec, &body)
+	return s.output(ctx, output, loss, &body)
 }

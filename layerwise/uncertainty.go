@@ -10,13 +10,13 @@ import (
 )
 
 // newModel returns a model that knows where the training rows lay and, if it is a regression that was validated,
-// by how much it misses. tuned is the model that it goes on from, if any.
-func (s *session) newModel(ctx context.Context, spec model.Spec, tuned *model.Spec) (*model.Model, error) {
-	if tuned != nil {
-		spec.Ranges = tuned.Ranges
+// by how much it misses. earlier is the model that it goes on from, if any.
+func (s *session) newModel(ctx context.Context, spec model.Spec, earlier *model.Spec) (*model.Model, error) {
+	if earlier != nil {
+		spec.Ranges = earlier.Ranges
 	}
 	// If it is not known what the earlier training saw, these rows alone would make too much seem new.
-	if tuned == nil || tuned.Ranges != nil {
+	if earlier == nil || earlier.Ranges != nil {
 		if err := s.observe(ctx, &spec); err != nil {
 			return nil, err
 		}
