@@ -8,9 +8,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/x448/float16"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/dataset/internal/table"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // array is the content of a .npy or IDX file.

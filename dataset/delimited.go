@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/table"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // unnamed matches no name, and what pandas calls a column that it read with none.

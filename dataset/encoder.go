@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // An Encoder encodes rows of named fields, by the same rules and with the same messages as [Schema.Read].

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // checkContent wants an error, or a valid set that its own schema encodes again without a panic.

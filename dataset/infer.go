@@ -6,8 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // fewValues is as many distinct values as a column can have and still plainly be a list of categories or classes.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // fitLabels decides the task and the classes. It returns the rows that have a label, or nil if all do.

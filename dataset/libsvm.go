@@ -7,9 +7,9 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/dataset/internal/table"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // libsvmFields returns the words of a line, without its comment.

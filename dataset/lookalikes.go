@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // This file tells apart columns that look alike: indices, codes, quantities and times.

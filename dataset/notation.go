@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // This file remembers how the training file wrote its numbers, and reads later files by that.

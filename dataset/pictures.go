@@ -7,9 +7,9 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/dataset/internal/picture"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // ReadPictures is [Schema.ReadChunks] for several PNG or JPEG files, or folders of them, in the order given.

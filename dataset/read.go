@@ -4,8 +4,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/table"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // Read reads training data and fits its [Schema]. The set that it returns is valid.

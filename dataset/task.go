@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // guessTask classifies text and a few whole numbers. It warns where whole numbers could be either.

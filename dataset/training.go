@@ -3,7 +3,7 @@ package dataset
 import (
 	"slices"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // training is a schema made ready for looking things up. It tells package table what the training file had.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // Validate checks that the schema is consistent and within the limits,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // WriteCSV writes the header, unless it is empty, and the rows as CSV that is safe to open in a spreadsheet:

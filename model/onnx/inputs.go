@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // rows declares the graph's inputs, and returns the rows that the network takes.
@@ -54,16 +55,13 @@ func (g *graph) number(column dataset.Column, marks []string) value {
 	return g.op("Div", g.plus(x, -column.Offset), g.scalar(cmp.Or(column.Unit, 1)))
 }
 
-// usualMarks stand for a missing category in a file, unless the user named others.
-var usualMarks = []string{"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`}
-
 // category makes a feature of each category. All are 0 for one that training did not have.
 func (g *graph) category(column dataset.Column, marks []string) value {
 	spellings, codes := slices.Clone(column.Categories), dense.Indices(len(column.Categories))
 	known := g.list(codes...)
 	missing := slices.Index(spellings, "")
 	if len(marks) == 0 {
-		marks = usualMarks
+		marks = literal.UsualMarks
 	}
 	for _, mark := range marks {
 		if !slices.Contains(spellings, mark) {

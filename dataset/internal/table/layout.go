@@ -7,8 +7,8 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // layout is where a delimited file's table starts, and how wide it is.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // This file tells the lines that are not data from those that are.

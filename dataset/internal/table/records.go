@@ -10,7 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // noSeparator stands in for the separator of a table with one column.

@@ -4,7 +4,7 @@ package table
 import (
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/dataset/internal/literal"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // MaxColumns is the limit on a table's width.

@@ -27,16 +27,16 @@ func NewMissing(marks []string) Missing {
 	return m
 }
 
-// AmongText is strict about spelling, because "None", "Na" and "-" are often categories.
+// UsualMarks stand for missing text, unless the user named others.
+// They are strict about spelling, because "None", "Na" and "-" are often categories.
+var UsualMarks = []string{"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`}
+
+// AmongText reports whether a cell in a column of text is missing.
 func (m Missing) AmongText(cell string) bool {
 	if len(m.text) > 0 {
 		return cell == "" || m.text[cell]
 	}
-	switch cell {
-	case "", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`:
-		return true
-	}
-	return false
+	return cell == "" || slices.Contains(UsualMarks, cell)
 }
 
 // AmongNumbers reports whether a cell in a column of numbers is missing.
