@@ -9,8 +9,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/plan/recipe"
@@ -61,7 +61,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	}
 	first, bytes := layers[0], cmp.Or(c.Memory/8, 400<<20)
 	centers := simd.Dense(dense.Float64s(first.Centers), first.Count, dense.RowSize(first.Centers))
-	ranking := compute.NewRanking(first.Kernel, centers, simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
+	ranking := linalg.NewRanking(first.Kernel, centers, simd.Dense(dense.Float64s(first.Alpha), first.Count, first.Width), bytes)
 	distance, _ := kernel.MedianDistance(centers.Data, centers.Cols) // 0 if they all coincide, and need not move
 	rate := 0.12 * distance / math.Sqrt(float64(centers.Cols))
 	stopped := func() bool { return ctx.Err() != nil || halt.Asked(c.Stop) }
@@ -123,7 +123,7 @@ func (d *design) acceptable(
 
 // reduceIn returns a layer that computes nearly what layer does, on centres that start at kept.
 func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate float64, stopped func() bool) (*nodes.Expansion, error) {
-	whole := compute.Machine[T]{Kernel: layer.Kernel, Centers: dense.Matrix[T](layer.Centers), Alpha: dense.Matrix[T](layer.Alpha)}
+	whole := linalg.Machine[T]{Kernel: layer.Kernel, Centers: dense.Matrix[T](layer.Centers), Alpha: dense.Matrix[T](layer.Alpha)}
 	small, err := whole.Reduce(dense.Matrix[T](kept), rate, stopped)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/kernel"
@@ -62,7 +63,7 @@ func (s *session) newFeatures(ctx context.Context, r recipe, part split) (*featu
 
 // whitened centres the features on a sample of rows.
 func whitened[T simd.Float](ctx context.Context, r recipe, k kernel.Kernel, centers *tensor.Dense, sample []int) (*features, error) {
-	whitener, order, err := compute.NewWhitener(gramFunc(ctx, k), dense.Matrix[T](centers), r.ridge)
+	whitener, order, err := linalg.NewWhitener(gramFunc(ctx, k), dense.Matrix[T](centers), r.ridge)
 	if err != nil {
 		return nil, errors.Wrapf(err, "whitening under a %T", k)
 	}
@@ -88,9 +89,9 @@ func whitened[T simd.Float](ctx context.Context, r recipe, k kernel.Kernel, cent
 }
 
 // gramFunc evaluates any kernel in float64, and one that is not fused through a graph.
-func gramFunc(ctx context.Context, k kernel.Kernel) compute.GramFunc {
+func gramFunc(ctx context.Context, k kernel.Kernel) linalg.GramFunc {
 	if kernel.Fused(k) {
-		return compute.FusedGram(k)
+		return linalg.FusedGram(k)
 	}
 	units := &nodes.Units{Kernel: nodes.Clone(k)}
 	for _, t := range nodes.Tensors(units) {
@@ -112,7 +113,7 @@ func gramFunc(ctx context.Context, k kernel.Kernel) compute.GramFunc {
 // typedWhitening hides the order in which its whitener has the centres.
 type typedWhitening[T simd.Float] struct {
 	mutex     sync.Mutex // there is one workspace
-	whitener  *compute.Whitener[T]
+	whitener  *linalg.Whitener[T]
 	order     []int
 	minusMean []T
 	workspace []T

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/model"
@@ -39,7 +39,7 @@ type outputObjective struct {
 	smoothing float64
 	takesLone bool
 	node      func(scores, targets *gorgonia.Node) (*gorgonia.Node, error)
-	loss      compute.RowLoss[float64]
+	loss      elementwise.RowLoss[float64]
 	scores    []float64    // of the judged rows, when last judged
 	means     *nearestMean // under SRS, likewise
 }
@@ -48,15 +48,15 @@ func (s *session) outputObjective(kind OutputLoss) (*outputObjective, error) {
 	o := &outputObjective{session: s, kind: kind}
 	switch classify := s.classes != nil; {
 	case classify && (kind == "" || kind == CrossEntropy):
-		o.kind, o.node, o.loss = CrossEntropy, nodes.CrossEntropy, compute.CrossEntropy[float64]
+		o.kind, o.node, o.loss = CrossEntropy, nodes.CrossEntropy, elementwise.CrossEntropy[float64]
 	case classify && kind == Hinge:
-		o.node, o.loss = nodes.Hinge, compute.Hinge[float64]
+		o.node, o.loss = nodes.Hinge, elementwise.Hinge[float64]
 	case classify && kind == SRS && s.ClassWeights != nil:
 		return nil, errors.Errorf("ClassWeights does not apply to the output loss %q, which scores pairs of rows", SRS)
 	case classify && kind == SRS:
 		o.node = srsOfOutputs
 	case !classify && (kind == "" || kind == SquaredError):
-		o.node, o.loss = nodes.SquaredError, compute.SquaredError[float64]
+		o.node, o.loss = nodes.SquaredError, elementwise.SquaredError[float64]
 	default:
 		return nil, errors.Errorf("the output loss %q does not apply: classes take %q, %q or %q, and regression takes %q",
 			kind, CrossEntropy, Hinge, SRS, SquaredError)
@@ -183,7 +183,7 @@ func (o *outputObjective) temperature() float64 {
 	candidates := floats.LogSpan(make([]float64, 41), 1.0/64, 16)
 	losses, scaled := make([]float64, len(candidates)), slices.Clone(o.scores)
 	for i, t := range candidates {
-		losses[i] = compute.RowLoss[float64](compute.CrossEntropy[float64]).Mean(floats.ScaleTo(scaled, 1/t, o.scores), targets, nil, p, 0)
+		losses[i] = elementwise.RowLoss[float64](elementwise.CrossEntropy[float64]).Mean(floats.ScaleTo(scaled, 1/t, o.scores), targets, nil, p, 0)
 	}
 	return candidates[floats.MinIdx(losses)]
 }

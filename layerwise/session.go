@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/train"
@@ -98,13 +98,13 @@ func (s *session) addValidation(data *dataset.Set, dt tensor.Dtype) (*tensor.Den
 	switch {
 	case err != nil:
 		return nil, err
-	case v.Weights != nil && (len(v.Weights) != v.Len() || !(floats.Min(s.weights) >= 0) || compute.FirstNonFinite(s.weights) >= 0):
+	case v.Weights != nil && (len(v.Weights) != v.Len() || !(floats.Min(s.weights) >= 0) || simd.FirstNonFinite(s.weights) >= 0):
 		return nil, errors.New("it needs a finite weight for every row, none of them negative and not all 0")
 	case s.Holdout != 0:
 		return nil, errors.New("Holdout does not apply when Validation is given")
 	case !slices.Equal(dense.RowShape(v.X), dense.RowShape(data.X)):
 		return nil, errors.Errorf("its rows have shape %v, but the training data's have %v", v.X.Shape()[1:], data.X.Shape()[1:])
-	case !dense.HoldsLevels(x) && dense.FirstNonFinite(x) >= 0 || compute.FirstNonFinite(s.targets) >= 0:
+	case !dense.HoldsLevels(x) && dense.FirstNonFinite(x) >= 0 || simd.FirstNonFinite(s.targets) >= 0:
 		return nil, errors.New("it holds NaN or infinity")
 	case s.classes == nil && len(s.targets) != s.rows*outputs, s.classes != nil && len(s.labels) != s.rows:
 		return nil, errors.New("it needs labels or targets for every row, like the training data's")

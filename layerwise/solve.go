@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/forward"
@@ -102,7 +102,7 @@ func solveExpansion[T simd.Float](
 	room := s.budget() / 3
 	if exact := len(rows) <= ridge.ExactRows[T](room); exact && cmp.Or(layer.Count, len(rows)) >= len(rows) {
 		var predictions simd.Matrix[T]
-		solution, predictions, err = p.Exact(&compute.Cholesky[T]{})
+		solution, predictions, err = p.Exact(&linalg.Cholesky[T]{})
 		byRow := dense.Zeros(below.dtype, s.rows, layer.Width)
 		for i := range predictions.Rows {
 			copy(dense.Matrix[T](byRow).Row(rows[i]), predictions.Row(i))

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"gorgonia.org/tensor"
 )
@@ -42,7 +42,7 @@ func stored(dt tensor.Dtype, blocks ...*tensor.Dense) *source {
 	s := &source{dtype: dt, shape: dense.RowShape(blocks[0])}
 	size, values := s.rowBytes(), dense.Size(s.shape)
 	s.read = func(_ context.Context, dst []byte, rows []int) error {
-		compute.Spans(len(rows), 4*size, func(from, to int) {
+		parallel.Spans(len(rows), 4*size, func(from, to int) {
 			for i := from; i < to; i++ {
 				rest, row := blocks, rows[i]
 				for row >= dense.Len(rest[0]) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -241,7 +241,7 @@ func (t starter) newFeatures(ctx context.Context, p place, cacheable bool) (err 
 	if p.features = t.latest; t.latest == nil || !t.latest.equal(r) {
 		p.features, err = t.session.newFeatures(ctx, r, p.own)
 	}
-	if errors.Is(err, compute.ErrIndefinite) && t.stage.Ridge == 0 && (!always || !p.whole || p.layer > 0 && !p.freeCenters) {
+	if errors.Is(err, linalg.ErrIndefinite) && t.stage.Ridge == 0 && (!always || !p.whole || p.layer > 0 && !p.freeCenters) {
 		return nil // nobody asked for whitening, and a function that is no true kernel can do without
 	}
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/tensor"
@@ -88,7 +87,7 @@ func widen[T simd.Float](ranges []dataset.Range, x simd.Matrix[T]) {
 	for i := range x.Rows {
 		row := x.Row(i)
 		for j := range ranges {
-			low, high := compute.Extremes(row[j*size:][:size])
+			low, high := simd.Extremes(row[j*size:][:size])
 			ranges[j] = dataset.Range{Low: min(ranges[j].Low, float64(low)), High: max(ranges[j].High, float64(high))}
 		}
 	}
@@ -118,6 +117,6 @@ func isOutside[T simd.Float](c *column, features []T) bool {
 	if c.Categories != nil {
 		return !slices.ContainsFunc(features, func(feature T) bool { return feature != 0 })
 	}
-	low, high := compute.Extremes(features)
+	low, high := simd.Extremes(features)
 	return c.Range.IsFar(c.decode(float64(low))) || high != low && c.Range.IsFar(c.decode(float64(high)))
 }

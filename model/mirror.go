@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
@@ -43,9 +45,9 @@ func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*tensor.Dense, err
 }
 
 // mirrorImages mirrors x's rows, which have this shape, just as training did.
-func mirrorImages[T compute.Float](x *tensor.Dense, shape []int) *tensor.Dense {
+func mirrorImages[T simd.Float](x *tensor.Dense, shape []int) *tensor.Dense {
 	images := compute.Images{Count: dense.Len(x), Channels: shape[0], Height: shape[1], Width: shape[2]}
 	mirrored := dense.Zeros(x.Dtype(), x.Shape()...)
-	compute.MoveImages(dense.Floats[T](mirrored), dense.Floats[T](x), images, slices.Repeat([]compute.Move{{Mirror: true}}, images.Count))
+	conv.MoveImages(dense.Floats[T](mirrored), dense.Floats[T](x), images, slices.Repeat([]conv.Move{{Mirror: true}}, images.Count))
 	return mirrored
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -122,7 +123,7 @@ func (m *missMap) measure(
 		some := m.places(dense.Rows(x, first, first+n), predicted.Slice(first, first+n, 0, targets))
 		places, products := simd.Dense(some.RawMatrix().Data, n, anchors.Cols), simd.Dense(buffer, n, anchors.Rows)
 		gemm.Multiply(products, -2, places.N(), anchors.T(), 0)
-		compute.Spans(n, 64*anchors.Rows, func(from, to int) {
+		parallel.Spans(n, 64*anchors.Rows, func(from, to int) {
 			for i := from; i < to; i++ {
 				distances := products.Row(i)
 				floats.Add(distances, m.norms)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -97,7 +97,7 @@ func (m *Model) interpret(values []float64) Prediction {
 	}
 	label := floats.MaxIdx(values)
 	floats.Scale(1/cmp.Or(m.spec.Temperature, 1), values)
-	logTotal := compute.LogSumExp(values)
+	logTotal := elementwise.LogSumExp(values)
 	for j, score := range values {
 		values[j] = math.Exp(score - logTotal)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
@@ -16,7 +17,7 @@ import (
 )
 
 // plainConvolution computes unit(patch·filter + bias, the patch's mean square) by the definition.
-func plainConvolution(c compute.Convolution, x, filters, bias []float64, unit func(product, meanSquare float64) float64) []float64 {
+func plainConvolution(c conv.Convolution, x, filters, bias []float64, unit func(product, meanSquare float64) float64) []float64 {
 	size := c.Channels * c.Size[0] * c.Size[1]
 	at := func(image, filter, line, across int) float64 {
 		product, squares := bias[filter], 0.0
@@ -47,7 +48,7 @@ func plainConvolution(c compute.Convolution, x, filters, bias []float64, unit fu
 	return out
 }
 
-func drawConvolution(t *rapid.T) (c compute.Convolution) {
+func drawConvolution(t *rapid.T) (c conv.Convolution) {
 	number := func(name string, from, to int) int { return rapid.IntRange(from, to).Draw(t, name) }
 	c.Images = compute.Images{Count: number("images", 1, 5), Channels: number("channels", 1, 9), Height: number("height", 9, 14), Width: number("width", 9, 19)}
 	c.Outputs, c.Homogeneous, c.Pooled = number("outputs", 1, 18), true, rapid.Bool().Draw(t, "pooled")

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/op"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/gorgonia"
@@ -62,7 +62,7 @@ func (l *Standardize) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	}
 	means, gains := make([]float64, s.sample.Shape()[1]), make([]float64, s.sample.Shape()[1])
 	eachChannel(s.sample, func(c int, values []float64) {
-		values = slices.DeleteFunc(values, compute.UsualOf(values).Wild)
+		values = slices.DeleteFunc(values, stats.Trim(values).Outlier)
 		var deviation float64
 		means[c], deviation = stat.PopMeanStdDev(values, nil)
 		low, high := slices.Min(values), slices.Max(values)
@@ -108,7 +108,7 @@ func (l *Unskew) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	}
 	powers := make([]float64, s.sample.Shape()[1])
 	s.fill(&l.Power, func() []float64 {
-		eachChannel(s.head(2000), func(c int, values []float64) { powers[c] = compute.UnskewingPower(values) })
+		eachChannel(s.head(2000), func(c int, values []float64) { powers[c] = stats.UnskewingPower(values) })
 		return powers
 	}, len(powers))
 	return nil

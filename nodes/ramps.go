@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/op"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -49,7 +49,7 @@ func (l *Ramps) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	rows := dense.Flat(s.sample)
 	eachChannel(rows, func(feature int, values []float64) {
 		slices.Sort(values)
-		knots := compute.Knots(values, steps)
+		knots := stats.Knots(values, steps)
 		source = append(source, slices.Repeat([]float64{float64(feature)}, len(knots)-1)...)
 		low, high = append(low, knots[:len(knots)-1]...), append(high, knots[1:]...)
 	})

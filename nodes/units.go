@@ -4,9 +4,9 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -66,7 +66,7 @@ func (s *starter) clusters(k kernel.Kernel, t **tensor.Dense, shape ...int) {
 	}
 	s.fill(t, func() []float64 {
 		rows := simd.Dense(dense.Float64s(s.sample), dense.Len(s.sample), dense.RowSize(s.sample))
-		return compute.KMeans(rows, shape[0], s.rng)
+		return stats.KMeans(rows, shape[0], s.rng)
 	}, shape...)
 	pace(k, *t)
 }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -22,7 +23,7 @@ func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
 	// A point's squared distance from an anchor is, but for the anchor's own norm, ‖point‖² − 2·point·anchor.
 	r, squares, scaled := simd.For[float32](), make([]float32, len(gains)), make([]float32, len(gains))
 	r.Multiply(squares, gains, gains)
-	inner, norms := product(points.N(), scaledColumns(anchors, squares).T()), make([]float32, points.Rows)
+	inner, norms := compute.Product(points.N(), scaledColumns(anchors, squares).T()), make([]float32, points.Rows)
 	for row := range norms {
 		r.Multiply(scaled, points.Row(row), squares)
 		norms[row] = r.Dot(scaled, points.Row(row))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -66,7 +66,7 @@ func (c *calibration) curve(values []float64) curve {
 
 // rises returns by how much each class's logit rises from each knot to the next.
 func (p curve) rises() simd.Matrix[float64] {
-	rises := ridge.Zeros[float64](p.own.Rows, p.own.Cols)
+	rises := simd.Zeros[float64](p.own.Rows, p.own.Cols)
 	for at, own := range p.own.Data {
 		k := at % rises.Cols
 		rises.Data[at] = math.Exp(p.shared[k]+p.ofClass[at/rises.Cols]+own) * (knots[k+1] - knots[k])
@@ -84,7 +84,7 @@ func place(score float64) (knot int, share float64) {
 }
 
 func (c *calibration) logits(p curve) simd.Matrix[float64] {
-	rises, logits := p.rises(), ridge.Zeros[float64](c.scores.Rows, c.classes)
+	rises, logits := p.rises(), simd.Zeros[float64](c.scores.Rows, c.classes)
 	for class := range c.classes {
 		heights := floats.CumSum(make([]float64, rises.Cols), rises.Row(class))
 		for i := range logits.Rows {
@@ -105,13 +105,13 @@ func (c *calibration) logits(p curve) simd.Matrix[float64] {
 // cost returns the log loss of all the rows plus the prior's, and sets its gradient.
 func (c *calibration) cost(p, grad curve) (cost float64) {
 	logits, rises, target := c.logits(p), p.rises(), make([]float64, c.classes)
-	errs, doubt := ridge.Zeros[float64](logits.Rows, c.classes), 0.3/float64(logits.Rows+2)
+	errs, doubt := simd.Zeros[float64](logits.Rows, c.classes), 0.3/float64(logits.Rows+2)
 	for i, label := range c.labels {
 		for class := range target { // a little doubt in each label keeps the slopes finite where no row is wrong
 			target[class] = c.weights[i] * doubt / float64(c.classes)
 		}
 		target[label] += c.weights[i] * (1 - doubt)
-		cost += compute.CrossEntropy(logits.Row(i), target, errs.Row(i), 1)
+		cost += elementwise.CrossEntropy(logits.Row(i), target, errs.Row(i), 1)
 	}
 	for class := range c.classes {
 		within, own := make([]float64, rises.Cols), grad.own.Row(class)
@@ -171,7 +171,7 @@ func (p curve) prior(grad curve) (cost float64) {
 // calibrate fits a calibration to the scores of a table's rows, less their means.
 // It returns its layers and those rows' logits.
 func calibrate(centred, odds matrix, means []float64, t *table) ([]nodes.Layer, simd.Matrix[float64]) {
-	c := &calibration{scores: ridge.Zeros[float64](t.len(), t.outputs), odds: odds, labels: t.labels,
+	c := &calibration{scores: simd.Zeros[float64](t.len(), t.outputs), odds: odds, labels: t.labels,
 		weights: t.weights, classes: t.outputs}
 	for at, score := range centred.Data {
 		c.scores.Data[at] = min(max(float64(score)+means[at%c.classes], knots[0]), knots[len(knots)-1]) - knots[0]
@@ -186,7 +186,7 @@ func calibrate(centred, odds matrix, means []float64, t *table) ([]nodes.Layer, 
 func (p curve) layers(dt tensor.Dtype) []nodes.Layer {
 	rises, classes := p.rises(), p.own.Rows
 	var codes []code
-	weights, bias := ridge.Zeros[float64](len(rises.Data)+classes, classes), slices.Clone(p.bias)
+	weights, bias := simd.Zeros[float64](len(rises.Data)+classes, classes), slices.Clone(p.bias)
 	for at, rise := range rises.Data {
 		class, k := at/rises.Cols, at%rises.Cols
 		codes = append(codes, code{feature: class, low: knots[k], high: knots[k+1]})

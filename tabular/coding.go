@@ -8,9 +8,9 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/stat"
@@ -177,9 +177,9 @@ func numberCodes(values []float64, fill float64, steps int) (codes []code) {
 	if steps < 2 {
 		return codes
 	}
-	knots := compute.Knots(values, steps)
+	knots := stats.Knots(values, steps)
 	if steps >= mostSteps { // the tails get ramps of their own
-		knots = append(knots, compute.Quantile(values, 0.02), compute.Quantile(values, 0.98))
+		knots = append(knots, stats.Quantile(values, 0.02), stats.Quantile(values, 0.98))
 		slices.Sort(knots)
 		knots = slices.Compact(knots)
 	}
@@ -194,9 +194,9 @@ func fences(sorted []float64) (low, high float64) {
 	const quartilesApart = 1.35 // standard deviations
 	var spread float64
 	for tail := 0.25; spread == 0; tail /= 2 {
-		spread = (compute.Quantile(sorted, 1-tail) - compute.Quantile(sorted, tail)) / quartilesApart
+		spread = (stats.Quantile(sorted, 1-tail) - stats.Quantile(sorted, tail)) / quartilesApart
 	}
-	median := compute.Quantile(sorted, 0.5)
+	median := stats.Quantile(sorted, 0.5)
 	return median - fence*spread, median + fence*spread
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
@@ -34,21 +35,21 @@ func (f *fitting) directions(ctx context.Context, l lesson, rng *rand.Rand) (mat
 	for round := range rounds {
 		points := features
 		if round > 0 {
-			points = product(features.N(), root.T())
+			points = compute.Product(features.N(), root.T())
 		}
 		gradients, err := f.gradients(ctx, l, points, rng)
 		if err != nil {
 			return root, err
 		}
 		if round > 0 {
-			gradients = product(gradients.N(), root.N())
+			gradients = compute.Product(gradients.N(), root.N())
 		}
-		var squares []float32
-		if root, squares = principal(gradients, most, rng); !(squares[0] > 0) {
+		var squares []float64
+		if root, squares = linalg.Principal(gradients, most, 6, rng); !(squares[0] > 0) {
 			break // the targets are constant
 		}
 		for i, square := range squares {
-			simd.For[float32]().Affine(root.Row(i), root.Row(i), 0, float32(math.Sqrt(float64(square/squares[0]))), 0)
+			simd.For[float32]().Affine(root.Row(i), root.Row(i), 0, float32(math.Sqrt(square/squares[0])), 0)
 		}
 	}
 	directions := zeros(root.Rows, sample.Cols)
@@ -78,9 +79,8 @@ func (f *fitting) gradients(ctx context.Context, l lesson, points matrix, rng *r
 		return matrix{}, err
 	}
 	draws := min(outputs, 4)
-	driver, signs, gradients := ridge.Around(problem.Kernel, points), zeros(n, outputs), zeros(draws*n, points.Cols)
-	head := &compute.Expansion[float32]{Weights: solution.Alpha}
-	head.Out = compute.Planes[float32]{Data: signs.Data, Channels: outputs, Positions: 1}
+	signs, gradients := zeros(n, outputs), zeros(draws*n, points.Cols)
+	driver, head := compute.NewPairs(problem.Kernel, points, points), compute.Expand(signs, solution.Alpha)
 	driver.Forward(head, true)
 	for draw := range draws {
 		for at := range signs.Data {

@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/model"
@@ -92,7 +91,7 @@ func (f *fitting) newModel(ctx context.Context, spec model.Spec, blended matrix)
 // residuals returns the targets of the judged rows less some predictions of them, in the targets' own units.
 // No row had a part in its own prediction, so they are errors such as new rows will have.
 func (f *fitting) residuals(predictions matrix) simd.Matrix[float64] {
-	targets, residuals := f.judged.targets(f.scaling), ridge.Zeros[float64](predictions.Rows, predictions.Cols)
+	targets, residuals := f.judged.targets(f.scaling), simd.Zeros[float64](predictions.Rows, predictions.Cols)
 	for at, prediction := range predictions.Data {
 		residuals.Data[at] = float64(targets.Data[at]-prediction) * f.scaling.deviation[at%residuals.Cols]
 	}
@@ -116,7 +115,7 @@ func (f *fitting) judgeLogits(logits simd.Matrix[float64]) (s model.Stage) {
 	total := floats.Sum(f.judged.weights)
 	for i, label := range f.judged.labels {
 		row, weight := logits.Row(i), f.judged.weights[i]/total
-		s.Loss += weight * (compute.LogSumExp(row) - row[label])
+		s.Loss += weight * (elementwise.LogSumExp(row) - row[label])
 		if floats.MaxIdx(row) != label {
 			s.Error += weight
 		}
@@ -132,7 +131,7 @@ func (f *fitting) judgeTeam(t *team) model.Stage {
 	}
 	s := f.judgeResiduals(f.residuals(predictions))
 	if f.judged.labels != nil {
-		scores := ridge.Zeros[float64](predictions.Rows, predictions.Cols)
+		scores := simd.Zeros[float64](predictions.Rows, predictions.Cols)
 		for at, score := range predictions.Data {
 			scores.Data[at] = float64(score) + f.scaling.mean[at%scores.Cols]
 		}

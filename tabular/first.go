@@ -5,7 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/train"
 )
@@ -96,7 +98,7 @@ func (f *fitting) byCodes(ctx context.Context, l lesson, radial *view, steps int
 	// Distances are kept in the principal directions alone, so that solving and predicting cost less.
 	const rows, mostDirections = 6000, 96
 	gains := radial.gains()
-	directions, _ := principal(scaledColumns(f.sample.Band(0, min(f.sample.Rows, rows)), gains), mostDirections, rng)
+	directions, _ := linalg.Principal(scaledColumns(f.sample.Band(0, min(f.sample.Rows, rows)), gains), mostDirections, 6, rng)
 	return m.layer(scaledColumns(directions, gains), curve), nil
 }
 
@@ -107,7 +109,7 @@ func (f *fitting) byDirections(ctx context.Context, l lesson, rng *rand.Rand) (f
 		return firstLayer{}, err
 	}
 	n := directions.Rows
-	radial := newView(product(l.codes.N(), directions.T()), make([]int, n), slices.Repeat([]float32{1}, n),
+	radial := newView(compute.Product(l.codes.N(), directions.T()), make([]int, n), slices.Repeat([]float32{1}, n),
 		radialVariance)
 	m := newMetric(radial, f.codeView(l, linearVariance))
 	curve, err := f.learn(ctx, l, m, briefSteps, rng)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/memory"
@@ -87,7 +87,7 @@ type fitting struct {
 	sample                    matrix // the codes of the first training rows, which the first layers learn from
 
 	room     int64 // bytes for the matrix that is factored
-	cholesky compute.Cholesky[float32]
+	cholesky linalg.Cholesky[float32]
 	saved    saved
 	written  time.Time
 }

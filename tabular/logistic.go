@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/train"
@@ -45,7 +46,7 @@ func (p *logisticFit) loss(coefficients, gradient []float64, counts func(row int
 	for row, label := range p.labels {
 		if counts(row) {
 			target[label] = float32(p.weights[row])
-			loss += compute.CrossEntropy(logits.Row(row), target, errs.Row(row), 1)
+			loss += elementwise.CrossEntropy(logits.Row(row), target, errs.Row(row), 1)
 			target[label] = 0
 		}
 	}
@@ -82,7 +83,7 @@ func (f *fitting) fitLogistic(ctx context.Context) (*logistic, error) {
 	t := f.training.head(n)
 	p := &logisticFit{features: zeros(n, codes+1), labels: t.labels, weights: t.weights, classes: classes}
 	for i := range n {
-		compute.Multiply(p.features.Row(i)[:codes], f.sample.Row(i), gains)
+		simd.Multiply(p.features.Row(i)[:codes], f.sample.Row(i), gains)
 		p.features.Row(i)[codes] = 1
 	}
 	// The penalty falls while the first fold gains by it.
@@ -104,7 +105,7 @@ func (f *fitting) fitLogistic(ctx context.Context) (*logistic, error) {
 		clear(start) // another fold's coefficients have seen this one's rows
 		p.fit(start, penalty, func(row int) bool { return row%folds == fold })
 		slopes := p.slopes(start).Sub(0, 0, classes, codes)
-		logits := product(p.features.Sub(0, 0, n, codes).N(), slopes.T())
+		logits := compute.Product(p.features.Sub(0, 0, n, codes).N(), slopes.T())
 		for row := fold; row < n; row += folds {
 			copy(leftOut.Row(row), logits.Row(row))
 		}
@@ -119,6 +120,6 @@ func (f *fitting) fitLogistic(ctx context.Context) (*logistic, error) {
 		return l, nil
 	}
 	held, err := f.heldOut.codes(ctx, f.coding, 0, f.heldOut.len())
-	l.judged = product(held.N(), l.slopes.N())
+	l.judged = compute.Product(held.N(), l.slopes.N())
 	return l, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/engine/simd"
 )
 
 // A machine predicts K(point, centres)·α + codes·slopes.
@@ -28,9 +29,9 @@ func (f *fitting) problem(ctx context.Context, l firstLayer, t *table) ridge.Pro
 
 func (f *fitting) read(ctx context.Context, l firstLayer, t *table, from, to int) (points, linear matrix, err error) {
 	codes, err := t.codes(ctx, f.coding, from, to)
-	points = product(codes.N(), l.Projection.T())
+	points = compute.Product(codes.N(), l.Projection.T())
 	for i := range codes.Rows {
-		compute.Multiply(codes.Row(i), codes.Row(i), l.Linear)
+		simd.Multiply(codes.Row(i), codes.Row(i), l.Linear)
 	}
 	return points, codes, err
 }
@@ -39,7 +40,7 @@ func (f *fitting) read(ctx context.Context, l firstLayer, t *table, from, to int
 func (f *fitting) predict(ctx context.Context, m *machine, t *table) (matrix, error) {
 	const chunk = 1024
 	var gemm compute.Gemm[float32]
-	all, driver := zeros(t.len(), m.Alpha.Cols), ridge.Around(compute.MixtureKernel(m.Shape), m.Centers)
+	all, driver := zeros(t.len(), m.Alpha.Cols), compute.NewPairs(compute.MixtureKernel(m.Shape), m.Centers, m.Centers)
 	for from := 0; from < t.len(); from += chunk {
 		points, linear, err := f.read(ctx, m.firstLayer, t, from, min(t.len(), from+chunk))
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
@@ -121,7 +122,7 @@ func (f *fitting) learn(ctx context.Context, l lesson, m *metric, steps int, rng
 		m.linear.feed(rows)
 		for i, row := range rows {
 			copy(dense.Matrix[float32](targets).Row(i), l.targets.Row(row))
-			variances[i] = float32(1 / l.weights[row])
+			variances[i] = float32(ridge.Variance(l.weights[row]))
 		}
 		return nil
 	}

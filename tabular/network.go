@@ -50,7 +50,7 @@ func (f *fitting) layers(teams []*team, logistic matrix, bias []float64) []nodes
 
 // ofCodes returns the layer that multiplies the centred codes by some weights.
 func (f *fitting) ofCodes(weights matrix) *nodes.Dense {
-	bias := product(simd.Dense(f.coding.mean, 1, weights.Rows).N(), weights.N()).Data
+	bias := compute.Product(simd.Dense(f.coding.mean, 1, weights.Rows).N(), weights.N()).Data
 	simd.For[float32]().Affine(bias, bias, 0, -1, 0)
 	return &nodes.Dense{Width: weights.Cols, Weights: f.tensor(weights),
 		Bias: dense.As(f.dtype(), dense.Of(bias, len(bias)))}

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
 )
 
 // mostBins is the most parts that a column is cut into.
@@ -69,7 +69,7 @@ func cutNumber(codes matrix, j int) cut {
 	for i := range values {
 		values[i] = float64(codes.Row(i)[j])
 	}
-	knots := compute.Knots(slices.Sorted(slices.Values(values)), mostBins-1)
+	knots := stats.Knots(slices.Sorted(slices.Values(values)), mostBins-1)
 	c := cut{bins: make([]uint8, codes.Rows), count: len(knots), codes: []int{j}}
 	for i, value := range values {
 		bin, _ := slices.BinarySearch(knots, value)

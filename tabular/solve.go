@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/memory"
@@ -52,7 +52,7 @@ func (f *fitting) centers() int {
 // solveOnCenters fits a machine to all the rows by conjugate gradients.
 // If it is stopped before the first step, the machine stays as it was.
 func (f *fitting) solveOnCenters(ctx context.Context, m *machine) error {
-	f.cholesky = compute.Cholesky[float32]{} // its memory is needed
+	f.cholesky = linalg.Cholesky[float32]{} // its memory is needed
 	run, unknowns := memory.On(f.data), float64(f.centers()+len(f.coding.codes))
 	run.Held += 8 * unknowns * unknowns
 	if err := run.Check(f.Memory); err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -19,7 +18,7 @@ import (
 
 type matrix = simd.Matrix[float32]
 
-func zeros(rows, cols int) matrix { return ridge.Zeros[float32](rows, cols) }
+func zeros(rows, cols int) matrix { return simd.Zeros[float32](rows, cols) }
 
 // A table is some rows of a set, with what is to be learnt of each.
 type table struct {

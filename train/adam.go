@@ -7,8 +7,8 @@ import (
 	"math"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
 	"gorgonia.org/gorgonia"
@@ -99,7 +99,7 @@ func inPlace(v gorgonia.Value) (*tensor.Dense, error) {
 
 func step[T simd.Float](w, grad, moments *tensor.Dense, c simd.Adam[float64]) {
 	state := dense.Matrix[T](moments)
-	compute.Adam(dense.Floats[T](w), dense.Floats[T](grad), state.Row(0), state.Row(1),
+	elementwise.Adam(dense.Floats[T](w), dense.Floats[T](grad), state.Row(0), state.Row(1),
 		simd.Adam[T]{Beta1: T(c.Beta1), Beta2: T(c.Beta2), Step: T(c.Step), Epsilon: T(c.Epsilon), Shrink: T(c.Shrink)})
 }
 

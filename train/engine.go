@@ -3,8 +3,8 @@ package train
 import (
 	"slices"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -24,9 +24,9 @@ func (e adder) Add(a, b tensor.Tensor, opts ...tensor.FuncOpt) (tensor.Tensor, e
 	case sum == nil || x == nil || y == nil || given.Incr() != nil:
 		return e.StandardEngine.Add(a, b, opts...)
 	case sum.Dtype() == tensor.Float32:
-		compute.Add(dense.Floats[float32](sum), dense.Floats[float32](x), dense.Floats[float32](y))
+		elementwise.Add(dense.Floats[float32](sum), dense.Floats[float32](x), dense.Floats[float32](y))
 	default:
-		compute.Add(dense.Floats[float64](sum), dense.Floats[float64](x), dense.Floats[float64](y))
+		elementwise.Add(dense.Floats[float64](sum), dense.Floats[float64](x), dense.Floats[float64](y))
 	}
 	return sum, nil
 }

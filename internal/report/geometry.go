@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
@@ -23,7 +23,8 @@ type geometry struct {
 // newGeometry centres x in place.
 func newGeometry(x *mat.Dense) geometry {
 	centre(x)
-	return geometry{products(x), x.RawMatrix().Rows}
+	products := compute.Product(view(x).N(), view(x).T())
+	return geometry{asDense(products), products.Rows}
 }
 
 // centre subtracts from each column its mean.
@@ -38,15 +39,7 @@ func centre(x *mat.Dense) {
 	}
 }
 
-// products returns x·xᵀ.
-func products(x *mat.Dense) *mat.Dense { return multiply(view(x).N(), view(x).T(), x.RawMatrix().Rows) }
-
-// multiply returns a·b, which has cols columns. gonum's own product is several times slower.
-func multiply(a, b simd.Factor[float64], cols int) *mat.Dense {
-	c := mat.NewDense(a.Rows, cols, nil)
-	new(compute.Gemm[float64]).Multiply(view(c), 1, a, b, 0)
-	return c
-}
+func asDense(m simd.Matrix[float64]) *mat.Dense { return mat.NewDense(m.Rows, m.Cols, m.Data) }
 
 func view(x *mat.Dense) simd.Matrix[float64] {
 	raw := x.RawMatrix()
@@ -99,26 +92,16 @@ type component struct {
 	share  float64
 }
 
-// principalComponents returns the first two, by subspace iteration: stat.PC would find them all, which takes minutes for a convolution's output.
-func (g geometry) principalComponents() (components [2]component, err error) {
-	const spareVectors, rounds = 10, 20
-	width, rng := min(g.rows, len(components)+spareVectors), rand.New(rand.NewPCG(0, 0))
-	basis := mat.NewDense(g.rows, width, nil)
-	basis.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, basis)
-	var svd mat.SVD
-	for range rounds {
-		if !svd.Factorize(multiply(view(g.products).N(), view(basis).N(), width), mat.SVDThinU) {
-			return components, errors.New("its principal components did not converge")
-		}
-		svd.UTo(basis)
-	}
-	variances, total := svd.Values(nil), g.products.Trace()
+// principalComponents returns the first two of some centred rows.
+func principalComponents(x *mat.Dense) (components [2]component) {
+	const iterations = 20
+	directions, squares := linalg.Principal(view(x), len(components), iterations, rand.New(rand.NewPCG(0, 0)))
+	scores, total := compute.Product(directions.N(), view(x).T()), math.Pow(mat.Norm(x, 2), 2)
 	for c := range components {
-		components[c].scores = make([]float64, g.rows)
-		if c < width && total > 0 {
-			floats.ScaleTo(components[c].scores, math.Sqrt(variances[c]), mat.Col(nil, c, basis))
-			components[c].share = variances[c] / total
+		components[c].scores = make([]float64, scores.Cols)
+		if c < len(squares) && total > 0 {
+			components[c] = component{scores.Row(c), squares[c] / total}
 		}
 	}
-	return components, nil
+	return components
 }

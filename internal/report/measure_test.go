@@ -27,8 +27,8 @@ func TestPrincipalComponentsMatchGonum(t *testing.T) {
 	if !pc.PrincipalComponents(x, nil) {
 		t.Fatal("gonum found no components")
 	}
-	got, err := newGeometry(x).principalComponents()
-	testkit.Must(t, err)
+	centre(x)
+	got := principalComponents(x)
 	var axes, scores mat.Dense
 	pc.VectorsTo(&axes)
 	scores.Mul(x, &axes)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"
@@ -32,7 +33,8 @@ func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, 
 		}
 	}
 	f := finding{layer: l, width: dense.RowSize(output), kernel: l.next, losses: s.modelLosses}
-	g := newGeometry(mat.NewDense(s.rows, f.width, dense.Float64s(output)))
+	x := mat.NewDense(s.rows, f.width, dense.Float64s(output))
+	g := newGeometry(x)
 	median := g.medianDistance()
 	if f.kernel == nil {
 		f.kernel = kernel.Gaussian{Sigma: median / 2}
@@ -40,7 +42,7 @@ func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, 
 	f.gram = g.gram(f.kernel)
 	f.alignment = alignment(f.gram, s.ideal())
 	var err error
-	if f.components, err = g.principalComponents(); err == nil && l.end < len(m.Spec().Layers) {
+	if f.components = principalComponents(x); l.end < len(m.Spec().Layers) {
 		f.losses, err = probe(ctx, g, median, s)
 	}
 	return f, err
@@ -68,24 +70,15 @@ func probe(ctx context.Context, g geometry, median float64, s *sample) ([]float6
 	return best, nil
 }
 
-// leaveOneOut returns what kernel ridge regression about the mean predicts for each row when it is fitted to all the others:
-// yᵢ − (A⁻¹y)ᵢ / A⁻¹ᵢᵢ, where A = gram + ridge·I. It overwrites gram.
+// leaveOneOut returns what kernel ridge regression about the mean predicts for each row when it is fitted to all the others.
 func leaveOneOut(gram *mat.Dense, ridge float64, targets *mat.Dense) (*mat.Dense, error) {
-	n, p := targets.Dims()
-	a := mat.NewSymDense(n, gram.RawMatrix().Data)
-	for i := range n {
-		a.SetSym(i, i, a.At(i, i)+ridge)
+	var cholesky linalg.Cholesky[float64]
+	if err := cholesky.FactorCopy(view(gram), ridge); err != nil {
+		return nil, errors.Wrap(err, "the probe")
 	}
-	var factor mat.Cholesky
-	if !factor.Factorize(a) {
-		return nil, errors.New("the probe's kernel matrix is not positive definite")
-	}
-	if err := factor.InverseTo(a); err != nil {
-		return nil, errors.Wrap(err, "the probe's kernel matrix")
-	}
-	centred := mat.DenseCopyOf(targets)
-	centre(centred)
-	predicted := multiply(view(mat.DenseCopyOf(a)).N(), view(centred).N(), p)
-	predicted.Apply(func(i, j int, weight float64) float64 { return targets.At(i, j) - weight/a.At(i, i) }, predicted)
-	return predicted, nil
+	residuals := mat.DenseCopyOf(targets)
+	centre(residuals)
+	cholesky.LeaveOneOut(view(residuals), view(residuals), view(residuals))
+	residuals.Sub(targets, residuals)
+	return residuals, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
@@ -164,7 +165,7 @@ func (s *sample) losses(outputs *mat.Dense) []float64 {
 // ideal returns the kernel matrix that layer-wise training aims for.
 func (s *sample) ideal() *mat.Dense {
 	if s.labels != nil {
-		return products(s.targets)
+		return asDense(compute.Product(view(s.targets).N(), view(s.targets).T()))
 	}
 	_, p := s.targets.Dims()
 	deviation := 1.0

@@ -27,11 +27,11 @@ func exporterOf(layerType string) exporter {
 	return map[string]exporter{
 		"sequence": exportSequence, "parallel": exportParallel, "each_step": exportEachStep,
 		"dense": exportDense, "units": exportUnits, "expansion": exportExpansion, "fourier": exportFourier,
-		"relu": elementwise("Relu"), "tanh": elementwise("Tanh"), "dropout": elementwise("Identity"),
+		"relu": pointwise("Relu"), "tanh": pointwise("Tanh"), "dropout": pointwise("Identity"),
 		"standardize": exportStandardize, "scale": exportScale, "batch_norm": exportBatchNorm,
 		"unskew": exportUnskew, "lrn": exportLRN, "ramps": exportRamps,
 		"conv": exportConv, "fourier_conv": exportFourierConv, "decorrelate": exportDecorrelate,
-		"homogeneous_conv": exportHomogeneousConv, "augment": elementwise("Identity"), "residual": exportResidual,
+		"homogeneous_conv": exportHomogeneousConv, "augment": pointwise("Identity"), "residual": exportResidual,
 		"max_pool": exportMaxPool, "average_pool": exportAveragePool, "global_pool": exportGlobalPool,
 	}[layerType]
 }

@@ -3,7 +3,7 @@ package onnx
 import (
 	"cmp"
 
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 )
@@ -22,7 +22,7 @@ func exportConv(l layer, x value) (value, error) {
 
 func exportHomogeneousConv(l layer, x value) (value, error) {
 	p := l.compare(l.patches(x, *l.Windows["window"]), l.tensor("filters"))
-	lengths := l.op("Sqrt", l.plus(l.mean(l.op("Mul", p.x, p.x)), compute.LengthFloor))
+	lengths := l.op("Sqrt", l.plus(l.mean(l.op("Mul", p.x, p.x)), conv.LengthFloor))
 	shifted := l.op("Add", p.innerProducts(), lengths)
 	return l.images(l.op("Div", l.op("Mul", shifted, shifted), lengths)), nil
 }

@@ -1,11 +1,11 @@
 package onnx
 
 import (
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 )
 
-func elementwise(op string) exporter {
+func pointwise(op string) exporter {
 	return func(l layer, x value) (value, error) { return l.op(op, x), nil }
 }
 
@@ -16,7 +16,7 @@ func exportStandardize(l layer, x value) (value, error) {
 }
 
 func exportBatchNorm(l layer, x value) (value, error) {
-	deviation := l.op("Sqrt", l.plus(l.perChannel("variance"), compute.NormEpsilon))
+	deviation := l.op("Sqrt", l.plus(l.perChannel("variance"), elementwise.NormEpsilon))
 	x = l.op("Div", l.op("Sub", x, l.perChannel("mean")), deviation)
 	if l.tensor("gain") != nil {
 		x = l.op("Add", l.op("Mul", x, l.perChannel("gain")), l.perChannel("bias"))

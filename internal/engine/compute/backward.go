@@ -1,37 +1,15 @@
 package compute
 
-import "github.com/mercer/mercer/internal/engine/simd"
+import (
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
 
 // Grads says where the gradients of a [Pairs] go. Those left empty are not computed.
-type Grads[T Float] struct {
+type Grads[T simd.Float] struct {
 	Rows    []T // laid out as the source is
 	Centers simd.Factor[T]
 	Phase   []T
-}
-
-// partials is one result, summed in shards that no two threads share.
-type partials[T Float] struct {
-	buffer     []T
-	shards     int
-	rows, cols int
-}
-
-func (s *partials[T]) reset(shards, rows, cols int) {
-	s.shards, s.rows, s.cols = shards, rows, cols
-	resize(&s.buffer, shards*rows*cols)
-}
-
-func (s *partials[T]) shard(i int) simd.Matrix[T] {
-	return simd.Dense(s.buffer[i*s.rows*s.cols:], s.rows, s.cols)
-}
-
-// sum adds some rows of every shard into the first, in order, and returns them.
-func (s *partials[T]) sum(from, to int) simd.Matrix[T] {
-	r, total := simd.For[T](), s.shard(0).Band(from, to-from)
-	for i := 1; i < s.shards; i++ {
-		r.Combine(total.Data, 1, total.Data, 1, s.shard(i).Band(from, to-from).Data)
-	}
-	return total
 }
 
 // grid cuts the backward pass into tasks. A further shard of rows costs a copy of the centres' gradients,
@@ -42,7 +20,7 @@ func (p *Pairs[T]) grid(h Head[T]) (rowShards, centerShards int) {
 	const negligible = 4096 // multiply-adds of work for each element that the shards copy
 	points := p.Centers.points
 	rowShards, centerShards = 1, 1
-	for tasks := 2; tasks <= min(mostTasks, p.work(h)/grain); tasks *= 2 {
+	for tasks := 2; tasks <= min(mostTasks, p.work(h)/parallel.Grain); tasks *= 2 {
 		byRows, byCenters := rowShards*points.Rows*(points.Cols+h.cost()), 2*centerShards*p.rows*points.Cols
 		affordable := func(copies int) bool { return tasks <= fewTasks || copies*negligible <= p.work(h) }
 		moreRows := 2*rowShards <= p.blocks() && affordable(byRows)
@@ -69,31 +47,31 @@ func (p *Pairs[T]) Backward(h Head[T], g Grads[T]) {
 	rowShards, centerShards := p.grid(h)
 	h.startBackward(rowShards)
 	if forCenters {
-		p.centerGrads.reset(rowShards, points.Rows, roundUp(points.Cols, simd.For[T]().Lanes()))
-		p.centerSums.reset(rowShards, points.Rows, 1)
-		clear(p.centerSums.buffer)
-		resize(&p.unsorted, len(p.sorted))
+		p.centerGrads.Reset(rowShards, points.Rows, simd.RoundUp(points.Cols, simd.For[T]().Lanes()))
+		p.centerSums.Reset(rowShards, points.Rows, 1)
+		p.centerSums.Clear()
+		simd.Resize(&p.unsorted, len(p.sorted))
 	}
-	p.rowGrads.reset(centerShards-1, len(g.Rows), 1)
+	p.rowGrads.Reset(centerShards-1, len(g.Rows), 1)
 	p.run(rowShards*centerShards, 2*p.work(h), func(w *worker[T], task int) {
 		w.shard = task / centerShards
-		fromBlock, toBlock := share(p.blocks(), w.shard, rowShards)
-		from, to := share(p.pieces(), task%centerShards, centerShards)
+		fromBlock, toBlock := parallel.Share(p.blocks(), w.shard, rowShards)
+		from, to := parallel.Share(p.pieces(), task%centerShards, centerShards)
 		rowGrad := g.Rows
 		if forRows && task%centerShards > 0 {
-			rowGrad = p.rowGrads.shard(task%centerShards - 1).Data
+			rowGrad = p.rowGrads.Shard(task%centerShards - 1).Data
 		}
 		p.eachTile(w, fromBlock, toBlock, func(t tile) {
 			p.backwardTile(w, h, t, from, to, rowGrad, forCenters, t.first > fromBlock*p.blockRows)
 		})
 	})
 	if forRows && centerShards > 1 {
-		Spans(len(g.Rows), 16*centerShards, func(from, to int) {
-			simd.For[T]().Combine(g.Rows[from:to], 1, g.Rows[from:to], 1, p.rowGrads.sum(from, to).Data)
+		parallel.Spans(len(g.Rows), 16*centerShards, func(from, to int) {
+			simd.For[T]().Combine(g.Rows[from:to], 1, g.Rows[from:to], 1, p.rowGrads.Total(from, to).Data)
 		})
 	}
 	if forCenters {
-		Spans(points.Rows, 16*rowShards*points.Cols, func(from, to int) { p.finishCenters(g, from, to) })
+		parallel.Spans(points.Rows, 16*rowShards*points.Cols, func(from, to int) { p.finishCenters(g, from, to) })
 	}
 	h.finishBackward()
 }
@@ -112,11 +90,11 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 	if !needsColumns {
 		buffer = &w.columnsBuffer // it has served its purpose, and is in cache
 	}
-	columnGrads := matrix(buffer, p.depth(dims), t.width+p.overhang())
+	columnGrads := simd.Reuse(buffer, p.depth(dims), t.width+p.overhang())
 	if rowGrad != nil && p.shifts > 0 {
 		clear(columnGrads.Data) // the folds overlap, so none can start the sum
 	}
-	clear(resize(&w.columnSums, t.width))
+	clear(simd.Resize(&w.columnSums, t.width))
 	p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
 		weights := p.weigh(w, h, t, first, centers, sloped, keep)
 		if rowGrad != nil {
@@ -126,11 +104,11 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 			})
 		}
 		if forCenters {
-			grads := p.centerGrads.shard(w.shard).Band(first, centers.Rows)
+			grads := p.centerGrads.Shard(w.shard).Band(first, centers.Rows)
 			p.each(dims, grads.Cols, func(first, count, column int) {
-				r.Product(grads.Sub(0, first, grads.Rows, count), left(weights, t.count).N(), w.rows.Sub(column, 0, t.count, count), keep)
+				r.Product(grads.Sub(0, first, grads.Rows, count), weights.Left(t.count).N(), w.rows.Sub(column, 0, t.count, count), keep)
 			})
-			sums := p.centerSums.shard(w.shard).Band(first, centers.Rows).Data
+			sums := p.centerSums.Shard(w.shard).Band(first, centers.Rows).Data
 			r.Combine(sums, 1, sums, 1, w.rowSums)
 		}
 	})
@@ -144,12 +122,12 @@ func (p *Pairs[T]) backwardTile(w *worker[T], h Head[T], t tile, from, to int, r
 		}
 		r.Add(columnGrads, w.columns)
 	}
-	p.Source.unload(w, t, p.folding, left(columnGrads, t.count+p.overhang()), rowGrad)
+	p.Source.unload(w, t, p.folding, columnGrads.Left(t.count+p.overhang()), rowGrad)
 }
 
 // recomputes reports whether the backward pass has to compute the map's arguments again.
 func (p *Pairs[T]) recomputes(h Head[T]) bool {
-	return !p.cached && (p.Map.apply != nil || h.readsValues())
+	return !p.cached && (p.Map.Apply != nil || h.readsValues())
 }
 
 // weigh lets the head learn from a piece and, if it is sloped, returns the piece's W.
@@ -164,12 +142,12 @@ func (p *Pairs[T]) weigh(w *worker[T], h Head[T], t tile, first int, centers sim
 	if !sloped {
 		return weights
 	}
-	weights = matrix(&w.upstream, centers.Rows, t.width)
+	weights = simd.Reuse(&w.upstream, centers.Rows, t.width)
 	h.upstream(w, t, first, values, weights)
 	if p.Map.radial {
 		factor *= -2
 	}
-	resize(&w.rowSums, centers.Rows)
+	simd.Resize(&w.rowSums, centers.Rows)
 	if slope != nil {
 		w.simd.Weigh(weights, slope, w.rowSums, w.columnSums, factor)
 	}
@@ -178,7 +156,7 @@ func (p *Pairs[T]) weigh(w *worker[T], h Head[T], t tile, first int, centers sim
 
 func (p *Pairs[T]) finishCenters(g Grads[T], from, to int) {
 	r, dims := simd.For[T](), p.Centers.dims
-	total := p.centerGrads.sum(from, to)
+	total := p.centerGrads.Total(from, to)
 	if g.Phase != nil {
 		for i := range total.Rows {
 			g.Phase[from+i] = total.Row(i)[dims]
@@ -187,12 +165,12 @@ func (p *Pairs[T]) finishCenters(g Grads[T], from, to int) {
 	if g.Centers.Data == nil {
 		return
 	}
-	dst := part(g.Centers, from, 0, to-from, dims)
+	dst := g.Centers.Part(from, 0, to-from, dims)
 	if !p.Map.radial {
-		assign(r, dst.Matrix, simd.Factor[T]{Matrix: left(p.unfold(total, from), dims), Transposed: dst.Transposed})
+		dst.Matrix.Assign(r, simd.Factor[T]{Matrix: p.unfold(total, from).Left(dims), Transposed: dst.Transposed})
 		return
 	}
-	for i, sum := range p.centerSums.sum(from, to).Data {
+	for i, sum := range p.centerSums.Total(from, to).Data {
 		r.Combine(dst.Row(i), 1, total.Row(i), -sum, p.Centers.points.Row(from+i))
 	}
 }

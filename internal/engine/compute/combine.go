@@ -8,18 +8,18 @@ import (
 )
 
 // A profile is a map's values at some arguments, and its whole derivative there.
-type profile[T Float] struct{ value, slope []T }
+type profile[T simd.Float] struct{ value, slope []T }
 
 // into writes the map of src to p. The values may take the place of src.
 func (m Map[T]) into(p profile[T], src []T) {
-	if m.apply == nil {
+	if m.Apply == nil {
 		copy(p.value, src)
 		for i := range p.slope {
 			p.slope[i] = 1
 		}
 		return
 	}
-	slope, factor := m.apply(p.value, p.slope, src, true)
+	slope, factor := m.Apply(p.value, p.slope, src, true)
 	simd.For[T]().Affine(p.slope, slope, 0, factor, 0)
 }
 
@@ -35,7 +35,7 @@ func (m Map[T]) rescaled(inner, outer T) Map[T] {
 }
 
 // joinMaps returns the map that joins each further part's profile to that of the first.
-func joinMaps[T Float](parts []kernel.Kernel, join func(total, part profile[T])) Map[T] {
+func joinMaps[T simd.Float](parts []kernel.Kernel, join func(total, part profile[T])) Map[T] {
 	var maps []Map[T]
 	for _, part := range parts {
 		maps = append(maps, KernelMap[T](part))
@@ -44,7 +44,7 @@ func joinMaps[T Float](parts []kernel.Kernel, join func(total, part profile[T]))
 	return Map[T]{maps[0].radial, func(value, spare, src []T, _ bool) ([]T, T) {
 		buffer := scratch.Get().(*[]T)
 		defer scratch.Put(buffer)
-		rows := matrix(buffer, 3, len(src))
+		rows := simd.Reuse(buffer, 3, len(src))
 		arguments, total, part := rows.Row(0), profile[T]{value, spare}, profile[T]{rows.Row(1), rows.Row(2)}
 		copy(arguments, src)
 		maps[0].into(total, arguments)
@@ -56,15 +56,15 @@ func joinMaps[T Float](parts []kernel.Kernel, join func(total, part profile[T]))
 	}}
 }
 
-func addMap[T Float](total, part profile[T]) {
-	Accumulate(total.value, part.value)
-	Accumulate(total.slope, part.slope)
+func addMap[T simd.Float](total, part profile[T]) {
+	simd.Accumulate(total.value, part.value)
+	simd.Accumulate(total.slope, part.slope)
 }
 
 // multiplyMap follows the product rule.
-func multiplyMap[T Float](total, part profile[T]) {
-	Multiply(total.slope, total.slope, part.value)
-	Multiply(part.slope, part.slope, total.value)
-	Accumulate(total.slope, part.slope)
-	Multiply(total.value, total.value, part.value)
+func multiplyMap[T simd.Float](total, part profile[T]) {
+	simd.Multiply(total.slope, total.slope, part.value)
+	simd.Multiply(part.slope, part.slope, total.value)
+	simd.Accumulate(total.slope, part.slope)
+	simd.Multiply(total.value, total.value, part.value)
 }

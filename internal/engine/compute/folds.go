@@ -29,7 +29,7 @@ func (f folding) each(dims, total int, visit func(first, count, column int)) {
 }
 
 // regroup copies src to dst, having read each row's first dims elements as a matrix of runs with this many columns, and transposed it.
-func regroup[T Float](dst, src simd.Matrix[T], dims, run, columns int) {
+func regroup[T simd.Float](dst, src simd.Matrix[T], dims, run, columns int) {
 	for i := range src.Rows {
 		to, from := dst.Row(i), src.Row(i)
 		for column := range columns {
@@ -49,7 +49,7 @@ func (p *Pairs[T]) fold() {
 		p.folding = p.Source.fold()
 	}
 	if p.shifts > 0 {
-		p.points = matrix(&p.sorted, c.points.Rows, c.points.Cols)
+		p.points = simd.Reuse(&p.sorted, c.points.Rows, c.points.Cols)
 		regroup(p.points, c.points, c.dims, p.line, p.shifts+1)
 	}
 }
@@ -61,6 +61,6 @@ func (p *Pairs[T]) unfold(grads simd.Matrix[T], first int) simd.Matrix[T] {
 	}
 	dims := p.Centers.dims
 	unsorted := simd.Dense(p.unsorted[first*dims:], grads.Rows, dims)
-	regroup(unsorted, left(grads, dims), dims, p.line, p.depth(dims)/p.line)
+	regroup(unsorted, grads.Left(dims), dims, p.line, p.depth(dims)/p.line)
 	return unsorted
 }

@@ -1,10 +1,13 @@
 package compute
 
-import "github.com/mercer/mercer/internal/engine/simd"
+import (
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
 
-// panelBytes is the size of a packed operand that stays in the second-level cache while the other streams past.
+// PanelBytes is the size of a packed operand that stays in the second-level cache while the other streams past.
 // Processors with 512-bit vectors have at least twice the cache of the others.
-func panelBytes() int {
+func PanelBytes() int {
 	if simd.For[float32]().Lanes() >= 16 {
 		return 400 << 10
 	}
@@ -15,21 +18,21 @@ func panelBytes() int {
 const packedHeight = 96
 
 // streamedRows returns how many rows of a transposed first factor to read along at once, or 0 if it is better packed.
-func streamedRows[T Float](a simd.Factor[T], c simd.Matrix[T], shape triangles) int {
+func streamedRows[T simd.Float](a simd.Factor[T], c simd.Matrix[T], shape Triangles) int {
 	const narrowCols, tallest = 32, 1024
 	switch {
 	case !a.Transposed || a.Stride <= 2*packedHeight:
 		return 0
 	case c.Cols <= narrowCols: // each element is read about once, so packing cannot pay
 		return 32
-	case c.Rows <= tallest && a.Stride == skewed[T](a.Stride) && shape == triangles{}:
+	case c.Rows <= tallest && a.Stride == skewed[T](a.Stride) && shape == Triangles{}:
 		return 64 // the first-level cache holds that many rows of both factors
 	}
 	return 0
 }
 
 // skewed returns a stride of at least n whose rows do not crowd into a few sets of the cache.
-func skewed[T Float](n int) int {
+func skewed[T simd.Float](n int) int {
 	if n*simd.Size[T]()%256 == 0 {
 		return n + 64/simd.Size[T]()
 	}
@@ -37,79 +40,80 @@ func skewed[T Float](n int) int {
 }
 
 // Gemm multiplies matrices. It keeps its buffers, so one Gemm serves one goroutine, and must not be copied once used.
-type Gemm[T Float] struct {
+type Gemm[T simd.Float] struct {
 	scratch []gemmScratch[T]
 	now     multiplication[T]
 	run     func(thread, task int) // made once, since a factorisation takes hundreds of small products
-	small   []float64              // a factorisation's smallest blocks
 }
 
-type gemmScratch[T Float] struct {
+type gemmScratch[T simd.Float] struct {
 	a, c []T
 	b    packedFactor[T]
 }
 
-// A triangle is the half of a matrix, with its diagonal, that matters. The zero value is the whole matrix.
-type triangle int
+// A Triangle is the half of a matrix, with its diagonal, that matters. The zero value is the whole matrix.
+type Triangle int
 
+// The halves.
 const (
-	lower triangle = iota + 1
-	upper
+	Lower Triangle = iota + 1
+	Upper
 )
 
-// triangles lets a product a·b = c skip about half its work. The other half of a or b must hold zeros,
+// Triangles lets a product a·b = c skip about half its work. The other half of a or b must hold zeros,
 // and that of c, which can only be lower, is left in no particular state.
-type triangles struct{ a, b, c triangle }
+type Triangles struct{ A, B, C Triangle }
 
 // depths narrows the terms from to to of the sum, to those that are not zero for some rows and columns of c.
-func (t triangles) depths(from, to, row, rows, col, cols int) (int, int) {
-	switch t.a {
-	case lower:
+func (t Triangles) depths(from, to, row, rows, col, cols int) (int, int) {
+	switch t.A {
+	case Lower:
 		to = min(to, row+rows)
-	case upper:
+	case Upper:
 		from = max(from, row)
 	}
-	switch t.b {
-	case lower:
+	switch t.B {
+	case Lower:
 		from = max(from, col)
-	case upper:
+	case Upper:
 		to = min(to, col+cols)
 	}
-	if t.c == lower && col >= row+rows {
+	if t.C == Lower && col >= row+rows {
 		to = from
 	}
 	return from, to
 }
 
 // A summand is the terms from to to of the block of alpha·a·b that starts at a row and a column.
-type summand[T Float] struct {
+type summand[T simd.Float] struct {
 	alpha T
 	a, b  simd.Factor[T]
-	triangles
+	Triangles
 	row, col, from, to int
 	streams            bool // a is read in place, although it is transposed
 }
 
 // Multiply sets c = alpha·a·b + beta·c. With beta = 0, c is not read.
 func (g *Gemm[T]) Multiply(c simd.Matrix[T], alpha T, a, b simd.Factor[T], beta T) {
-	g.multiplyTriangles(c, alpha, a, b, beta, triangles{})
+	g.MultiplyTriangles(c, alpha, a, b, beta, Triangles{})
 }
 
-func (g *Gemm[T]) multiplyTriangles(c simd.Matrix[T], alpha T, a, b simd.Factor[T], beta T, shape triangles) {
+// MultiplyTriangles is [Gemm.Multiply] for matrices of which some are triangular.
+func (g *Gemm[T]) MultiplyTriangles(c simd.Matrix[T], alpha T, a, b simd.Factor[T], beta T, shape Triangles) {
 	if c.Rows == 0 || c.Cols == 0 {
 		return
 	}
-	m := multiplication[T]{c: c, beta: beta, whole: summand[T]{alpha: alpha, a: a, b: b, triangles: shape}}
-	_, m.depth = extent(a)
+	m := multiplication[T]{c: c, beta: beta, whole: summand[T]{alpha: alpha, a: a, b: b, Triangles: shape}}
+	_, m.depth = a.Extent()
 	// An element's sum is cut by depth alone, so the tasks may follow the number of threads.
-	m.depthStep = ceilDiv(m.depth, max(1, ceilDiv(m.depth, 800)))
+	m.depthStep = simd.CeilDiv(m.depth, max(1, simd.CeilDiv(m.depth, 800)))
 	m.width = panelWidth[T](c.Cols, m.depthStep)
 	if rows := streamedRows(a, c, shape); rows > 0 {
 		m.whole.streams, m.depthStep, m.width = true, rows, min(c.Cols, 64)
 	}
 	// A few last columns join the panel before them, since each panel costs a pass over a.
-	m.panels = ceilDiv(c.Cols-m.width/4, m.width)
-	workers := threads(m.panels*ceilDiv(c.Rows, 12), c.Rows*c.Cols*m.depth)
+	m.panels = simd.CeilDiv(c.Cols-m.width/4, m.width)
+	workers := parallel.Threads(m.panels*simd.CeilDiv(c.Rows, 12), c.Rows*c.Cols*m.depth)
 	m.height = bandHeight(c.Rows, m.panels, workers)
 	if len(g.scratch) < workers {
 		g.scratch = make([]gemmScratch[T], workers)
@@ -118,12 +122,12 @@ func (g *Gemm[T]) multiplyTriangles(c simd.Matrix[T], alpha T, a, b simd.Factor[
 		g.run = g.block
 	}
 	g.now = m
-	parallel(workers, m.panels*ceilDiv(c.Rows, m.height), g.run)
+	parallel.Run(workers, m.panels*simd.CeilDiv(c.Rows, m.height), g.run)
 	g.now = multiplication[T]{} // lets go of the matrices
 }
 
 // A multiplication is a product, cut into blocks of c.
-type multiplication[T Float] struct {
+type multiplication[T simd.Float] struct {
 	c     simd.Matrix[T]
 	beta  T
 	whole summand[T]
@@ -141,9 +145,9 @@ func (g *Gemm[T]) block(thread, task int) {
 	}
 	block := m.c.Sub(p.row, p.col, min(m.height, m.c.Rows-p.row), width)
 	// The first terms overwrite c, unless some blocks have no terms.
-	overwrites := m.beta == 0 && m.depth > 0 && p.triangles == triangles{}
+	overwrites := m.beta == 0 && m.depth > 0 && p.Triangles == Triangles{}
 	if m.beta != 1 && !overwrites {
-		scale(block, m.beta)
+		block.Scale(m.beta)
 	}
 	for k := 0; k < m.depth; k += m.depthStep {
 		p.from, p.to = p.depths(k, min(k+m.depthStep, m.depth), p.row, block.Rows, p.col, block.Cols)
@@ -154,8 +158,8 @@ func (g *Gemm[T]) block(thread, task int) {
 }
 
 // panelWidth returns how many columns of this depth fit the cache, in whole register tiles where it can.
-func panelWidth[T Float](cols, depth int) int {
-	fitting := min(256, panelBytes()/simd.Size[T]()/max(1, depth))
+func panelWidth[T simd.Float](cols, depth int) int {
+	fitting := min(256, PanelBytes()/simd.Size[T]()/max(1, depth))
 	tile := max(16, 64/simd.Size[T]()*simd.For[float32]().Lanes()/4)
 	return min(cols, max(tile, fitting/tile*tile))
 }
@@ -164,20 +168,20 @@ func panelWidth[T Float](cols, depth int) int {
 func bandHeight(rows, panels, workers int) int {
 	bands := 1
 	if workers > 1 && panels < 4*workers {
-		bands = min(ceilDiv(rows, 12), roundUp(ceilDiv(2*workers, panels), workers))
+		bands = min(simd.CeilDiv(rows, 12), simd.RoundUp(simd.CeilDiv(2*workers, panels), workers))
 	}
-	return roundUp(ceilDiv(rows, bands), 6)
+	return simd.RoundUp(simd.CeilDiv(rows, bands), 6)
 }
 
 // multiply handles one panel of b.
 func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
 	r := simd.For[T]()
-	s.b.pack(part(p.b, p.from, p.col, p.to-p.from, c.Cols))
+	s.b.pack(p.b.Part(p.from, p.col, p.to-p.from, c.Cols))
 	if p.alpha != 1 {
 		s.b.scale(p.alpha)
 	}
 	height := packedHeight
-	if p.streams && p.triangles == (triangles{}) {
+	if p.streams && p.Triangles == (Triangles{}) {
 		height = c.Rows
 	}
 	for i := 0; i < c.Rows; i += height {
@@ -186,10 +190,10 @@ func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
 		if from >= to {
 			continue
 		}
-		band := part(p.a, p.row+i, from, out.Rows, to-from)
+		band := p.a.Part(p.row+i, from, out.Rows, to-from)
 		if band.Transposed && band.Stride > 2*packedHeight && !p.streams {
 			// Walking down long rows would miss the cache at every step.
-			packed := matrix(&s.a, to-from, out.Rows)
+			packed := simd.Reuse(&s.a, to-from, out.Rows)
 			r.Copy(packed, band.Matrix)
 			band = packed.T()
 		}
@@ -197,13 +201,19 @@ func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
 			s.b.multiply(out, band, from-p.from, keep)
 			continue
 		}
-		wide := matrix(&s.c, out.Rows, s.b.cols)
+		wide := simd.Reuse(&s.c, out.Rows, s.b.cols)
 		s.b.multiply(wide, band, from-p.from, false)
 		if keep {
-			r.Add(out, left(wide, c.Cols))
+			r.Add(out, wide.Left(c.Cols))
 		} else {
-			r.Copy(out, left(wide, c.Cols))
+			r.Copy(out, wide.Left(c.Cols))
 		}
 	}
 	s.b.data = nil // which may be the caller's
+}
+
+// AddLower adds alpha·a·b to the lower triangle of c, which is all that a Cholesky factorisation reads, in half the time of a
+// product.
+func (g *Gemm[T]) AddLower(c simd.Matrix[T], alpha T, a, b simd.Factor[T]) {
+	g.MultiplyTriangles(c, alpha, a, b, 1, Triangles{C: Lower})
 }

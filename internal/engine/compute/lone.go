@@ -13,11 +13,11 @@ func (p *Pairs[T]) SuitsLone() bool { return p.Map.radial && p.Centers.points.Ro
 func (p *Pairs[T]) ExpandLone(out, row []T, weights simd.Matrix[T]) {
 	p.run(1, 0, func(w *worker[T], _ int) {
 		r, c := w.simd, p.Centers
-		centred, difference := resize(&w.rowsBuffer, len(row)), resize(&w.flipped, len(row))
+		centred, difference := simd.Resize(&w.rowsBuffer, len(row)), simd.Resize(&w.flipped, len(row))
 		r.Combine(centred, 1, row, -1, c.origin)
 		norm, sums := r.Dot(centred, centred), simd.Dense(out, 1, len(out))
 		for first := 0; first < c.points.Rows; first += loneCenters {
-			values := resize(&w.args, min(loneCenters, c.points.Rows-first))
+			values := simd.Resize(&w.args, min(loneCenters, c.points.Rows-first))
 			for i := range values {
 				center, norms := c.points.Row(first+i), norm+c.norms[first+i]
 				if values[i] = norms - 2*r.Dot(centred, center); values[i] <= norms/1024 { // too many digits were lost
@@ -25,7 +25,7 @@ func (p *Pairs[T]) ExpandLone(out, row []T, weights simd.Matrix[T]) {
 					values[i] = r.Dot(difference, difference)
 				}
 			}
-			p.Map.apply(values, resize(&w.spare, len(values)), values, false)
+			p.Map.Apply(values, simd.Resize(&w.spare, len(values)), values, false)
 			r.Product(sums, simd.Dense(values, 1, len(values)).N(), weights.Band(first, len(values)), first > 0)
 		}
 	})

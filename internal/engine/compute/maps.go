@@ -8,18 +8,18 @@ import (
 )
 
 // A Map is the scalar function that follows the product.
-type Map[T Float] struct {
+type Map[T simd.Float] struct {
 	radial bool // its argument is a squared distance, not an inner product
-	// apply writes the function of src to value. If sloped, it also returns the derivative
+	// Apply writes the function of src to value. If sloped, it also returns the derivative
 	// as factor·slope, where slope is value or spare. It is nil for the identity.
-	apply func(value, spare, src []T, sloped bool) (slope []T, factor T)
+	Apply func(value, spare, src []T, sloped bool) (slope []T, factor T)
 }
 
 // Radial reports whether the map is of squared distances.
 func (m Map[T]) Radial() bool { return m.radial }
 
 // KernelMap returns the profile of a fused kernel. One that has no vector routine is called for each pair.
-func KernelMap[T Float](k kernel.Kernel) Map[T] {
+func KernelMap[T simd.Float](k kernel.Kernel) Map[T] {
 	r := simd.For[T]()
 	matern := func(m simd.Matern[T]) Map[T] {
 		return Map[T]{true, func(value, spare, src []T, _ bool) ([]T, T) {
@@ -70,7 +70,7 @@ func KernelMap[T Float](k kernel.Kernel) Map[T] {
 }
 
 // FourierMap returns √(2/features)·cos.
-func FourierMap[T Float](features int) Map[T] {
+func FourierMap[T simd.Float](features int) Map[T] {
 	r, amplitude := simd.For[T](), T(math.Sqrt(2/float64(features)))
 	return Map[T]{false, func(value, spare, src []T, sloped bool) ([]T, T) {
 		if sloped {

@@ -9,10 +9,13 @@ import (
 
 // A Mixture is the Gram matrix, among some points, of a rough and a smooth kernel: a·exp(−r) + exp(−s·r²).
 // Its shape is (log a, log s). Both kernels share one product, as do their gradients.
-type Mixture[T Float] struct {
-	squares, rough, roughSlope, smooth []T
-	norms, near, ones                  []T
-	gemm                               Gemm[T]
+type Mixture[T simd.Float] struct {
+	squares, rough, roughSlope, smooth, ones []T
+
+	distances Pairs[T]
+	rows      Rows[T]
+	centers   Centers[T]
+	gemm      Gemm[T]
 }
 
 // MixtureKernel returns the kernel that has this shape.
@@ -23,20 +26,19 @@ func MixtureKernel(shape []float64) kernel.Kernel {
 	}
 }
 
-func exp[T Float](x T) T { return T(math.Exp(float64(x))) }
+func exp[T simd.Float](x T) T { return T(math.Exp(float64(x))) }
 
-// Forward writes the Gram matrix of points, which should lie around the origin.
+// Forward writes the Gram matrix of points.
 func (m *Mixture[T]) Forward(gram []T, points simd.Matrix[T], shape []T) {
-	const tolerance = 2e-6 // a distance this small beside the norms is rounding, and counts as 0
 	r, n := simd.For[T](), points.Rows
-	squares, norms := matrix(&m.squares, n, n), resize(&m.norms, n)
-	m.gemm.Multiply(squares, 1, points.N(), points.T(), 0)
-	for i := range norms {
-		norms[i] = squares.Row(i)[i]
-	}
-	r.Distances(squares, norms, norms, resize(&m.near, n), tolerance)
-	r.Matern(resize(&m.rough, n*n), resize(&m.roughSlope, n*n), m.squares, simd.Matern[T]{Scale: 1, Inverse: -1})
-	r.Gaussian(resize(&m.smooth, n*n), m.squares, -exp(shape[1]))
+	// A learnt metric can spread the points over thousands of length scales. One product would then lose the distances
+	// between neighbours, and the matrix would be far from positive definite. The driver measures those again.
+	m.rows.Matrix = points
+	m.distances.Map, m.distances.Source, m.distances.Centers = Map[T]{radial: true}, &m.rows, &m.centers
+	m.centers.Set(m.distances.Map, points.N(), nil)
+	m.distances.Forward(Into(simd.Reuse(&m.squares, n, n)), false)
+	r.Matern(simd.Resize(&m.rough, n*n), simd.Resize(&m.roughSlope, n*n), m.squares, simd.Matern[T]{Scale: 1, Inverse: -1})
+	r.Gaussian(simd.Resize(&m.smooth, n*n), m.squares, -exp(shape[1]))
 	r.Combine(gram, exp(shape[0]), m.rough, 1, m.smooth)
 }
 
@@ -54,10 +56,7 @@ func (m *Mixture[T]) Backward(pointsGrad, shapeGrad []T, points simd.Matrix[T], 
 	w := simd.Dense(m.roughSlope, n, n)
 	r.Multiply(w.Data, w.Data, upstream)
 	r.Combine(w.Data, a/2, w.Data, -s, m.smooth)
-	ones := resize(&m.ones, n)
-	for i := range ones {
-		ones[i] = 1
-	}
+	ones := simd.Ones(&m.ones, n)
 	for i := range n {
 		w.Row(i)[i] = 0
 		w.Row(i)[i] = -r.Dot(w.Row(i), ones)

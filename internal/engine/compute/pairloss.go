@@ -33,7 +33,7 @@ func (s pairSums) inverseNorms() float64 {
 }
 
 // sumPairs returns the sums of some elements, without their number. It may overwrite ideal.
-func sumPairs[T Float](d Discrepancy, values, ideal []T) (sums pairSums) {
+func sumPairs[T simd.Float](d Discrepancy, values, ideal []T) (sums pairSums) {
 	switch r := simd.For[T](); d {
 	case Absolute:
 		for i, v := range values {
@@ -57,7 +57,7 @@ func (d Discrepancy) of(total pairSums) float64 {
 }
 
 // pairGradient writes the gradient of some elements, given the sums of all.
-func pairGradient[T Float](d Discrepancy, total pairSums, dst, values, ideal []T, upstream T) {
+func pairGradient[T simd.Float](d Discrepancy, total pairSums, dst, values, ideal []T, upstream T) {
 	perPair := upstream / T(total.pairs)
 	switch r := simd.For[T](); d {
 	case Absolute:
@@ -81,7 +81,7 @@ func pairGradient[T Float](d Discrepancy, total pairSums, dst, values, ideal []T
 }
 
 // MatrixLoss compares two matrices that are stored.
-type MatrixLoss[T Float] struct {
+type MatrixLoss[T simd.Float] struct {
 	Discrepancy Discrepancy
 	total       pairSums
 }
@@ -99,7 +99,7 @@ func (l *MatrixLoss[T]) Backward(grad, values, ideal []T, upstream T) {
 }
 
 // PairLoss is the head that compares the values with those of Ideal, and stores neither.
-type PairLoss[T Float] struct {
+type PairLoss[T simd.Float] struct {
 	unweighted[T]
 	Discrepancy Discrepancy
 	Ideal       Pairs[T] // of as many rows and centres; it is never run on its own
@@ -112,7 +112,7 @@ type PairLoss[T Float] struct {
 func (*PairLoss[T]) readsValues() bool { return true }
 
 func (l *PairLoss[T]) start(tiles int) bool {
-	clear(resize(&l.tiles, tiles))
+	clear(simd.Resize(&l.tiles, tiles))
 	return false
 }
 
@@ -127,7 +127,7 @@ func (l *PairLoss[T]) open(w *worker[T], t tile) {
 func (l *PairLoss[T]) ideal(w *worker[T], t tile, first, count int) simd.Matrix[T] {
 	args := l.Ideal.arguments(w.inner, t, first, l.Ideal.Centers.points.Band(first, count))
 	ideal, _, _ := l.Ideal.apply(w.inner, args, false)
-	clearFrom(ideal, t.count)
+	ideal.ClearFrom(t.count)
 	return ideal
 }
 
@@ -139,7 +139,7 @@ func (l *PairLoss[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T
 		l.open(w, t)
 	}
 	ideal := l.ideal(w, t, first, values.Rows)
-	clearFrom(values, t.count)
+	values.ClearFrom(t.count)
 	offset := func(center int) int { return min(max(center-first, 0), values.Rows) * t.width }
 	own, later := offset(t.first), offset(t.first+t.count)
 	once := sumPairs(l.Discrepancy, values.Data[own:later], ideal.Data[own:later])
@@ -158,5 +158,5 @@ func (l *PairLoss[T]) Value() T {
 
 func (l *PairLoss[T]) upstream(w *worker[T], t tile, first int, values, dst simd.Matrix[T]) {
 	pairGradient(l.Discrepancy, l.total, dst.Data, values.Data, l.ideal(w, t, first, dst.Rows).Data, l.Upstream)
-	clearFrom(dst, t.count)
+	dst.ClearFrom(t.count)
 }

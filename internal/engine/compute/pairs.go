@@ -1,6 +1,9 @@
 package compute
 
-import "github.com/mercer/mercer/internal/engine/simd"
+import (
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
 
 const (
 	// cacheBytes is the most that one op keeps between its forward and backward passes.
@@ -9,8 +12,8 @@ const (
 	cacheDims = 48
 	// pieceCenters is the height of a piece: whole strips of the product, and whole vectors when transposed.
 	pieceCenters = 96
-	// mapCost is what a map costs for one pair, in multiply-adds.
-	mapCost = 24
+	// MapCost is what a map costs for one pair, in multiply-adds.
+	MapCost = 24
 )
 
 // Pairs evaluates a map of every pair of a centre and a row, one cache-sized piece at a time.
@@ -18,7 +21,7 @@ const (
 //
 // A piece is laid out with centres down and rows across. Vectors then run along the rows, so the
 // centres, and the outputs of an expansion, may be any number without padding.
-type Pairs[T Float] struct {
+type Pairs[T simd.Float] struct {
 	Map     Map[T]
 	Source  Source[T]
 	Centers *Centers[T]
@@ -33,13 +36,13 @@ type Pairs[T Float] struct {
 	cache   []T // the map's arguments, tile after tile
 	workers []*worker[T]
 
-	rowGrads, centerGrads, centerSums partials[T]
+	rowGrads, centerGrads, centerSums parallel.Sums[T]
 
 	broad broadRows[T]
 }
 
 // A worker is one thread's view of its tile, and its buffers.
-type worker[T Float] struct {
+type worker[T simd.Float] struct {
 	simd    simd.Routines[T]
 	columns simd.Matrix[T]  // the tile's rows, one to a column
 	rows    simd.Matrix[T]  // the same, one to a row and padded to whole vectors
@@ -58,15 +61,15 @@ type worker[T Float] struct {
 	head, headRows, flipped                     []T
 }
 
-func (p *Pairs[T]) blocks() int        { return ceilDiv(p.rows, p.blockRows) }
-func (p *Pairs[T]) tilesPerBlock() int { return ceilDiv(p.blockRows, p.tileRows) }
+func (p *Pairs[T]) blocks() int        { return simd.CeilDiv(p.rows, p.blockRows) }
+func (p *Pairs[T]) tilesPerBlock() int { return simd.CeilDiv(p.blockRows, p.tileRows) }
 func (p *Pairs[T]) tiles() int         { return p.blocks() * p.tilesPerBlock() }
-func (p *Pairs[T]) pieces() int        { return ceilDiv(p.Centers.points.Rows, pieceCenters) }
-func (p *Pairs[T]) tileWidth() int     { return roundUp(p.tileRows, simd.For[T]().Lanes()) }
+func (p *Pairs[T]) pieces() int        { return simd.CeilDiv(p.Centers.points.Rows, pieceCenters) }
+func (p *Pairs[T]) tileWidth() int     { return simd.RoundUp(p.tileRows, simd.For[T]().Lanes()) }
 
 func (p *Pairs[T]) work(h Head[T]) int {
 	points := p.Centers.points
-	return p.rows * (points.Rows*(points.Cols+h.cost()+mapCost) + 16*points.Cols)
+	return p.rows * (points.Rows*(points.Cols+h.cost()+MapCost) + 16*points.Cols)
 }
 
 func (p *Pairs[T]) eachTile(w *worker[T], fromBlock, toBlock int, visit func(tile)) {
@@ -75,7 +78,7 @@ func (p *Pairs[T]) eachTile(w *worker[T], fromBlock, toBlock int, visit func(til
 		end := min(p.rows, (block+1)*p.blockRows)
 		for first := block * p.blockRows; first < end; first += p.tileRows {
 			count := min(p.tileRows, end-first)
-			visit(tile{index, first, count, roundUp(count, w.simd.Lanes())})
+			visit(tile{index, first, count, simd.RoundUp(count, w.simd.Lanes())})
 			index++
 		}
 	}
@@ -89,14 +92,14 @@ func (p *Pairs[T]) eachPiece(from, to int, visit func(first int, centers simd.Ma
 }
 
 func (p *Pairs[T]) run(tasks, work int, task func(w *worker[T], task int)) {
-	n := threads(tasks, work)
+	n := parallel.Threads(tasks, work)
 	for len(p.workers) < n {
 		p.workers = append(p.workers, &worker[T]{simd: simd.For[T]()})
 	}
 	for _, w := range p.workers {
 		w.loaded, w.holds = 0, 0
 	}
-	parallel(n, tasks, func(thread, i int) { task(p.workers[thread], i) })
+	parallel.Run(n, tasks, func(thread, i int) { task(p.workers[thread], i) })
 }
 
 // Forward hands every value to h. If a backward pass is to follow, it keeps what pays to keep.
@@ -105,22 +108,22 @@ func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 	p.fold()
 	p.broad.rows = p.broadSource()
 	tileRows := max(128, 16*simd.For[T]().Lanes())
-	want := max(64, min(tileRows+p.overhang()*3/2, tileRows+80, panelBytes()/simd.Size[T]()/p.depth(points.Cols))) &^ 15
+	want := max(64, min(tileRows+p.overhang()*3/2, tileRows+80, PanelBytes()/simd.Size[T]()/p.depth(points.Cols))) &^ 15
 	p.rows, p.blockRows, p.tileRows = p.Source.cut(want)
 	size := p.tiles() * p.tileWidth() * points.Rows
-	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.apply != nil || h.readsValues())
+	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.Apply != nil || h.readsValues())
 	if p.cached {
-		resize(&p.cache, size)
+		simd.Resize(&p.cache, size)
 	}
 	if out, stores := h.(*Planes[T]); stores && p.multiplyInto(out) {
 		return
 	}
 	shards := 1
 	if h.start(p.tiles()) {
-		shards = max(1, min(p.pieces(), p.work(h)/grain, 16)/p.blocks())
+		shards = max(1, min(p.pieces(), p.work(h)/parallel.Grain, 16)/p.blocks())
 	}
 	p.run(p.blocks()*shards, p.work(h), func(w *worker[T], task int) {
-		from, to := share(p.pieces(), task%shards, shards)
+		from, to := parallel.Share(p.pieces(), task%shards, shards)
 		p.eachTile(w, task/shards, task/shards+1, func(t tile) {
 			p.hold(w, t)
 			p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
@@ -153,29 +156,26 @@ func (p *Pairs[T]) load(w *worker[T], t tile, wantRows bool) {
 	c := p.Centers
 	depth, count := p.depth(c.dims), t.count+p.overhang()
 	dims := depth + c.points.Cols - c.dims
-	w.columns = matrix(&w.columnsBuffer, dims, t.width+p.overhang())
-	w.rows = matrix(&w.rowsBuffer, count, roundUp(dims, w.simd.Lanes()))
-	clear(resize(&w.norms, t.width))
+	w.columns = simd.Reuse(&w.columnsBuffer, dims, t.width+p.overhang())
+	w.rows = simd.Reuse(&w.rowsBuffer, count, simd.RoundUp(dims, w.simd.Lanes()))
+	clear(simd.Resize(&w.norms, t.width))
 	transposed := p.Source.load(w, t, p.folding, c.origin)
 	if dims > depth {
-		for len(w.ones) < count {
-			w.ones = append(w.ones, 1)
-		}
-		copy(w.columns.Row(depth), w.ones[:count]) // they meet the phases
+		copy(w.columns.Row(depth), simd.Ones(&w.ones, count)) // they meet the phases
 	}
 	if w.loaded != count { // otherwise the tile before left zeros there
-		clearFrom(w.columns, count)
+		w.columns.ClearFrom(count)
 		w.loaded = count
 	}
 	if wantRows && !transposed {
-		w.simd.Transpose(left(w.rows, dims), left(w.columns, count)) // nothing writes the padding, so it stays zero
+		w.simd.Transpose(w.rows.Left(dims), w.columns.Left(count)) // nothing writes the padding, so it stays zero
 	}
 }
 
 // place returns where a piece's arguments go: the cache, or the worker's buffer.
 func (p *Pairs[T]) place(w *worker[T], t tile, first, count int) simd.Matrix[T] {
 	if !p.cached {
-		return matrix(&w.args, count, t.width)
+		return simd.Reuse(&w.args, count, t.width)
 	}
 	return simd.Dense(p.cache[t.index*p.tileWidth()*p.Centers.points.Rows+first*t.width:], count, t.width)
 }
@@ -195,13 +195,13 @@ func (p *Pairs[T]) arguments(w *worker[T], t tile, first int, centers simd.Matri
 	}
 	// A distance this small beside the norms has lost too many digits, and is measured directly.
 	const tolerance = 1.0 / 1024
-	near := resize(&w.near, centers.Rows)
+	near := simd.Resize(&w.near, centers.Rows)
 	w.simd.Distances(args, p.Centers.norms[first:], w.norms, near, tolerance)
 	for i, count := range near {
 		if count == 0 {
 			continue
 		}
-		difference, row := resize(&w.spare, centers.Cols), args.Row(i)[:t.count]
+		difference, row := simd.Resize(&w.spare, centers.Cols), args.Row(i)[:t.count]
 		for j := 0; j < len(row) && count > 0; j++ {
 			if row[j] == 0 {
 				count--
@@ -214,13 +214,13 @@ func (p *Pairs[T]) arguments(w *worker[T], t tile, first int, centers simd.Matri
 }
 
 func (p *Pairs[T]) apply(w *worker[T], args simd.Matrix[T], sloped bool) (values simd.Matrix[T], slope []T, factor T) {
-	if p.Map.apply == nil {
+	if p.Map.Apply == nil {
 		return args, nil, 1
 	}
 	values = args
 	if p.cached {
-		values = matrix(&w.values, args.Rows, args.Cols)
+		values = simd.Reuse(&w.values, args.Rows, args.Cols)
 	}
-	slope, factor = p.Map.apply(values.Data, resize(&w.spare, len(args.Data)), args.Data, sloped)
+	slope, factor = p.Map.Apply(values.Data, simd.Resize(&w.spare, len(args.Data)), args.Data, sloped)
 	return values, slope, factor
 }

@@ -9,7 +9,8 @@ import (
 // A Window slides over an image. Each pair is vertical, then horizontal.
 type Window struct{ Size, Pad, Stride, Dilation [2]int }
 
-func (w Window) taps() int { return w.Size[0] * w.Size[1] }
+// Taps returns how many pixels the window covers.
+func (w Window) Taps() int { return w.Size[0] * w.Size[1] }
 
 // Reach returns how many pixels the window spans along an axis.
 func (w Window) Reach(axis int) int { return (w.Size[axis]-1)*w.Dilation[axis] + 1 }
@@ -22,9 +23,15 @@ func (w Window) Positions(axis, pixels int) int {
 // Images is the shape of an NCHW tensor.
 type Images struct{ Count, Channels, Height, Width int }
 
+// Elements returns the size of the tensor.
+func (s Images) Elements() int { return s.Planes() * s.Height * s.Width }
+
+// Planes returns the channels of all the images together, which is the number of elements at one pixel.
+func (s Images) Planes() int { return s.Count * s.Channels }
+
 // Patches is a source whose rows are the zero-padded patches of images, each flattened as C, H, W.
 // A block is an image, and a tile is some whole lines of its positions.
-type Patches[T Float] struct {
+type Patches[T simd.Float] struct {
 	Data []T
 	Images
 	Window
@@ -38,7 +45,7 @@ func (s *Patches[T]) cut(want int) (rows, block, tile int) {
 	// A tile is padded to whole vectors, and has a fixed cost of about half a vector.
 	lanes := max(8, simd.For[T]().Lanes())
 	cost := func(step int) int {
-		return lines/step*roundUp(step*across, lanes) + roundUp(lines%step*across, lanes) + lanes/2*ceilDiv(lines, step)
+		return lines/step*simd.RoundUp(step*across, lanes) + simd.RoundUp(lines%step*across, lanes) + lanes/2*simd.CeilDiv(lines, step)
 	}
 	best := 1
 	for step := 2; step <= lines && step*across <= want; step++ {
@@ -59,7 +66,7 @@ func (s *Patches[T]) fold() folding {
 
 // padded views a buffer as the padded channels of one image, one above the other.
 func (s *Patches[T]) padded(buffer *[]T) simd.Matrix[T] {
-	return matrix(buffer, s.Channels*(s.Height+2*s.Pad[0]), s.Width+2*s.Pad[1])
+	return simd.Reuse(buffer, s.Channels*(s.Height+2*s.Pad[0]), s.Width+2*s.Pad[1])
 }
 
 // image returns the tile's image in data, a channel to a row, and where its pixels lie in padded.
@@ -105,7 +112,7 @@ func (s *Patches[T]) load(w *worker[T], t tile, f folding, origin []T) bool {
 	if origin == nil {
 		return false
 	}
-	columns, rows := w.columns.Sub(0, 0, len(origin), t.count), left(w.rows, len(origin))
+	columns, rows := w.columns.Sub(0, 0, len(origin), t.count), w.rows.Left(len(origin))
 	w.simd.Transpose(rows, columns)
 	centre(w.simd, rows, rows, origin, w.norms)
 	w.simd.Transpose(columns, rows)

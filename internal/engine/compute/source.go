@@ -9,7 +9,7 @@ type tile struct {
 }
 
 // A Source supplies the rows of a [Pairs], a tile at a time.
-type Source[T Float] interface {
+type Source[T simd.Float] interface {
 	// cut returns the number of rows, and how they are cut: into blocks that one thread
 	// takes whole, and each block into tiles of about want rows.
 	cut(want int) (rows, block, tile int)
@@ -23,14 +23,14 @@ type Source[T Float] interface {
 }
 
 // Rows is a source whose rows are those of a matrix.
-type Rows[T Float] struct{ simd.Matrix[T] }
+type Rows[T simd.Float] struct{ simd.Matrix[T] }
 
 func (s *Rows[T]) cut(want int) (rows, block, tile int) {
-	tiles := ceilDiv(s.Rows, want)
+	tiles := simd.CeilDiv(s.Rows, want)
 	if s.Rows >= 64 {
-		tiles = roundUp(tiles, 2)
+		tiles = simd.RoundUp(tiles, 2)
 	}
-	tile = min(s.Rows, roundUp(ceilDiv(s.Rows, tiles), 16))
+	tile = min(s.Rows, simd.RoundUp(simd.CeilDiv(s.Rows, tiles), 16))
 	return s.Rows, tile, tile
 }
 
@@ -40,7 +40,7 @@ func (s *Rows[T]) load(w *worker[T], t tile, _ folding, origin []T) bool {
 	rows := s.Band(t.first, t.count)
 	if origin != nil {
 		centre(w.simd, w.rows, rows, origin, w.norms)
-		rows = left(w.rows, s.Cols)
+		rows = w.rows.Left(s.Cols)
 	}
 	w.simd.Transpose(w.columns.Sub(0, 0, s.Cols, t.count), rows)
 	return origin != nil

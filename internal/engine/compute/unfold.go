@@ -1,9 +1,12 @@
 package compute
 
-import "github.com/mercer/mercer/internal/engine/simd"
+import (
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
 
 // An Unfolder stores the patches of images as rows, for work that cannot be done a tile at a time.
-type Unfolder[T Float] struct {
+type Unfolder[T simd.Float] struct {
 	Patches[T]
 	workers []*worker[T]
 }
@@ -11,13 +14,13 @@ type Unfolder[T Float] struct {
 // eachImage visits each image as one tile, with its rows among patches.
 func (u *Unfolder[T]) eachImage(patches []T, visit func(w *worker[T], t tile, rows simd.Matrix[T])) {
 	positions, size := u.lines()*u.across(), u.Channels*u.Size[0]*u.Size[1]
-	n := threads(u.Count, 16*len(patches))
+	n := parallel.Threads(u.Count, 16*len(patches))
 	for len(u.workers) < n {
 		u.workers = append(u.workers, &worker[T]{simd: simd.For[T]()})
 	}
-	parallel(n, u.Count, func(thread, image int) {
+	parallel.Run(n, u.Count, func(thread, image int) {
 		w, t := u.workers[thread], tile{first: image * positions, count: positions}
-		w.columns = matrix(&w.columnsBuffer, size, positions)
+		w.columns = simd.Reuse(&w.columnsBuffer, size, positions)
 		visit(w, t, simd.Dense(patches[t.first*size:], positions, size))
 	})
 }

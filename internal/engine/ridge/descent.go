@@ -3,8 +3,8 @@ package ridge
 import (
 	"math"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -39,7 +39,7 @@ type Descent[T simd.Float] struct {
 	unknowns int
 	driver   *compute.Pairs[T]
 	design   simd.Matrix[T]
-	cholesky compute.Cholesky[float64]
+	cholesky linalg.Cholesky[float64]
 	gemm     compute.Gemm[T]
 }
 
@@ -57,21 +57,9 @@ func (d *Descent[T]) Start(centers int) error {
 	if err != nil {
 		return err
 	}
-	d.centers, d.unknowns = clone(points), centers+linear.Cols
-	d.driver, d.design = Around(d.Kernel, d.centers), Zeros[T](chunk, d.unknowns)
-	for _, extra := range []float64{0, 1e-10, 1e-7} { // times the diagonal, against rounding
-		normal := d.cholesky.Room(d.unknowns)
-		if err := d.estimate(normal); err != nil {
-			return err
-		}
-		for j := range normal.Rows {
-			normal.Row(j)[j] *= 1 + extra
-		}
-		if d.cholesky.Factor(d.Ridge * jitter) {
-			return nil
-		}
-	}
-	return errors.WithStack(ErrIndefinite)
+	d.centers, d.unknowns = simd.CopyAs[T](points), centers+linear.Cols
+	d.driver, d.design = compute.NewPairs(d.Kernel, d.centers, d.centers), simd.Zeros[T](chunk, d.unknowns)
+	return d.cholesky.Factor(d.unknowns, d.estimate)
 }
 
 // rows returns some rows of the design matrix, which last until the next call.
@@ -82,7 +70,7 @@ func (d *Descent[T]) rows(from, to int) (simd.Matrix[T], error) {
 	}
 	design := d.design.Band(0, to-from)
 	d.driver.Source = &compute.Rows[T]{Matrix: points}
-	d.driver.Forward(&compute.Planes[T]{Data: design.Data, Channels: d.unknowns, Positions: 1}, false)
+	d.driver.Forward(compute.Into(design), false)
 	if linear.Cols > 0 {
 		simd.For[T]().Copy(design.Sub(0, d.centers.Rows, to-from, linear.Cols), linear)
 	}
@@ -94,7 +82,7 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	var gemm compute.Gemm[float64]
 	n, m := d.Targets.Rows, d.centers.Rows
 	affordable := int(min(float64(n)/20, 2*sampleWork/float64(d.unknowns)/float64(d.unknowns)))
-	sample, wide := min(n, max(sampled*d.unknowns, affordable)), Zeros[float64](chunk, d.unknowns)
+	sample, wide := min(n, max(sampled*d.unknowns, affordable)), simd.Zeros[float64](chunk, d.unknowns)
 	normal.Clear()
 	for from := 0; from < sample; from += chunk {
 		if err := d.Visit(0, mostSteps*n); err != nil {
@@ -119,13 +107,14 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	for j := m; j < d.unknowns; j++ {
 		normal.Row(j)[j] += d.Ridge
 	}
+	linalg.AddRidge(normal, d.Ridge*jitter)
 	return nil
 }
 
 // pass returns the transpose of AᵀW·U. For each chunk of rows, fill sets those of U.
 func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.Matrix[float64], error) {
 	n, outputs := d.Targets.Rows, d.Targets.Cols
-	total, part, buffer := Zeros[float64](outputs, d.unknowns), Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
+	total, part, buffer := simd.Zeros[float64](outputs, d.unknowns), simd.Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
 	for from := 0; from < n; from += chunk {
 		if err := d.Visit(d.Steps*n+from, mostSteps*n); err != nil {
 			return total, err
@@ -157,24 +146,24 @@ func (d *Descent[T]) begin() error {
 		}
 	})
 	if err == nil {
-		zero := Zeros[float64](residual.Rows, residual.Cols)
+		zero := simd.Zeros[float64](residual.Rows, residual.Cols)
 		d.State = State{Value: zero, Residual: residual, Direction: d.precondition(residual), Objective: objective}
 	}
 	return err
 }
 
 func (d *Descent[T]) precondition(residual simd.Matrix[float64]) simd.Matrix[float64] {
-	r, columns := simd.For[float64](), Zeros[float64](residual.Cols, residual.Rows)
+	r, columns := simd.For[float64](), simd.Zeros[float64](residual.Cols, residual.Rows)
 	r.Transpose(columns, residual)
 	d.cholesky.Solve(columns, columns)
-	rows := Zeros[float64](residual.Rows, residual.Cols)
+	rows := simd.Zeros[float64](residual.Rows, residual.Cols)
 	r.Transpose(rows, columns)
 	return rows
 }
 
 // columns returns the transpose of a part of the state, in the problem's precision.
 func columns[T simd.Float](rows simd.Matrix[float64]) simd.Matrix[T] {
-	out := Zeros[T](rows.Cols, rows.Rows)
+	out := simd.Zeros[T](rows.Cols, rows.Rows)
 	for at, value := range rows.Data {
 		out.Row(at % rows.Cols)[at/rows.Cols] = T(value)
 	}
@@ -190,12 +179,9 @@ func (d *Descent[T]) times() (simd.Matrix[float64], error) {
 	if err != nil {
 		return product, err
 	}
-	penalty := clone(direction)
+	penalty := simd.CopyAs[T](direction)
 	d.driver.Source = &compute.Rows[T]{Matrix: d.centers}
-	d.driver.Forward(&compute.Expansion[T]{
-		Out:     compute.Planes[T]{Data: penalty.Data, Channels: penalty.Cols, Positions: 1},
-		Weights: direction.Band(0, m),
-	}, false)
+	d.driver.Forward(compute.Expand(penalty, direction.Band(0, m)), false)
 	for output := range product.Rows {
 		for j, value := range d.Direction.Row(output) {
 			product.Row(output)[j] += d.Ridge * (float64(penalty.Row(j)[output]) + jitter*value)

@@ -2,10 +2,8 @@
 package ridge
 
 import (
-	"slices"
-
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 )
@@ -15,35 +13,14 @@ import (
 type Problem[T simd.Float] struct {
 	Kernel  kernel.Kernel // fused
 	Ridge   float64
-	Targets simd.Matrix[T]
-	Weights []float64 // all positive
+	Targets simd.Matrix[T] // with no gaps
+	Weights []float64      // all positive
 	// Read returns some rows' points and linear features, with no gaps. There may be none of the latter.
 	Read func(from, to int) (points, linear simd.Matrix[T], err error)
 }
 
 // A Solution holds the parts of f. The centres are the points of the first rows.
 type Solution[T simd.Float] struct{ Centers, Alpha, Slopes simd.Matrix[T] }
-
-// ErrIndefinite is the cause of an error when a matrix cannot be factored.
-var ErrIndefinite = errors.New("the kernel matrix is not positive definite: check the kernel, or raise the penalty")
-
-// Zeros returns a new matrix.
-func Zeros[T simd.Float](rows, cols int) simd.Matrix[T] {
-	return simd.Dense(make([]T, rows*cols), rows, cols)
-}
-
-func clone[T simd.Float](m simd.Matrix[T]) simd.Matrix[T] {
-	m.Data = slices.Clone(m.Data)
-	return m
-}
-
-// Around returns a driver of k between any rows and these centres.
-func Around[T simd.Float](k kernel.Kernel, centers simd.Matrix[T]) *compute.Pairs[T] {
-	driver := &compute.Pairs[T]{Map: compute.KernelMap[T](k), Centers: &compute.Centers[T]{}}
-	driver.Source = &compute.Rows[T]{Matrix: centers}
-	driver.Centers.Set(driver.Map, centers.N(), nil)
-	return driver
-}
 
 // ExactRows returns the most rows that [Problem.Exact] should be given, in this many bytes.
 func ExactRows[T simd.Float](memory int64) int {
@@ -53,36 +30,33 @@ func ExactRows[T simd.Float](memory int64) int {
 
 // Exact makes every row a centre. It also returns what each row is predicted to be by the fit to all the others.
 // It works in cholesky, so that one matrix can serve many problems.
-func (p Problem[T]) Exact(cholesky *compute.Cholesky[T]) (s Solution[T], leftOut simd.Matrix[T], err error) {
+func (p Problem[T]) Exact(cholesky *linalg.Cholesky[T]) (s Solution[T], leftOut simd.Matrix[T], err error) {
 	n, outputs := p.Targets.Rows, p.Targets.Cols
 	points, linear, err := p.Read(0, n)
 	if err != nil {
 		return s, leftOut, err
 	}
 	var gemm compute.Gemm[T]
-	factor := func(jitter T) bool {
-		gram := cholesky.Room(n)
-		Around(p.Kernel, points).Forward(cholesky.Head(), false)
+	err = cholesky.Factor(n, func(gram simd.Matrix[T]) error {
+		compute.NewPairs(p.Kernel, points, points).Forward(compute.Into(gram), false)
 		if linear.Cols > 0 {
 			gemm.AddLower(gram, 1, linear.N(), linear.T())
 		}
 		for i, weight := range p.Weights {
-			gram.Row(i)[i] += T(p.Ridge/weight) + jitter*gram.Row(i)[i]
+			// A ridge that is lost in the rounding of the diagonal would leave the solution no correct digit.
+			gram.Row(i)[i] += T(p.Ridge*Variance(weight)) + linalg.Rounding[T]()*gram.Row(i)[i]
 		}
-		return cholesky.Factor(0)
+		return nil
+	})
+	if err != nil {
+		return s, leftOut, err
 	}
-	// A ridge that is lost in the rounding of the diagonal would let a factorisation succeed with no correct digit.
-	rounding := map[int]T{4: 1e-5, 8: 1e-13}[simd.Size[T]()]
-	if !slices.ContainsFunc([]T{rounding, 1e-3, 1e-1}, factor) {
-		return s, leftOut, errors.WithStack(ErrIndefinite)
-	}
-	s = Solution[T]{clone(points), Zeros[T](n, outputs), Zeros[T](linear.Cols, outputs)}
-	cholesky.Solve(s.Alpha, p.Targets)
-	gemm.Multiply(s.Slopes, 1, linear.T(), s.Alpha.N(), 0)
-	diagonal, leftOut := make([]T, n), Zeros[T](n, outputs)
-	cholesky.InverseDiagonal(diagonal)
-	for i, entry := range diagonal {
-		simd.For[T]().Combine(leftOut.Row(i), 1, p.Targets.Row(i), -1/entry, s.Alpha.Row(i))
-	}
-	return s, leftOut, nil
+	alpha, leftOut := simd.Zeros[T](n, outputs), simd.Zeros[T](n, outputs)
+	cholesky.LeaveOneOut(leftOut, alpha, p.Targets)
+	simd.For[T]().Combine(leftOut.Data, 1, p.Targets.Data, -1, leftOut.Data)
+	return Solution[T]{simd.CopyAs[T](points), alpha, compute.Product(linear.T(), alpha.N())}, leftOut, nil
 }
+
+// Variance returns the variance of a row's noise, relative to that of a row of weight 1.
+// It is bounded so that it fits a float32. A row at that bound already counts for nothing.
+func Variance(weight float64) float64 { return min(1/weight, 1e12) }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
@@ -16,8 +16,8 @@ import (
 type matrix = simd.Matrix[float64]
 
 func problem(rows int) Problem[float64] {
-	rng, points, linear := rand.New(rand.NewPCG(1, 0)), Zeros[float64](rows, 2), Zeros[float64](rows, 1)
-	p := Problem[float64]{Kernel: kernel.Laplacian{Sigma: 2}, Ridge: 0.3, Targets: Zeros[float64](rows, 2)}
+	rng, points, linear := rand.New(rand.NewPCG(1, 0)), simd.Zeros[float64](rows, 2), simd.Zeros[float64](rows, 1)
+	p := Problem[float64]{Kernel: kernel.Laplacian{Sigma: 2}, Ridge: 0.3, Targets: simd.Zeros[float64](rows, 2)}
 	for i := range rows {
 		a, b, c := rng.NormFloat64(), rng.NormFloat64(), rng.NormFloat64()
 		copy(points.Row(i), []float64{a, b})
@@ -43,10 +43,10 @@ func predict(p Problem[float64], s Solution[float64], row int) []float64 {
 func TestLeavingOutIsFittingWithout(t *testing.T) {
 	const last = 59
 	p := problem(last + 1)
-	_, leftOut, err := p.Exact(&compute.Cholesky[float64]{})
+	_, leftOut, err := p.Exact(&linalg.Cholesky[float64]{})
 	testkit.Must(t, err)
 	p.Targets, p.Weights = p.Targets.Band(0, last), p.Weights[:last]
-	without, _, err := p.Exact(&compute.Cholesky[float64]{})
+	without, _, err := p.Exact(&linalg.Cholesky[float64]{})
 	testkit.Must(t, err)
 	testkit.Near(t, "the last row's prediction", leftOut.Row(last), predict(p, without, last), 1e-9)
 }
@@ -62,7 +62,7 @@ func descend(t *testing.T, p Problem[float64], centers, steps int) *Descent[floa
 
 func TestADescentOnEveryRowIsTheExactSolution(t *testing.T) {
 	p := problem(300)
-	exact, _, err := p.Exact(&compute.Cholesky[float64]{})
+	exact, _, err := p.Exact(&linalg.Cholesky[float64]{})
 	testkit.Must(t, err)
 	d := descend(t, p, 300, 2)
 	testkit.Near(t, "a prediction", predict(p, d.Solution(), 7), predict(p, exact, 7), 1e-3)

@@ -12,58 +12,6 @@ type Float interface{ float32 | float64 }
 // Size returns the bytes in one T.
 func Size[T Float]() int { return int(unsafe.Sizeof(T(0))) }
 
-// A Matrix is a view whose element (i, j) is Data[i*Stride+j].
-type Matrix[T Float] struct {
-	Data               []T
-	Rows, Cols, Stride int
-}
-
-// Dense views data as rows × cols with no gaps.
-func Dense[T Float](data []T, rows, cols int) Matrix[T] {
-	return Matrix[T]{Data: data[:rows*cols], Rows: rows, Cols: cols, Stride: cols}
-}
-
-// Row returns row i.
-func (m Matrix[T]) Row(i int) []T { return m.Data[i*m.Stride:][:m.Cols] }
-
-// Sub returns the rows × cols block whose first element is (i, j).
-func (m Matrix[T]) Sub(i, j, rows, cols int) Matrix[T] {
-	if rows == 0 || cols == 0 {
-		return Matrix[T]{Rows: rows, Cols: cols}
-	}
-	return Matrix[T]{Data: m.Data[i*m.Stride+j:][:(rows-1)*m.Stride+cols], Rows: rows, Cols: cols, Stride: m.Stride}
-}
-
-// Band returns rows i to i+rows.
-func (m Matrix[T]) Band(i, rows int) Matrix[T] { return m.Sub(i, 0, rows, m.Cols) }
-
-// Clear zeroes the view.
-func (m Matrix[T]) Clear() {
-	for i := range m.Rows {
-		clear(m.Row(i))
-	}
-}
-
-// A Factor is a matrix or its transpose, as an operand of a product.
-type Factor[T Float] struct {
-	Matrix[T]
-	Transposed bool
-}
-
-// N returns m as a factor.
-func (m Matrix[T]) N() Factor[T] { return Factor[T]{Matrix: m} }
-
-// T returns the transpose of m as a factor.
-func (m Matrix[T]) T() Factor[T] { return Factor[T]{Matrix: m, Transposed: true} }
-
-// steps returns the distances between the factor's rows and between its columns.
-func (f Factor[T]) steps() (row, col int) {
-	if f.Transposed {
-		return 1, f.Stride
-	}
-	return f.Stride, 1
-}
-
 // Taps describes image patches. Element (line·Across + x) of packed row i is
 // the pixel at Offsets[i] + line·LineStep + x·PixelStep. Offsets must ascend from 0 or more.
 type Taps struct {

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/nodes"
@@ -134,5 +134,5 @@ func (n *Network) runBatch(dst, src []byte, rows int) error {
 
 // copyOnAllCores is for batches of many megabytes, which one core would keep the others waiting for.
 func copyOnAllCores(dst, src []byte) {
-	compute.Spans(len(src), 4, func(from, to int) { copy(dst[from:to], src[from:to]) })
+	parallel.Spans(len(src), 4, func(from, to int) { copy(dst[from:to], src[from:to]) })
 }

@@ -5,13 +5,16 @@ import (
 	"math/rand/v2"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
 // A unary function has one input, whose gradient is wanted whenever its backward pass runs on the tape machine.
-type unary[T compute.Float] struct {
+type unary[T simd.Float] struct {
 	forth func(p pass, out, x []T)
 	back  func(grad, x, upstream []T)
 }
@@ -29,10 +32,10 @@ func ReLU(x *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("ReLU", struct{}{}, newReLU[float32], newReLU[float64]).apply(x.Shape(), x)
 }
 
-func newReLU[T compute.Float](struct{}) function[T] {
+func newReLU[T simd.Float](struct{}) function[T] {
 	return unary[T]{
-		func(_ pass, out, x []T) { compute.Gate(out, x, x) },
-		func(grad, x, upstream []T) { compute.Gate(grad, upstream, x) },
+		func(_ pass, out, x []T) { elementwise.Gate(out, x, x) },
+		func(grad, x, upstream []T) { elementwise.Gate(grad, upstream, x) },
 	}
 }
 
@@ -42,17 +45,17 @@ func Unskew(x, powers *gorgonia.Node) (*gorgonia.Node, error) {
 		with(traits{targets: 1}).apply(x.Shape(), x, powers)
 }
 
-type unskew[T compute.Float] struct{ shape compute.Channels }
+type unskew[T simd.Float] struct{ shape elementwise.Channels }
 
-func newUnskew[T compute.Float](shape compute.Channels) function[T] { return unskew[T]{shape} }
+func newUnskew[T simd.Float](shape elementwise.Channels) function[T] { return unskew[T]{shape} }
 
 func (u unskew[T]) forward(_ pass, in [][]T, out []T) {
-	compute.Unskew(out, in[0], in[1], nil, u.shape)
+	elementwise.Unskew(out, in[0], in[1], nil, u.shape)
 }
 
 func (u unskew[T]) backward(in [][]T, upstream []T, grads [][]T) {
 	if grads[0] != nil {
-		compute.Unskew(grads[0], in[0], in[1], upstream, u.shape)
+		elementwise.Unskew(grads[0], in[0], in[1], upstream, u.shape)
 	}
 }
 
@@ -69,11 +72,11 @@ func Dropout(x *gorgonia.Node, rate float64, source *rand.Rand) (*gorgonia.Node,
 		with(traits{noisy: true}).apply(x.Shape(), x)
 }
 
-func newDropout[T compute.Float](s dropoutSettings) function[T] {
+func newDropout[T simd.Float](s dropoutSettings) function[T] {
 	mask, masked := make([]T, s.size), false
 	through := func(dst, src []T) {
 		if masked {
-			compute.Multiply(dst, src, mask)
+			simd.Multiply(dst, src, mask)
 		} else {
 			copy(dst, src)
 		}
@@ -81,7 +84,7 @@ func newDropout[T compute.Float](s dropoutSettings) function[T] {
 	return unary[T]{
 		func(p pass, out, x []T) {
 			if masked = p.training; masked {
-				compute.DrawMask(mask, s.rate, s.source)
+				elementwise.DrawMask(mask, s.rate, s.source)
 			}
 			through(out, x)
 		},
@@ -98,7 +101,7 @@ func Noise(x *gorgonia.Node, source *rand.Rand, mode Mode) (*gorgonia.Node, erro
 // identified puts a pointer in an op's hash by its address.
 type identified[V any] struct{ pointer *V }
 
-func newNoise[T compute.Float](source identified[rand.Rand]) function[T] {
+func newNoise[T simd.Float](source identified[rand.Rand]) function[T] {
 	return unary[T]{forth: func(p pass, out, _ []T) {
 		clear(out)
 		for i := 0; p.training && i < len(out); i++ {
@@ -108,7 +111,7 @@ func newNoise[T compute.Float](source identified[rand.Rand]) function[T] {
 }
 
 type batchNormSettings struct {
-	shape          compute.Channels
+	shape          elementwise.Channels
 	mean, variance *tensor.Dense
 	gain, bias     int // their places among the inputs, or 0
 }
@@ -121,13 +124,13 @@ func BatchNorm(x, gain, bias *gorgonia.Node, mean, variance *tensor.Dense, mode 
 		with(traits{mode: mode, statistics: []*tensor.Dense{mean, variance}}).apply(x.Shape(), inputs...)
 }
 
-type batchNorm[T compute.Float] struct {
+type batchNorm[T simd.Float] struct {
 	batchNormSettings
-	norm *compute.BatchNorm[T]
+	norm *elementwise.BatchNorm[T]
 }
 
-func newBatchNorm[T compute.Float](s batchNormSettings) function[T] {
-	return batchNorm[T]{s, &compute.BatchNorm[T]{Shape: s.shape, Mean: dense.Floats[T](s.mean), Variance: dense.Floats[T](s.variance)}}
+func newBatchNorm[T simd.Float](s batchNormSettings) function[T] {
+	return batchNorm[T]{s, &elementwise.BatchNorm[T]{Shape: s.shape, Mean: dense.Floats[T](s.mean), Variance: dense.Floats[T](s.variance)}}
 }
 
 func (b batchNorm[T]) forward(p pass, in [][]T, out []T) {
@@ -139,7 +142,7 @@ func (b batchNorm[T]) backward(in [][]T, upstream []T, grads [][]T) {
 }
 
 type lrnSettings struct {
-	shape             compute.Channels
+	shape             elementwise.Channels
 	radius            int
 	bias, alpha, beta float64
 }
@@ -150,8 +153,8 @@ func LRN(x *gorgonia.Node, radius int, bias, alpha, beta float64) (*gorgonia.Nod
 	return define("LRN", s, newLRN[float32], newLRN[float64]).apply(x.Shape(), x)
 }
 
-func newLRN[T compute.Float](s lrnSettings) function[T] {
-	norm := &compute.LRN[T]{Shape: s.shape, Radius: s.radius, Bias: s.bias, Alpha: s.alpha, Beta: s.beta}
+func newLRN[T simd.Float](s lrnSettings) function[T] {
+	norm := &elementwise.LRN[T]{Shape: s.shape, Radius: s.radius, Bias: s.bias, Alpha: s.alpha, Beta: s.beta}
 	return unary[T]{func(_ pass, out, x []T) { norm.Forward(out, x) }, norm.Backward}
 }
 
@@ -167,13 +170,13 @@ func MaxPool(x *gorgonia.Node, size int) (*gorgonia.Node, error) {
 	return define("MaxPool", s, newPool[float32], newPool[float64]).apply(result, x)
 }
 
-func newPool[T compute.Float](s poolSettings) function[T] {
+func newPool[T simd.Float](s poolSettings) function[T] {
 	var pool interface {
 		Forward(dst, x []T)
 		Backward(grad, upstream []T)
-	} = &compute.MaxPool[T]{Images: s.images, Size: s.size}
+	} = &conv.MaxPool[T]{Images: s.images, Size: s.size}
 	if s.size == 2 {
-		pool = &compute.SquarePool[T]{Images: s.images}
+		pool = &conv.SquarePool[T]{Images: s.images}
 	}
 	return unary[T]{
 		func(_ pass, out, x []T) { pool.Forward(out, x) },

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
@@ -24,7 +23,7 @@ func SwapAxes(x *gorgonia.Node, rows, cols int, shape ...int) (*gorgonia.Node, e
 	return define("SwapAxes", [2]int{rows, cols}, newSwapped[float32], newSwapped[float64]).apply(shape, x)
 }
 
-func newSwapped[T compute.Float](sides [2]int) function[T] {
+func newSwapped[T simd.Float](sides [2]int) function[T] {
 	swap := func(dst, src []T, rows, cols int) {
 		for at := 0; at < len(src); at += rows * cols {
 			simd.For[T]().Transpose(simd.Dense(dst[at:], cols, rows), simd.Dense(src[at:], rows, cols))
@@ -50,9 +49,9 @@ func join(rows int, result tensor.Shape, parts ...*gorgonia.Node) (*gorgonia.Nod
 }
 
 // joined puts the same row of each input side by side.
-type joined[T compute.Float] struct{ rows int }
+type joined[T simd.Float] struct{ rows int }
 
-func newJoined[T compute.Float](rows int) function[T] { return joined[T]{rows} }
+func newJoined[T simd.Float](rows int) function[T] { return joined[T]{rows} }
 
 func (j joined[T]) forward(_ pass, in [][]T, out []T) {
 	for row := range j.rows {
@@ -80,7 +79,7 @@ func Select(x *gorgonia.Node, rows []int) (*gorgonia.Node, error) {
 	return define("Select", rows, newSelect[float32], newSelect[float64]).apply(dense.Batch(len(rows), x.Shape()[1:]), x)
 }
 
-func newSelect[T compute.Float](rows []int) function[T] {
+func newSelect[T simd.Float](rows []int) function[T] {
 	return unary[T]{
 		func(_ pass, out, x []T) {
 			size := len(out) / len(rows)
@@ -92,7 +91,7 @@ func newSelect[T compute.Float](rows []int) function[T] {
 			size := len(upstream) / len(rows)
 			clear(grad)
 			for i, row := range rows {
-				compute.Accumulate(grad[row*size:][:size], upstream[i*size:])
+				simd.Accumulate(grad[row*size:][:size], upstream[i*size:])
 			}
 		},
 	}

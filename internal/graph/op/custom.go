@@ -1,12 +1,12 @@
 package op
 
 import (
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/tensor"
 )
 
 // A Function is a user's own. Package ops documents it.
-type Function[T compute.Float] interface {
+type Function[T simd.Float] interface {
 	Forward(in [][]T, out []T)
 	Backward(in [][]T, upstream []T, grads [][]T)
 }
@@ -27,7 +27,7 @@ func (c Custom) Op(result tensor.Shape, inputs ...Operand) *Op {
 }
 
 // custom hands a user's function zeroed results, so that it may either set them or add to them.
-type custom[T compute.Float] struct{ Function[T] }
+type custom[T simd.Float] struct{ Function[T] }
 
 func (c custom[T]) forward(_ pass, in [][]T, out []T) {
 	clear(out)

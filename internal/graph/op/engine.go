@@ -4,8 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -16,7 +16,7 @@ type engine interface {
 	backward(shapes []tensor.Shape, inputs []gorgonia.Value, result tensor.Shape, upstream gorgonia.Value, grads [][]byte) error
 }
 
-type typedEngine[T compute.Float] struct {
+type typedEngine[T simd.Float] struct {
 	function function[T]
 	dtype    tensor.Dtype
 	in       [][]T

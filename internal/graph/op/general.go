@@ -24,16 +24,16 @@ func Between(k kernel.Pairwise, x, y Operand) *Op {
 	return define(fmt.Sprintf("Gram(%T)", k), s, newBetween[float32], newBetween[float64]).op(tensor.Shape{s.rows, s.others}, x, y)
 }
 
-type between[T compute.Float] struct {
+type between[T simd.Float] struct {
 	kernel       kernel.Pairwise
 	rows, others int
 }
 
-func newBetween[T compute.Float](s betweenSettings) function[T] {
+func newBetween[T simd.Float](s betweenSettings) function[T] {
 	return between[T]{s.kernel.Kernel.(kernel.Pairwise), s.rows, s.others}
 }
 
-func rowsOf[T compute.Float](data []T, rows int) simd.Matrix[T] {
+func rowsOf[T simd.Float](data []T, rows int) simd.Matrix[T] {
 	return simd.Dense(data, rows, len(data)/rows)
 }
 
@@ -56,15 +56,15 @@ func Multiply(a, b *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("Multiply", struct{}{}, newMultiplied[float32], newMultiplied[float64]).apply(a.Shape(), a, b)
 }
 
-type multiplied[T compute.Float] struct{}
+type multiplied[T simd.Float] struct{}
 
-func newMultiplied[T compute.Float](struct{}) function[T] { return multiplied[T]{} }
+func newMultiplied[T simd.Float](struct{}) function[T] { return multiplied[T]{} }
 
-func (multiplied[T]) forward(_ pass, in [][]T, out []T) { compute.Multiply(out, in[0], in[1]) }
+func (multiplied[T]) forward(_ pass, in [][]T, out []T) { simd.Multiply(out, in[0], in[1]) }
 
 func (multiplied[T]) backward(in [][]T, upstream []T, grads [][]T) {
 	for i, grad := range grads {
-		compute.Multiply(grad, upstream, in[1-i])
+		simd.Multiply(grad, upstream, in[1-i])
 	}
 }
 
@@ -73,7 +73,7 @@ func InverseLengths(logs *gorgonia.Node, count int) (*gorgonia.Node, error) {
 	return define("InverseLengths", count, newInverseLengths[float32], newInverseLengths[float64]).apply(tensor.Shape{count}, logs)
 }
 
-func newInverseLengths[T compute.Float](int) function[T] {
+func newInverseLengths[T simd.Float](int) function[T] {
 	inverse := func(logs []T, i int) T { return T(math.Exp(-float64(logs[i%len(logs)]))) }
 	return unary[T]{
 		func(_ pass, out, logs []T) {
@@ -103,7 +103,7 @@ func Patches(image *gorgonia.Node, w compute.Window) (*gorgonia.Node, error) {
 	return define("Patches", s, newPatches[float32], newPatches[float64]).apply(result, image)
 }
 
-func newPatches[T compute.Float](s patchSettings) function[T] {
+func newPatches[T simd.Float](s patchSettings) function[T] {
 	unfolder := &compute.Unfolder[T]{Patches: compute.Patches[T]{Images: s.images, Window: s.window}}
 	return unary[T]{
 		func(_ pass, out, x []T) { unfolder.Forward(out, x) },

@@ -6,8 +6,8 @@ import (
 
 	"github.com/chewxy/hm"
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -173,9 +173,9 @@ func addToGradient(n *gorgonia.Node, grad []byte) error {
 	case err != nil:
 		return err
 	case n.Dtype() == tensor.Float32:
-		compute.Accumulate(dense.Cast[float32](total), dense.Cast[float32](grad))
+		simd.Accumulate(dense.Cast[float32](total), dense.Cast[float32](grad))
 	default:
-		compute.Accumulate(dense.Cast[float64](total), dense.Cast[float64](grad))
+		simd.Accumulate(dense.Cast[float64](total), dense.Cast[float64](grad))
 	}
 	return nil
 }

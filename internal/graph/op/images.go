@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/conv"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -20,8 +22,8 @@ func AveragePool(x *gorgonia.Node, height, width int) (*gorgonia.Node, error) {
 	return define("AveragePool", s, newAverage[float32], newAverage[float64]).apply(result, x)
 }
 
-func newAverage[T compute.Float](s averageSettings) function[T] {
-	pool := compute.AveragePool[T]{Images: s.images, Size: s.size}
+func newAverage[T simd.Float](s averageSettings) function[T] {
+	pool := conv.AveragePool[T]{Images: s.images, Size: s.size}
 	return unary[T]{
 		func(_ pass, out, x []T) { pool.Forward(out, x) },
 		func(grad, _, upstream []T) { pool.Backward(grad, upstream) },
@@ -47,24 +49,24 @@ func Alter(x *gorgonia.Node, a Alteration) (*gorgonia.Node, error) {
 		with(traits{noisy: true}).apply(x.Shape(), x)
 }
 
-func newAlter[T compute.Float](s alterSettings) function[T] {
-	moves, shape := make([]compute.Move, s.images.Count), tensor.Shape{s.images.Channels, s.images.Height, s.images.Width}
+func newAlter[T simd.Float](s alterSettings) function[T] {
+	moves, shape := make([]conv.Move, s.images.Count), tensor.Shape{s.images.Channels, s.images.Height, s.images.Width}
 	pixels := make([]float64, shape.TotalSize())
 	return unary[T]{
 		func(p pass, out, x []T) {
 			clear(moves)
 			for i := 0; p.training && i < len(moves); i++ {
 				shift := func() int { return s.Source.IntN(2*s.Shift+1) - s.Shift }
-				moves[i] = compute.Move{Mirror: s.Mirror && s.Source.IntN(2) == 0, Down: shift(), Right: shift()}
+				moves[i] = conv.Move{Mirror: s.Mirror && s.Source.IntN(2) == 0, Down: shift(), Right: shift()}
 			}
-			compute.MoveImages(out, x, s.images, moves)
+			conv.MoveImages(out, x, s.images, moves)
 			for i := 0; p.training && *s.Own != nil && i < len(moves); i++ {
 				image := rowsOf(out, len(moves)).Band(i, 1)
-				compute.Convert(rowsOf(pixels, 1), image)
+				simd.Convert(rowsOf(pixels, 1), image)
 				(*s.Own)(pixels, shape.Clone(), s.Source)
-				compute.Convert(image, rowsOf(pixels, 1))
+				simd.Convert(image, rowsOf(pixels, 1))
 			}
 		},
-		func(grad, _, upstream []T) { compute.MoveImagesBack(grad, upstream, s.images, moves) },
+		func(grad, _, upstream []T) { conv.MoveImagesBack(grad, upstream, s.images, moves) },
 	}
 }

@@ -1,30 +1,31 @@
 package op
 
 import (
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
-// Likelihood is compute.Likelihood of gram + diag(noise).
+// Likelihood is linalg.Likelihood of gram + diag(noise).
 func Likelihood(gram, noise, targets *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("MarginalLikelihood", gram.Shape()[0], newLikelihood[float32], newLikelihood[float64]).
 		with(traits{targets: 1}).apply(nil, gram, noise, targets)
 }
 
-type likelihood[T compute.Float] struct {
-	compute.Likelihood[T]
+type likelihood[T simd.Float] struct {
+	linalg.Likelihood[T]
 	rows  int
 	spare []T // for the matrix's gradient, if only the noise's is wanted
 }
 
-func newLikelihood[T compute.Float](rows int) function[T] { return &likelihood[T]{rows: rows} }
+func newLikelihood[T simd.Float](rows int) function[T] { return &likelihood[T]{rows: rows} }
 
 func (l *likelihood[T]) forward(_ pass, in [][]T, out []T) {
-	var ok bool
-	if out[0], ok = l.Forward(rowsOf(in[0], l.rows), in[1], rowsOf(in[2], l.rows)); !ok {
-		panic(failure{errors.New("the kernel matrix plus the noise is not positive definite: raise the noise")})
+	var err error
+	if out[0], err = l.Forward(rowsOf(in[0], l.rows), in[1], rowsOf(in[2], l.rows)); err != nil {
+		panic(failure{err})
 	}
 }
 
@@ -46,12 +47,12 @@ func Mixture(points, shape *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("Mixture", n, newMixture[float32], newMixture[float64]).apply(tensor.Shape{n, n}, points, shape)
 }
 
-type mixture[T compute.Float] struct {
+type mixture[T simd.Float] struct {
 	compute.Mixture[T]
 	rows int
 }
 
-func newMixture[T compute.Float](rows int) function[T] { return &mixture[T]{rows: rows} }
+func newMixture[T simd.Float](rows int) function[T] { return &mixture[T]{rows: rows} }
 
 func (m *mixture[T]) forward(_ pass, in [][]T, out []T) { m.Forward(out, rowsOf(in[0], m.rows), in[1]) }
 
@@ -67,7 +68,7 @@ func InnerProducts(x *gorgonia.Node) (*gorgonia.Node, error) {
 		newInnerProducts[float64]).apply(tensor.Shape{n, n}, x)
 }
 
-func newInnerProducts[T compute.Float](n int) function[T] {
+func newInnerProducts[T simd.Float](n int) function[T] {
 	gemm := &compute.Gemm[T]{}
 	return unary[T]{
 		func(_ pass, out, x []T) { gemm.Multiply(rowsOf(out, n), 1, rowsOf(x, n).N(), rowsOf(x, n).T(), 0) },

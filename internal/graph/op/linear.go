@@ -5,14 +5,15 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
 // channels reads a shape as rows, channels and whatever follows.
-func channels(shape tensor.Shape) compute.Channels {
-	return compute.Channels{Count: shape[0], Channels: shape[1], Positions: dense.Size(shape[2:])}
+func channels(shape tensor.Shape) elementwise.Channels {
+	return elementwise.Channels{Count: shape[0], Channels: shape[1], Positions: dense.Size(shape[2:])}
 }
 
 type linearSettings struct{ rows, inputs, outputs int }
@@ -27,12 +28,12 @@ func Linear(x, weights, bias *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("Linear", s, newLinear[float32], newLinear[float64]).apply(tensor.Shape{s.rows, s.outputs}, inputs...)
 }
 
-type linear[T compute.Float] struct {
+type linear[T simd.Float] struct {
 	linearSettings
 	gemm compute.Gemm[T]
 }
 
-func newLinear[T compute.Float](s linearSettings) function[T] { return &linear[T]{linearSettings: s} }
+func newLinear[T simd.Float](s linearSettings) function[T] { return &linear[T]{linearSettings: s} }
 
 func (l *linear[T]) x(data []T) simd.Matrix[T]       { return simd.Dense(data, l.rows, l.inputs) }
 func (l *linear[T]) weights(data []T) simd.Matrix[T] { return simd.Dense(data, l.inputs, l.outputs) }
@@ -54,7 +55,7 @@ func (l *linear[T]) backward(in [][]T, upstream []T, grads [][]T) {
 		l.gemm.Multiply(l.weights(grads[1]), 1, l.x(in[0]).T(), l.out(upstream).N(), 0)
 	}
 	if len(in) > 2 && grads[2] != nil {
-		compute.ChannelSums(grads[2], upstream, nil, compute.Channels{Count: l.rows, Channels: l.outputs, Positions: 1})
+		elementwise.ChannelSums(grads[2], upstream, nil, elementwise.Channels{Count: l.rows, Channels: l.outputs, Positions: 1})
 	}
 }
 
@@ -62,7 +63,7 @@ func (l *linear[T]) backward(in [][]T, upstream []T, grads [][]T) {
 type Affine struct{ Shift, Scale, Bias *gorgonia.Node }
 
 type affineSettings struct {
-	shape              compute.Channels
+	shape              elementwise.Channels
 	shift, scale, bias int // their places among the inputs, or 0
 }
 
@@ -75,30 +76,30 @@ func (a Affine) Apply(x *gorgonia.Node) (*gorgonia.Node, error) {
 		with(traits{targets: min(1, s.shift)}).apply(x.Shape(), inputs...)
 }
 
-type affine[T compute.Float] struct {
+type affine[T simd.Float] struct {
 	affineSettings
 	shifted []T
 }
 
-func newAffine[T compute.Float](s affineSettings) function[T] { return &affine[T]{affineSettings: s} }
+func newAffine[T simd.Float](s affineSettings) function[T] { return &affine[T]{affineSettings: s} }
 
 func (a *affine[T]) forward(_ pass, in [][]T, out []T) {
-	compute.Affine(out, in[0], optional(in, a.shift), optional(in, a.scale), optional(in, a.bias), a.shape)
+	elementwise.Affine(out, in[0], optional(in, a.shift), optional(in, a.scale), optional(in, a.bias), a.shape)
 }
 
 func (a *affine[T]) backward(in [][]T, upstream []T, grads [][]T) {
 	if grads[0] != nil {
-		compute.Affine(grads[0], upstream, nil, optional(in, a.scale), nil, a.shape)
+		elementwise.Affine(grads[0], upstream, nil, optional(in, a.scale), nil, a.shape)
 	}
 	if grad := optional(grads, a.scale); grad != nil {
 		if a.shifted == nil {
 			a.shifted = make([]T, len(in[0]))
 		}
-		compute.Affine(a.shifted, in[0], optional(in, a.shift), nil, nil, a.shape)
-		compute.ChannelSums(grad, upstream, a.shifted, a.shape)
+		elementwise.Affine(a.shifted, in[0], optional(in, a.shift), nil, nil, a.shape)
+		elementwise.ChannelSums(grad, upstream, a.shifted, a.shape)
 	}
 	if grad := optional(grads, a.bias); grad != nil {
-		compute.ChannelSums(grad, upstream, nil, a.shape)
+		elementwise.ChannelSums(grad, upstream, nil, a.shape)
 	}
 }
 
@@ -112,9 +113,9 @@ func Sum(terms ...*gorgonia.Node) (*gorgonia.Node, error) {
 	return WeightedSum(slices.Repeat([]float64{1}, len(terms)), terms...)
 }
 
-type weightedSum[T compute.Float] []float64
+type weightedSum[T simd.Float] []float64
 
-func newWeightedSum[T compute.Float](weights []float64) function[T] { return weightedSum[T](weights) }
+func newWeightedSum[T simd.Float](weights []float64) function[T] { return weightedSum[T](weights) }
 
 func (w weightedSum[T]) forward(_ pass, in [][]T, out []T) {
 	clear(out)
@@ -148,9 +149,9 @@ func Map(m LinearMap, x *gorgonia.Node) (*gorgonia.Node, error) {
 	return define("Map", s, newMapped[float32], newMapped[float64]).apply(x.Shape(), x)
 }
 
-type mapped[T compute.Float] struct{ mapSettings }
+type mapped[T simd.Float] struct{ mapSettings }
 
-func newMapped[T compute.Float](s mapSettings) function[T] { return mapped[T]{s} }
+func newMapped[T simd.Float](s mapSettings) function[T] { return mapped[T]{s} }
 
 func (m mapped[T]) matrix(data []T) *tensor.Dense {
 	return dense.Of(data, m.rows, m.cols)

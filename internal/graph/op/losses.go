@@ -3,6 +3,7 @@ package op
 import (
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
@@ -21,23 +22,23 @@ func PairLoss(name string, d compute.Discrepancy, k, idealKernel kernel.Kernel, 
 		with(traits{targets: 1}).apply(nil, hidden, targets)
 }
 
-type pairLoss[T compute.Float] struct {
+type pairLoss[T simd.Float] struct {
 	rows   int
 	driver compute.Pairs[T]
 	head   compute.PairLoss[T]
 }
 
-func newPairLoss[T compute.Float](s pairLossSettings) function[T] {
+func newPairLoss[T simd.Float](s pairLossSettings) function[T] {
 	head := compute.PairLoss[T]{Discrepancy: s.discrepancy, Ideal: newDriver[T](s.idealKernel)}
 	return &pairLoss[T]{s.rows, newDriver[T](s.kernel), head}
 }
 
-func newDriver[T compute.Float](k keyedKernel) compute.Pairs[T] {
+func newDriver[T simd.Float](k keyedKernel) compute.Pairs[T] {
 	return compute.Pairs[T]{Map: compute.KernelMap[T](k.Kernel), Centers: &compute.Centers[T]{}}
 }
 
 // pairWithItself makes some points both the rows and the centres of a driver.
-func pairWithItself[T compute.Float](driver *compute.Pairs[T], points simd.Matrix[T]) {
+func pairWithItself[T simd.Float](driver *compute.Pairs[T], points simd.Matrix[T]) {
 	driver.Source = &compute.Rows[T]{Matrix: points}
 	driver.Centers.Set(driver.Map, points.N(), nil)
 }
@@ -59,9 +60,9 @@ func MatrixLoss(name string, d compute.Discrepancy, gram, ideal *gorgonia.Node) 
 	return define(name, d, newMatrixLoss[float32], newMatrixLoss[float64]).with(traits{targets: 1}).apply(nil, gram, ideal)
 }
 
-type matrixLoss[T compute.Float] struct{ compute.MatrixLoss[T] }
+type matrixLoss[T simd.Float] struct{ compute.MatrixLoss[T] }
 
-func newMatrixLoss[T compute.Float](d compute.Discrepancy) function[T] {
+func newMatrixLoss[T simd.Float](d compute.Discrepancy) function[T] {
 	return &matrixLoss[T]{compute.MatrixLoss[T]{Discrepancy: d}}
 }
 
@@ -93,13 +94,13 @@ func (kind RowLoss) Apply(scores, targets *gorgonia.Node) (*gorgonia.Node, error
 		with(traits{targets: 1}).apply(nil, scores, targets)
 }
 
-type rowLoss[T compute.Float] struct {
-	loss compute.RowLoss[T]
+type rowLoss[T simd.Float] struct {
+	loss elementwise.RowLoss[T]
 	cols int
 }
 
-func newRowLoss[T compute.Float](s rowLossSettings) function[T] {
-	losses := map[RowLoss]compute.RowLoss[T]{CrossEntropy: compute.CrossEntropy[T], Hinge: compute.Hinge[T], SquaredError: compute.SquaredError[T]}
+func newRowLoss[T simd.Float](s rowLossSettings) function[T] {
+	losses := map[RowLoss]elementwise.RowLoss[T]{CrossEntropy: elementwise.CrossEntropy[T], Hinge: elementwise.Hinge[T], SquaredError: elementwise.SquaredError[T]}
 	return rowLoss[T]{losses[s.kind], s.cols}
 }
 
@@ -130,10 +131,10 @@ func Norms(a, b *gorgonia.Node, root bool) (*gorgonia.Node, error) {
 	return d.apply(nil, a, b)
 }
 
-type norms[T compute.Float] struct{ compute.Norms[T] }
+type norms[T simd.Float] struct{ elementwise.Norms[T] }
 
-func newNorms[T compute.Float](s normsSettings) function[T] {
-	return &norms[T]{compute.Norms[T]{Cols: s.cols, Run: s.run, Root: s.root}}
+func newNorms[T simd.Float](s normsSettings) function[T] {
+	return &norms[T]{elementwise.Norms[T]{Cols: s.cols, Run: s.run, Root: s.root}}
 }
 
 func (n *norms[T]) forward(_ pass, in [][]T, out []T) { out[0] = n.Forward(in[0], in[len(in)-1]) }

@@ -10,14 +10,14 @@ import (
 
 	"github.com/chewxy/hm"
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
 // A function is the part of an op that is its own. It must write its results in full, and
 // its backward pass must not read its output, which stock ops may have overwritten.
-type function[T compute.Float] interface {
+type function[T simd.Float] interface {
 	forward(p pass, in [][]T, out []T)
 	// backward follows a forward pass on the same inputs, and fills each of grads that is not nil.
 	backward(in [][]T, upstream []T, grads [][]T)

@@ -23,7 +23,7 @@ type Pairs struct {
 	Phase      Operand // optional: added to the inner products
 	Weights    Operand // optional: multiplies the result
 
-	Homogeneous, Pooled bool // as in compute.Convolution
+	Homogeneous, Pooled bool // as in conv.Convolution
 }
 
 type pairsSettings struct {
@@ -93,7 +93,7 @@ func images(shape tensor.Shape) compute.Images {
 	return compute.Images{Count: shape[0], Channels: shape[1], Height: shape[2], Width: shape[3]}
 }
 
-type pairs[T compute.Float] struct {
+type pairs[T simd.Float] struct {
 	pairsSettings
 	driver    compute.Pairs[T]
 	own       compute.Centers[T]
@@ -103,7 +103,7 @@ type pairs[T compute.Float] struct {
 	swapped bool
 }
 
-func newPairs[T compute.Float](s pairsSettings) function[T] {
+func newPairs[T simd.Float](s pairsSettings) function[T] {
 	p := &pairs[T]{pairsSettings: s}
 	if s.kernel.Kernel == nil {
 		p.driver.Map = compute.FourierMap[T](s.centers)
@@ -133,7 +133,7 @@ func addOptional(inputs *gorgonia.Nodes, n *gorgonia.Node) int {
 	return len(*inputs) - 1
 }
 
-func optional[T compute.Float](all [][]T, place int) []T {
+func optional[T simd.Float](all [][]T, place int) []T {
 	if place == 0 {
 		return nil
 	}
@@ -204,7 +204,7 @@ func (p *pairs[T]) backward(in [][]T, upstream []T, grads [][]T) {
 // Constants holds centres that have been made ready for the product, for all the graphs of one finished network.
 type Constants struct{ prepared sync.Map }
 
-type constantKey[T compute.Float] struct {
+type constantKey[T simd.Float] struct {
 	centers, phase     *T
 	radial, transposed bool
 }

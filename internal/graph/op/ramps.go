@@ -1,24 +1,25 @@
 package op
 
 import (
-	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
-// Ramps is compute.Ramps. Only x has a gradient.
+// Ramps is elementwise.Ramps. Only x has a gradient.
 func Ramps(x, source, low, high *gorgonia.Node) (*gorgonia.Node, error) {
 	rows := x.Shape()[0]
 	return define("Ramps", rows, newRamps[float32], newRamps[float64]).
 		with(traits{targets: 3}).apply(tensor.Shape{rows, source.Shape()[0]}, x, source, low, high)
 }
 
-type ramps[T compute.Float] struct{ rows int }
+type ramps[T simd.Float] struct{ rows int }
 
-func newRamps[T compute.Float](rows int) function[T] { return ramps[T]{rows} }
+func newRamps[T simd.Float](rows int) function[T] { return ramps[T]{rows} }
 
-func (ramps[T]) of(in [][]T) compute.Ramps[T] {
-	return compute.Ramps[T]{Source: in[1], Low: in[2], High: in[3]}
+func (ramps[T]) of(in [][]T) elementwise.Ramps[T] {
+	return elementwise.Ramps[T]{Source: in[1], Low: in[2], High: in[3]}
 }
 
 func (r ramps[T]) forward(_ pass, in [][]T, out []T) {

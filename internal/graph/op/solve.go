@@ -1,8 +1,10 @@
 package op
 
 import (
-	"github.com/pkg/errors"
+	"fmt"
+
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
@@ -20,30 +22,27 @@ func LeaveOneOut(k kernel.Kernel, x, targets *gorgonia.Node, ridge float64) (*go
 	return define("LeaveOneOut", s, newLeaveOneOut[float32], newLeaveOneOut[float64]).with(traits{final: true}).apply(targets.Shape(), x, targets)
 }
 
-type leaveOneOut[T compute.Float] struct {
+type leaveOneOut[T simd.Float] struct {
 	leaveOneOutSettings
 	driver   compute.Pairs[T]
-	cholesky compute.Cholesky[T]
-	diagonal []T
+	cholesky linalg.Cholesky[T]
 }
 
-func newLeaveOneOut[T compute.Float](s leaveOneOutSettings) function[T] {
-	return &leaveOneOut[T]{leaveOneOutSettings: s, driver: newDriver[T](s.kernel), diagonal: make([]T, s.rows)}
+func newLeaveOneOut[T simd.Float](s leaveOneOutSettings) function[T] {
+	return &leaveOneOut[T]{leaveOneOutSettings: s, driver: newDriver[T](s.kernel)}
 }
 
 func (l *leaveOneOut[T]) forward(_ pass, in [][]T, out []T) {
 	pairWithItself(&l.driver, rowsOf(in[0], l.rows))
-	l.cholesky.Room(l.rows)
-	l.driver.Forward(l.cholesky.Head(), false)
-	if !l.cholesky.Factor(T(l.ridge)) {
-		panic(failure{errors.Errorf("the kernel matrix plus a ridge of %v is not positive definite: raise the ridge", l.ridge)})
+	err := l.cholesky.Factor(l.rows, func(gram simd.Matrix[T]) error {
+		l.driver.Forward(compute.Into(gram), false)
+		linalg.AddRidge(gram, T(l.ridge))
+		return nil
+	})
+	if err != nil {
+		panic(failure{fmt.Errorf("%w, or raise the ridge of %v", err, l.ridge)})
 	}
-	misses := rowsOf(out, l.rows)
-	l.cholesky.Solve(misses, rowsOf(in[1], l.rows))
-	l.cholesky.InverseDiagonal(l.diagonal)
-	for i, entry := range l.diagonal {
-		simd.For[T]().Affine(misses.Row(i), misses.Row(i), 0, 1/entry, 0)
-	}
+	l.cholesky.LeaveOneOut(rowsOf(out, l.rows), rowsOf(out, l.rows), rowsOf(in[1], l.rows))
 }
 
 func (*leaveOneOut[T]) backward([][]T, []T, [][]T) {} // the op is final

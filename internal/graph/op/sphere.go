@@ -3,7 +3,6 @@ package op
 import (
 	"math"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
@@ -45,19 +44,16 @@ func OntoSphere(x, origin, lift *gorgonia.Node) (*gorgonia.Node, error) {
 		with(traits{targets: 2}).apply(tensor.Shape{s.rows, x.Shape()[1] + 1}, x, origin, lift)
 }
 
-type sphere[T compute.Float] struct {
+type sphere[T simd.Float] struct {
 	sphereSettings
 	unit, ones []T
 }
 
-func newSphere[T compute.Float](s sphereSettings) function[T] { return &sphere[T]{sphereSettings: s} }
+func newSphere[T simd.Float](s sphereSettings) function[T] { return &sphere[T]{sphereSettings: s} }
 
 func (s *sphere[T]) centre(row []T) {
-	for len(s.ones) < len(row) {
-		s.ones = append(s.ones, 1)
-	}
 	if r := simd.For[T](); s.centred {
-		r.Affine(row, row, r.Dot(row, s.ones)/T(len(row)), 1, 0)
+		r.Affine(row, row, r.Dot(row, simd.Ones(&s.ones, len(row)))/T(len(row)), 1, 0)
 	}
 }
 
@@ -101,7 +97,7 @@ func CentreColumns(x *gorgonia.Node, gain float64) (*gorgonia.Node, error) {
 	return define("CentreColumns", centredSettings{x.Shape()[0], gain}, newCentred[float32], newCentred[float64]).apply(x.Shape(), x)
 }
 
-func newCentred[T compute.Float](s centredSettings) function[T] {
+func newCentred[T simd.Float](s centredSettings) function[T] {
 	// The map is its own transpose.
 	centre := func(dst, src []T) {
 		r, means := simd.For[T](), make([]T, len(src)/s.rows)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -110,9 +110,9 @@ func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*te
 		}
 		centers := dense.Clone(dense.Rows(points, 0, count))
 		if points.Dtype() == tensor.Float32 {
-			compute.Lloyd(dense.Matrix[float32](centers), dense.Matrix[float32](points))
+			stats.Lloyd(dense.Matrix[float32](centers), dense.Matrix[float32](points))
 		} else {
-			compute.Lloyd(dense.Matrix[float64](centers), dense.Matrix[float64](points))
+			stats.Lloyd(dense.Matrix[float64](centers), dense.Matrix[float64](points))
 		}
 		rest = rest[copy(rest, centers.Raw):]
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -38,7 +38,7 @@ func clipping[T simd.Float](x *tensor.Dense) []nodes.Layer {
 		for i := range values {
 			values[i] = float64(rows.Row(i)[j])
 		}
-		tame := slices.DeleteFunc(values, compute.UsualOf(values).Wild)
+		tame := slices.DeleteFunc(values, stats.Trim(values).Outlier)
 		source[j], low[j], high[j] = T(j), T(slices.Min(tame)), T(slices.Max(tame))
 		wild = wild || len(tame) < len(values)
 	}
@@ -64,12 +64,12 @@ func WarnOfExtremeTargets(data *dataset.Set, options layerwise.Options) {
 				rows, values = append(rows, row), append(values, all[row*outputs+output])
 			}
 		}
-		usual := compute.UsualOf(values)
+		usual := stats.Trim(values)
 		furthest := floats.MaxIdx(values)
 		if least := floats.MinIdx(values); usual.Low-values[least] > values[furthest]-usual.High {
 			furthest = least
 		}
-		if value := values[furthest]; usual.Wild(value) {
+		if value := values[furthest]; usual.Outlier(value) {
 			warning := fmt.Sprintf("row %d has the target %.6g, while nearly all others lie between %.6g and %.6g: "+
 				"it will pull the whole fit, so check it, or predict the logarithm", rows[furthest]+1, value,
 				usual.Low, usual.High)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -135,7 +135,7 @@ func (r Rehearsal) score(held *dataset.Set, outputs []float64, factor float64) o
 		row[label] += weight * (1 - doubt)
 	}
 	best, scaled := outcome{loss: math.Inf(1)}, make([]float64, len(outputs))
-	crossEntropy := compute.RowLoss[float64](compute.CrossEntropy[float64])
+	crossEntropy := elementwise.RowLoss[float64](elementwise.CrossEntropy[float64])
 	for _, t := range floats.LogSpan(make([]float64, 49), 1.0/64, 64) {
 		if loss := crossEntropy.Mean(floats.ScaleTo(scaled, 1/t, outputs), targets, nil, width, 0); loss < best.loss {
 			best = outcome{factor, loss, t}

@@ -1,0 +1,114 @@
+// Package elementwise holds the layers and losses that need no matrix product, and the step of Adam.
+package elementwise
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
+)
+
+// Channels is the shape (Count, Channels, Positions) of a batch. For a matrix, Positions is 1.
+type Channels struct{ Count, Channels, Positions int }
+
+// Affine sets dst = (x − shift)·scale + bias, with one of each for a channel. A nil slice is left out.
+func Affine[T simd.Float](dst, x, shift, scale, bias []T, s Channels) {
+	or := func(values []T, absent T) []T {
+		if values == nil {
+			return slices.Repeat([]T{absent}, s.Channels)
+		}
+		return values[:s.Channels]
+	}
+	shift, scale, bias = or(shift, 0), or(scale, 1), or(bias, 0)
+	r, size := simd.For[T](), s.Channels*s.Positions
+	parallel.Spans(s.Count, size*parallel.ElementCost/2, func(from, to int) {
+		for row := from; row < to; row++ {
+			if s.Positions == 1 {
+				affineRow(dst[row*size:], x[row*size:][:size], shift, scale, bias)
+				continue
+			}
+			for c := range s.Channels {
+				at := row*size + c*s.Positions
+				r.Affine(dst[at:], x[at:][:s.Positions], shift[c], scale[c], bias[c])
+			}
+		}
+	})
+}
+
+func affineRow[T simd.Float](dst, x, shift, scale, bias []T) {
+	dst, shift, scale, bias = dst[:len(x)], shift[:len(x)], scale[:len(x)], bias[:len(x)]
+	for i, v := range x {
+		dst[i] = (v-shift[i])*scale[i] + bias[i]
+	}
+}
+
+// ChannelSums sets sums[c] to the sum of a·b over channel c, or of a alone if b is nil.
+func ChannelSums[T simd.Float](sums, a, b []T, s Channels) {
+	size, step := s.Channels*s.Positions, s.Positions
+	if b == nil {
+		b, step = slices.Repeat([]T{1}, max(s.Channels, s.Positions)), 0
+	}
+	parallel.Spans(s.Channels, s.Count*s.Positions*parallel.ElementCost/4, func(from, to int) {
+		r, own := simd.For[T](), sums[from:to]
+		clear(own)
+		for row := range s.Count {
+			left, right := a[row*size+from*s.Positions:], b[(row*s.Channels+from)*step:]
+			if s.Positions == 1 {
+				simd.AddProducts(own, left, right)
+				continue
+			}
+			for c := range own {
+				own[c] += r.Dot(left[c*s.Positions:][:s.Positions], right[c*step:])
+			}
+		}
+	})
+}
+
+// Gate copies src to dst where x is positive or NaN, and zeroes the rest. With src = x it is the rectifier.
+func Gate[T simd.Float](dst, src, x []T) {
+	parallel.Spans(len(x), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Gate(dst[from:to], src[from:to], x[from:to]) })
+}
+
+// DrawMask fills mask with zeros, at the given rate, and with 1/(1 − rate) elsewhere.
+func DrawMask[T simd.Float](mask []T, rate float64, source rand.Source) {
+	choices, threshold := [2]T{0, T(1 / (1 - rate))}, uint32(rate*math.MaxUint32)
+	for i := range mask {
+		kept := 1
+		if uint32(source.Uint64()>>32) < threshold {
+			kept = 0
+		}
+		mask[i] = choices[kept]
+	}
+}
+
+// Add sets dst = a + b, on all cores.
+func Add[T simd.Float](dst, a, b []T) {
+	parallel.Spans(len(dst), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Combine(dst[from:to], 1, a[from:to], 1, b[from:to]) })
+}
+
+// Adam takes one step of the solver in place, and zeroes grad.
+func Adam[T simd.Float](w, grad, mean, square []T, c simd.Adam[T]) {
+	parallel.Spans(len(w), parallel.ElementCost/2, func(from, to int) {
+		simd.For[T]().Adam(w[from:to], grad[from:to], mean[from:to], square[from:to], c)
+	})
+}
+
+// Unskew sets dst to the Yeo-Johnson transform of x, with a power for each channel.
+// With an upstream gradient, it writes the gradient of x instead.
+func Unskew[T simd.Float](dst, x, powers, upstream []T, s Channels) {
+	row := s.Channels * s.Positions
+	parallel.Spans(s.Count, 16*row*parallel.ElementCost, func(from, to int) {
+		for i := from * row; i < to*row; i++ {
+			value, logSlope := float64(x[i]), 0.0
+			if power := float64(powers[i/s.Positions%s.Channels]); power != 1 {
+				value, logSlope = stats.YeoJohnson(value, math.Log1p(math.Abs(value)), power)
+			}
+			if dst[i] = T(value); upstream != nil {
+				dst[i] = upstream[i] * T(math.Exp(logSlope))
+			}
+		}
+	})
+}
