@@ -1,8 +1,13 @@
-package dataset
+package dataset_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 // BenchmarkRead shows that ten times the rows take ten times the time and memory.
@@ -13,15 +18,15 @@ func BenchmarkRead(b *testing.B) {
 	} {
 		for _, rows := range []int{10_000, 100_000} {
 			b.Run(fmt.Sprintf("%s/rows=%d", format.name, rows), func(b *testing.B) {
-				rng := newRand(1)
-				content := generated(format.header, rows, func(i int) string {
+				rng := rand.New(rand.NewPCG(1, 2))
+				content := readtest.Table(format.header, rows, func(i int) string {
 					return fmt.Sprintf(format.row, i%3, rng.NormFloat64(), rng.NormFloat64(), i%5)
 				})
-				path := writeFile(b, content)
+				path := readtest.File(b, content)
 				b.SetBytes(int64(len(content)))
 				b.ReportAllocs()
 				for b.Loop() {
-					mustReadPath(b, Read, path, Options{})
+					readtest.ReadPath(b, dataset.Read, path, dataset.Options{})
 				}
 			})
 		}
@@ -30,8 +35,8 @@ func BenchmarkRead(b *testing.B) {
 
 func BenchmarkValidate(b *testing.B) {
 	const rows, features = 60_000, 784
-	set := &Set{X: newTensor(make([]float32, rows*features), rows, features), Targets: counting(rows)}
+	set := &dataset.Set{X: dense.Of(make([]float32, rows*features), rows, features), Targets: counting(rows)}
 	for b.Loop() {
-		equal(b, set.Validate(), nil)
+		readtest.Equal(b, set.Validate(), nil)
 	}
 }

@@ -1,10 +1,17 @@
 package dataset
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
-	"github.com/mercer/mercer/dataset/internal/table"
+	"github.com/mercer/mercer/dataset/internal/format"
+	"github.com/mercer/mercer/dataset/internal/format/picture"
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/infer"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/option"
+	"github.com/mercer/mercer/dataset/internal/phrase"
 )
 
 // A Chunk is some consecutive rows of a file.
@@ -22,54 +29,61 @@ type Chunk struct {
 // The summary covers the whole file. Only text and pictures are read in parts: an array,
 // a folder of IDX or CIFAR-10 files, or data with a LabelFile is one chunk.
 func (sc *Schema) ReadChunks(path string, opts Options, use func(Chunk) error) (Summary, error) {
-	r, err := sc.newReader(path, opts)
-	if err != nil {
-		return Summary{}, err
-	}
-	r.limit = sc.chunkLimit()
-	return r.read(r.loadPath, use)
+	return sc.readChunks(path, opts, format.Read, use)
 }
 
 // DecodeChunks is [Schema.ReadChunks] for a file's content. The name stands for the file in messages.
 func (sc *Schema) DecodeChunks(name string, content io.Reader, opts Options, use func(Chunk) error) (Summary, error) {
-	r, err := sc.newReader(name, opts)
-	if err != nil {
-		return Summary{}, err
+	return sc.readChunks(name, opts, decoding(content), use)
+}
+
+// ReadPictures is [Schema.ReadChunks] for several PNG or JPEG files, or folders of them, in the order given.
+// The chunks have no labels. A file that is no picture is skipped with a warning.
+func (sc *Schema) ReadPictures(paths []string, opts Options, use func(Chunk) error) (Summary, error) {
+	name := cmp.Or(phrase.List(paths), "no files")
+	if len(paths) > 2 {
+		name = paths[0] + " and " + phrase.Count(len(paths)-1, "other")
 	}
-	r.limit = sc.chunkLimit()
-	return r.read(r.loadFrom(content), use)
+	return sc.readChunks(name, opts, func(req *frame.Request) error { return picture.ReadPaths(req, paths) }, use)
+}
+
+func (sc *Schema) readChunks(name string, opts Options, load loader, use func(Chunk) error) (Summary, error) {
+	r := sc.newReader(name, opts)
+	r.chunked = true
+	return r.read(load, use)
 }
 
 // chunkLimit leaves room for the predictions too, which take some tens of bytes for each class or target.
-func (sc *Schema) chunkLimit() table.Limit {
+func (sc *Schema) chunkLimit() frame.Limit {
 	const mostRows, budget = 4096, 16 << 20
 	rowBytes := 4*sc.features() + 64*(len(sc.Classes)+sc.Targets)
-	return table.Limit{Rows: max(1, min(mostRows, budget/rowBytes)), Bytes: budget / 4}
+	return frame.Limit{Rows: max(1, min(mostRows, budget/rowBytes)), Bytes: budget / 4}
 }
 
 // keptColumns returns a chunk that lacks only its Set.
-func (r *reader) keptColumns(t *frame) (Chunk, error) {
-	if t.files != nil && !r.opts.Labelled {
-		return Chunk{Kept: slices.Collect(slices.Chunk(t.files, 1)), KeptNames: []string{"file"}}, nil
+func (r *reader) keptColumns(t *frame.Frame) (Chunk, error) {
+	if t.Files != nil && !r.opts.Labelled {
+		return Chunk{Kept: slices.Collect(slices.Chunk(t.Files, 1)), KeptNames: []string{"file"}}, nil
 	}
 	if len(r.opts.Keep) == 0 {
 		return Chunk{}, nil
 	}
-	if t.images != nil {
-		return Chunk{}, r.opts.refuse(r.path, "images", flagKeep)
+	if t.Images != nil {
+		return Chunk{}, r.Refuse("images", option.Keep)
 	}
-	columns := slices.Concat(t.columns, t.labels)
-	indices, err := r.findColumns(flagKeep, r.opts.Keep, namesOf(columns))
+	columns := slices.Concat(t.Columns, t.Labels)
+	indices, err := findColumns(r.Path, option.Keep, r.opts.Keep, frame.Names(columns))
 	if err != nil {
 		return Chunk{}, err
 	}
-	columns = pick(columns, indices)
-	r.kept = namesOf(columns)
-	chunk := Chunk{Kept: make([][]string, t.rows), KeptNames: namesOf(columns)}
+	columns = lists.Pick(columns, indices)
+	r.kept = frame.Names(columns)
+	chunk := Chunk{Kept: make([][]string, t.Rows), KeptNames: frame.Names(columns)}
 	for _, col := range columns {
-		c := (&reader{}).unparsed(col, nil) // with no marks, so that a -999 stays one
+		col.Verbatim = true // so that a -999 stays one
+		c := infer.Unparsed(&r.Request, &col, nil)
 		for i := range chunk.Kept {
-			chunk.Kept[i] = append(chunk.Kept[i], c.spelling(i))
+			chunk.Kept[i] = append(chunk.Kept[i], c.Spelling(i))
 		}
 	}
 	return chunk, nil

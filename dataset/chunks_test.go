@@ -1,4 +1,4 @@
-package dataset
+package dataset_test
 
 import (
 	"fmt"
@@ -10,56 +10,62 @@ import (
 	"testing/iotest"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
+const cleanTable = "size,town,price,kind\n1.5,Köln,1200,tea\n-2.25,Bonn,30,café\n3,Köln,4500.5,tea\n0.125,Bonn,7,café\n"
+
 func TestDecodeReadsLikeAFile(t *testing.T) {
-	want, _ := mustRead(t, Read, cleanTable, Options{})
-	for _, content := range []string{gzipped(cleanTable), strings.ReplaceAll(cleanTable, "\n", "\r\n")} {
-		set, summary, err := Decode("upload", iotest.OneByteReader(strings.NewReader(content)), Options{})
-		equal(t, err, nil)
-		equal(t, set.Schema, want.Schema)
-		equal(t, set.X.Float32s(), want.X.Float32s())
-		equal(t, summary.Path, "upload")
+	want, _ := readtest.Read(t, dataset.Read, cleanTable, dataset.Options{})
+	for _, content := range []string{readtest.Gzip(cleanTable), strings.ReplaceAll(cleanTable, "\n", "\r\n")} {
+		set, summary, err := dataset.Decode("upload", iotest.OneByteReader(strings.NewReader(content)), dataset.Options{})
+		readtest.Equal(t, err, nil)
+		readtest.Equal(t, set.Schema, want.Schema)
+		readtest.Equal(t, set.X.Float32s(), want.X.Float32s())
+		readtest.Equal(t, summary.Path, "upload")
 	}
 	bad := iotest.OneByteReader(strings.NewReader("size,town,price\r\n1,Bonn,2\r\nbig,Bonn,2\r\n"))
-	_, _, err := want.Schema.Decode("upload", bad, Options{})
-	wantError(t, err, `upload:3: column "size" holds "big"`)
+	_, _, err := want.Schema.Decode("upload", bad, dataset.Options{})
+	testkit.Fails(t, err, `upload:3: column "size" holds "big"`)
 
 	broken := io.MultiReader(strings.NewReader(cleanTable+"1,Bonn,2,te"), iotest.ErrReader(errors.New("hung up")))
-	_, _, err = want.Schema.Decode("upload", broken, Options{})
-	wantError(t, err, "upload: the file is damaged or cut short: hung up")
+	_, _, err = want.Schema.Decode("upload", broken, dataset.Options{})
+	testkit.Fails(t, err, "upload: the file is damaged or cut short: hung up")
 }
 
 func TestChunksAddUpToTheWholeFile(t *testing.T) {
 	const rows = 10_000
 	for name, test := range map[string]struct{ training, content string }{
-		"table": {cleanTable, "Sales\n" + generated("kind,size,town,price,note", rows, func(i int) string {
+		"table": {cleanTable, "Sales\n" + readtest.Table("kind,size,town,price,note", rows, func(i int) string {
 			town := []string{"Bonn", "", "Ulm"}[i%3]
 			return fmt.Sprintf("kind%d,%d,%s,%d,\"two\nlines\"", i/3000, i%5, town, i)
 		}) + "Source: us\n"},
-		"LIBSVM": {"1 1:1 3:1\n0 2:1\n", generated("", rows, func(i int) string {
+		"LIBSVM": {"1 1:1 3:1\n0 2:1\n", readtest.Table("", rows, func(i int) string {
 			return fmt.Sprint(i%2, []string{" 1:0.5", " 3:1 9:1", ""}[i/4000])
 		})},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sc, path := stored(t, test.training, Options{}), writeFile(t, test.content)
-			whole, want := mustReadPath(t, sc.Read, path, Options{})
+			sc, path := readtest.Schema(t, test.training, dataset.Options{}), readtest.File(t, test.content)
+			whole, want := readtest.ReadPath(t, sc.Read, path, dataset.Options{})
 			var x []float32
 			var classes []string
 			chunks := 0
-			got, err := sc.ReadChunks(path, Options{}, func(chunk Chunk) error {
+			got, err := sc.ReadChunks(path, dataset.Options{}, func(chunk dataset.Chunk) error {
 				x = append(x, chunk.Set.X.Float32s()...)
-				classes = append(classes, pick(chunk.Set.Classes, chunk.Set.Labels)...)
+				classes = append(classes, lists.Pick(chunk.Set.Classes, chunk.Set.Labels)...)
 				chunks++
 				return nil
 			})
-			equal(t, err, nil)
-			equal(t, chunks, 3)
-			equal(t, slices.Equal(x, whole.X.Float32s()) && slices.Equal(classes, pick(whole.Classes, whole.Labels)),
+			readtest.Equal(t, err, nil)
+			readtest.Equal(t, chunks, 3)
+			readtest.Equal(t, slices.Equal(x, whole.X.Float32s()) && slices.Equal(classes, lists.Pick(whole.Classes, whole.Labels)),
 				true)
 			slices.Sort(got.Warnings)
 			slices.Sort(want.Warnings)
-			equal(t, got, want)
+			readtest.Equal(t, got, want)
 		})
 	}
 }
@@ -70,11 +76,11 @@ type endless string
 func (row endless) Read(buffer []byte) (int, error) { return copy(buffer, row), nil }
 
 func TestChunksTakeConstantMemory(t *testing.T) {
-	training := generated("town,a,y", 6000, func(i int) string { return fmt.Sprintf("t%d,%d,%d", i%2000, i%7, i%2) })
+	training := readtest.Table("town,a,y", 6000, func(i int) string { return fmt.Sprintf("t%d,%d,%d", i%2000, i%7, i%2) })
 	content := io.MultiReader(strings.NewReader("town,a\n"), endless("t7,1.5\n"))
 	enough := errors.New("enough")
 	rows := 0
-	_, err := stored(t, training, Options{}).DecodeChunks("pipe", content, Options{}, func(chunk Chunk) error {
+	_, err := readtest.Schema(t, training, dataset.Options{}).DecodeChunks("pipe", content, dataset.Options{}, func(chunk dataset.Chunk) error {
 		var memory runtime.MemStats
 		runtime.GC()
 		if runtime.ReadMemStats(&memory); memory.HeapAlloc > 40<<20 {
@@ -85,26 +91,26 @@ func TestChunksTakeConstantMemory(t *testing.T) {
 		}
 		return nil
 	})
-	equal(t, err, enough)
+	readtest.Equal(t, err, enough)
 }
 
 func TestKeptCellsStayAsTheyAre(t *testing.T) {
-	sc := stored(t, "a,y\n1,x\n9,z\n", Options{})
-	var got Chunk
-	use := func(chunk Chunk) error {
+	sc := readtest.Schema(t, "a,y\n1,x\n9,z\n", dataset.Options{})
+	var got dataset.Chunk
+	use := func(chunk dataset.Chunk) error {
 		got = chunk
 		return nil
 	}
 	const content = "id,a\n007,1.50\n,\nNA,2\n"
-	summary, err := sc.DecodeChunks("pipe", strings.NewReader(content), Options{Keep: []string{"2", "ID"}}, use)
-	equal(t, err, nil)
-	equal(t, got.KeptNames, []string{"a", "id"})
-	equal(t, got.Kept, [][]string{{"1.50", "007"}, {"", ""}, {"2", "NA"}})
-	equal(t, got.Set.X.Float32s(), []float32{1.5, 5, 2})
-	equal(t, summary.Warnings, []string{`pipe: filled in 1 missing value: 1 in column "a"`})
+	summary, err := sc.DecodeChunks("pipe", strings.NewReader(content), dataset.Options{Keep: []string{"2", "ID"}}, use)
+	readtest.Equal(t, err, nil)
+	readtest.Equal(t, got.KeptNames, []string{"a", "id"})
+	readtest.Equal(t, got.Kept, [][]string{{"1.50", "007"}, {"", ""}, {"2", "NA"}})
+	readtest.Equal(t, got.Set.X.Float32s(), []float32{1.5, 5, 2})
+	readtest.Equal(t, summary.Warnings, []string{`pipe: filled in 1 missing value: 1 in column "a"`})
 
-	_, err = sc.ReadChunks(writeFile(t, content), Options{Keep: []string{"key"}}, use)
-	wantError(t, err, `--keep "key" is not a column`)
-	_, _, err = sc.Read(writeFile(t, content), Options{Keep: []string{"id"}})
-	wantError(t, err, "--keep does not apply")
+	_, err = sc.ReadChunks(readtest.File(t, content), dataset.Options{Keep: []string{"key"}}, use)
+	testkit.Fails(t, err, `Keep "key" is not a column`)
+	_, _, err = sc.Read(readtest.File(t, content), dataset.Options{Keep: []string{"id"}})
+	testkit.Fails(t, err, "Keep does not apply")
 }

@@ -12,7 +12,7 @@
 //
 // The [Summary] says in one line what was read, and its warnings list what was skipped, filled in or assumed.
 // Show both to the user: the package prints nothing. Where a file can be read in two ways, Read fails
-// and names the field of [Options] that settles it, spelled as its command-line flag.
+// and names the field of [Options] that settles it, in an error that setting.Reword can put in other terms.
 //
 // # The schema
 //

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/literal"
+	"github.com/mercer/mercer/setting"
 )
 
 // An Encoder encodes rows of named fields, by the same rules and with the same messages as [Schema.Read].
@@ -20,8 +22,7 @@ import (
 // A value is a string, which is read like a cell, a number, a bool, a [time.Time], or a pointer to one of those.
 // Nil and NaN are missing values. A field that the model needs may be missing, but not absent.
 type Encoder[Row any] struct {
-	fitted *training
-	marks  literal.Missing
+	reader reader  // each call works on a copy
 	fields []field // of a struct
 }
 
@@ -39,15 +40,16 @@ func NewEncoder[Row any](sc *Schema) (*Encoder[Row], error) {
 	}
 	fields, err := fieldsOf(reflect.TypeFor[Row]())
 	if err != nil {
-		return nil, errors.WithMessage(err, "dataset")
+		return nil, setting.InCall(err, "dataset")
 	}
-	fitted := newTraining(sc)
+	r := sc.newReader(encoderInput, Options{})
+	r.index()
 	for i, f := range fields {
-		if index := fitted.names.find(f.name); index != notFound {
+		if index := r.Trained.ByName.Find(f.name); index >= 0 {
 			fields[i].name = sc.Columns[index].Name // the exact spelling is found fastest
 		}
 	}
-	return &Encoder[Row]{fitted: fitted, marks: literal.NewMissing(sc.Missing), fields: fields}, nil
+	return &Encoder[Row]{reader: *r, fields: fields}, nil
 }
 
 // Encode returns a set with one row for each given. It has labels if every row does.
@@ -55,41 +57,35 @@ func (e *Encoder[Row]) Encode(rows ...Row) (*Set, Summary, error) {
 	if len(rows) == 0 {
 		return nil, Summary{}, errors.Errorf("%s: there are no rows of data", encoderInput)
 	}
-	r := &reader{path: encoderInput, fitted: e.fitted, marks: e.marks}
-	named := newNamedRows(r, len(rows))
+	columns := len(e.reader.schema.Columns)
+	n := &namedRows{
+		reader: e.reader, rows: len(rows), source: frame.Source{Path: encoderInput},
+		text: make([]string, len(rows)*columns), typed: make([]bool, len(rows)*columns), filled: make([]int, columns),
+	}
+	n.source.GuessMark = n.decimalMark
 	all := reflect.ValueOf(rows)
 	for i := range rows {
-		if err := named.add(i, valuesOf(all.Index(i), e.fields)); err != nil {
-			return nil, Summary{}, errors.WithMessage(err, named.source.position(i))
+		if err := n.add(i, valuesOf(all.Index(i), e.fields)); err != nil {
+			return nil, Summary{}, errors.WithMessage(err, n.source.Position(i))
 		}
 	}
-	set, err := named.encode()
+	set, err := n.encode()
 	if err != nil {
 		return nil, Summary{}, err
 	}
-	r.summary.Format, r.summary.Rows = "named fields", len(rows)
-	return set, r.summarise(), nil
+	n.summary.Format, n.summary.Rows = "named fields", len(rows)
+	return set, n.summarise(), nil
 }
 
 // namedRows sorts fields into the schema's columns.
 type namedRows struct {
-	*reader
+	reader
 	rows   int
-	source *source
+	source frame.Source
 	text   []string // column after column
 	typed  []bool   // likewise
 	filled []int    // for each column, how many rows it has reached
 	extra  map[string]bool
-}
-
-func newNamedRows(r *reader, rows int) *namedRows {
-	columns := len(r.fitted.Columns)
-	n := &namedRows{
-		reader: r, rows: rows,
-		text: make([]string, rows*columns), typed: make([]bool, rows*columns), filled: make([]int, columns),
-	}
-	n.source = &source{path: r.path, decimal: n.decimalMark}
-	return n
 }
 
 // decimalMark is for an older model, which does not know its own.
@@ -103,27 +99,27 @@ func (n *namedRows) decimalMark() literal.Mark {
 
 func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) (err error) {
 	for name, value := range values {
-		index := n.fitted.names.find(name)
+		index := n.Trained.ByName.Find(name)
 		switch {
-		case index == notFound:
+		case index < 0:
 			if n.extra == nil {
 				n.extra = map[string]bool{}
 			}
 			n.extra[name] = true
 		case n.filled[index] > row:
-			return errors.Errorf("two fields stand for %s", describeColumn(n.fitted.Columns[index].Name))
-		case n.fitted.Columns[index].Kind != kindIgnored:
+			return errors.Errorf("two fields stand for %s", phrase.Column(n.schema.Columns[index].Name))
+		case n.schema.Columns[index].Kind != KindIgnored:
 			n.filled[index] = row + 1
 			at := index*n.rows + row
 			if n.text[at], n.typed[at], err = spell(value); err != nil {
-				return errors.WithMessage(err, describeColumn(name))
+				return errors.WithMessage(err, phrase.Column(name))
 			}
 		}
 	}
 	var absent []string
 	for i, filled := range n.filled {
-		if filled <= row && n.fitted.Columns[i].Features() > 0 {
-			absent = append(absent, n.fitted.Columns[i].Name)
+		if filled <= row && n.schema.Columns[i].isFeature() {
+			absent = append(absent, n.schema.Columns[i].Name)
 		}
 	}
 	if len(absent) > 0 {
@@ -134,25 +130,18 @@ func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) (err e
 
 func (n *namedRows) encode() (*Set, error) {
 	n.warnOfExtra(slices.Sorted(maps.Keys(n.extra)))
-	sources := make([]column, len(n.filled))
-	var labels []column
-	t := &frame{rows: n.rows}
-	for i := range sources {
-		start, end := i*n.rows, (i+1)*n.rows
-		sources[i] = column{
-			name: n.fitted.Columns[i].Name, source: n.source,
-			readText: func() []string { return n.text[start:end] }, typed: n.typed[start:end],
-		}
-		if n.fitted.Columns[i].Kind == kindLabel && n.filled[i] > 0 {
-			labels = append(labels, sources[i])
-		}
-		if n.fitted.Columns[i].Kind == kindWeight && n.filled[i] > 0 {
-			t.weights = &weightColumn{source: sources[i], trained: n.fitted.Columns[i]}
+	columns := make([]binding, 0, len(n.filled))
+	for i, filled := range n.filled {
+		if col, start := &n.schema.Columns[i], i*n.rows; filled > 0 {
+			text := func() []string { return n.text[start:][:n.rows] }
+			source := frame.Column{Name: col.Name, Source: &n.source, Text: text, Typed: n.typed[start:][:n.rows]}
+			columns = append(columns, binding{col, &source})
 		}
 	}
-	x, err := n.encodeFeatures(n.fitted.Columns, sources, n.rows, nil)
+	x, err := n.encodeFeatures(columns, n.rows, nil)
 	if err != nil {
 		return nil, err
 	}
-	return n.withLabels(n.fitted.tensor(x), t, labels)
+	t := &frame.Frame{Rows: n.rows, Labels: sourcesOf(ofKind(columns, KindLabel))}
+	return n.withLabels(x, t, ofKind(columns, KindWeight))
 }

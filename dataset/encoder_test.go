@@ -1,4 +1,4 @@
-package dataset
+package dataset_test
 
 import (
 	"bytes"
@@ -9,13 +9,17 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
 const germanHouses = "id;area;town;built;sold;y\n1;1.200,5;Bonn;2020-01-01;True;a\n2;0,5;Köln;2020-01-03;False;b\n"
 
-func encode[Row any](t testing.TB, sc *Schema, rows ...Row) (*Set, Summary, error) {
+func encode[Row any](t testing.TB, sc *dataset.Schema, rows ...Row) (*dataset.Set, dataset.Summary, error) {
 	t.Helper()
-	encoder, err := NewEncoder[Row](sc)
+	encoder, err := dataset.NewEncoder[Row](sc)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,16 +27,16 @@ func encode[Row any](t testing.TB, sc *Schema, rows ...Row) (*Set, Summary, erro
 }
 
 func TestNamedRowsAreEncodedLikeAFile(t *testing.T) {
-	sc := stored(t, germanHouses, Options{Ignore: []string{"id"}})
-	want, _ := mustRead(t, sc.Read, "area;town;built;sold\n1,234;Köln;2020-01-02;True\n;Ulm;;False\n", Options{})
-	check := func(set *Set, summary Summary, err error) {
+	sc := readtest.Schema(t, germanHouses, dataset.Options{Ignore: []string{"id"}})
+	want, _ := readtest.Read(t, sc.Read, "area;town;built;sold\n1,234;Köln;2020-01-02;True\n;Ulm;;False\n", dataset.Options{})
+	check := func(set *dataset.Set, summary dataset.Summary, err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
-		equal(t, set.X.Float32s(), want.X.Float32s())
-		wantWarning(t, summary, `input: column "town" has values that training did not have`)
-		wantWarning(t, summary, "filled in 2 missing values")
+		readtest.Equal(t, set.X.Float32s(), want.X.Float32s())
+		readtest.Warns(t, summary, `input: column "town" has values that training did not have`)
+		readtest.Warns(t, summary, "filled in 2 missing values")
 	}
 	type place struct {
 		City string `json:"town,omitempty"`
@@ -63,9 +67,9 @@ func TestBadRowsNameTheField(t *testing.T) {
 	sc := decodeSchema(t, storedSchema)
 	good := row{"size": 1, "town": "Bonn", "y": -1, "note": ""}
 	set, summary, err := encode(t, sc, good)
-	equal(t, err, nil)
-	equal(t, set.Labels, []int{0})
-	wantWarning(t, summary, `does not have: "note"`)
+	readtest.Equal(t, err, nil)
+	readtest.Equal(t, set.Labels, []int{0})
+	readtest.Warns(t, summary, `does not have: "note"`)
 	for want, bad := range map[string]row{
 		`input: row 2: column "size" holds "big", but in training it held numbers`: {"size": "big", "town": "Bonn"},
 		`row 2: the row lacks 1 column that the model needs: "town"`:               {"size": 1},
@@ -76,12 +80,12 @@ func TestBadRowsNameTheField(t *testing.T) {
 		"too large for float32":                                                    {"size": 1e60, "town": "Bonn"},
 	} {
 		_, _, err := encode(t, sc, good, bad)
-		wantError(t, err, want)
+		testkit.Fails(t, err, want)
 	}
-	_, err = NewEncoder[[]float64](sc)
-	wantError(t, err, "must be a struct or a map")
-	_, err = NewEncoder[row](NumericSchema([]int{2}, nil, 1))
-	wantError(t, err, "not trained from a table")
+	_, err = dataset.NewEncoder[[]float64](sc)
+	testkit.Fails(t, err, "must be a struct or a map")
+	_, err = dataset.NewEncoder[row](dataset.NumericSchema([]int{2}, nil, 1))
+	testkit.Fails(t, err, "not trained from a table")
 }
 
 // BenchmarkEncode encodes one row in each call, as a service does. It has 8 numbers, 3 categories and a time.
@@ -91,23 +95,23 @@ func BenchmarkEncode(b *testing.B) {
 		Town, Street, Kind     string
 		Listed                 time.Time
 	}
-	sc := stored(b, generated("a,b,c,d,e,f,g,h,town,street,kind,listed,y", 600, func(i int) string {
+	sc := readtest.Schema(b, readtest.Table("a,b,c,d,e,f,g,h,town,street,kind,listed,y", 600, func(i int) string {
 		return strings.Repeat(fmt.Sprint(i%97, ".5,"), 8) + fmt.Sprintf("t%d,s%d,k%d,2024-%02d-01,%d",
 			i%50, i%200, i%3, 1+i%12, i%2)
-	}), Options{})
+	}), dataset.Options{})
 	one := house{1.25, 2, 3.75, 41.125, 5, 66.6, 7, 8.5, "t7", "s150", "k1",
 		time.Date(2024, 3, 5, 9, 30, 0, 0, time.UTC)}
 	var decoded map[string]any
 	text, err := json.Marshal(one)
-	equal(b, cmp.Or(err, json.Unmarshal(bytes.ToLower(text), &decoded)), nil)
+	readtest.Equal(b, cmp.Or(err, json.Unmarshal(bytes.ToLower(text), &decoded)), nil)
 	decoded["listed"] = "2024-03-05T09:30:00Z"
 	b.Run("struct", func(b *testing.B) { benchmarkEncode(b, sc, one) })
 	b.Run("map", func(b *testing.B) { benchmarkEncode(b, sc, decoded) })
 }
 
-func benchmarkEncode[Row any](b *testing.B, sc *Schema, row Row) {
-	encoder, err := NewEncoder[Row](sc)
-	equal(b, err, nil)
+func benchmarkEncode[Row any](b *testing.B, sc *dataset.Schema, row Row) {
+	encoder, err := dataset.NewEncoder[Row](sc)
+	readtest.Equal(b, err, nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, summary, err := encoder.Encode(row); err != nil || summary.Warnings != nil {

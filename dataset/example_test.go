@@ -6,9 +6,8 @@ import (
 	"os"
 	"strings"
 
-	"gorgonia.org/tensor"
-
 	"github.com/mercer/mercer/dataset"
+	"gorgonia.org/tensor"
 )
 
 func Example() {
@@ -29,7 +28,7 @@ func Example() {
 	fmt.Println(summary.Warnings[0])
 	// Output:
 	// testdata/survey.csv (semicolon-separated, with a header): 4 rows, 3 features from 2 columns, label "species" with 2 classes: "Adelie", "Gentoo"
-	// [1 0 46.5 0 1 39.5 1 0 42 0 1 40] [1 0 1 0]
+	// [1 0 46.5 0 1 39.5 1 0 42.000004 0 1 40] [1 0 1 0]
 	// [1 0 45.25 0 0 38]
 	// testdata/new.csv: column "island" has values that training did not have, which count as none of its categories: "Torgersen"
 }

@@ -5,95 +5,98 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/infer"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/option"
+	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/setting"
+	"gorgonia.org/tensor"
 )
 
 // fit decides what each column of the training data is, and encodes it.
-func (r *reader) fit(t *frame) (*Set, error) {
-	sc := &Schema{Named: t.named, Missing: slices.Clone(r.opts.Missing), FirstIndex: t.firstIndex, Indices: t.indices}
-	columns, labels, err := r.fitRoles(sc, t)
+func (r *reader) fit(t *frame.Frame) (*Set, error) {
+	r.schema = &Schema{Named: t.Named, Missing: slices.Clone(r.opts.Missing), FirstIndex: t.FirstIndex, Indices: t.Indices}
+	columns, err := r.fitRoles(t)
 	if err != nil {
 		return nil, err
 	}
-	r.keepMarksThatAreLabels(sc, columns, labels)
-	rows, err := r.fitLabels(sc, t, labels)
-	if err != nil {
-		return nil, err
+	labels, weights := ofKind(columns, KindLabel), ofKind(columns, KindWeight)
+	if len(labels) == 1 {
+		labels[0].NotMissing = infer.MarksInLabel(&r.Request, *labels[0].source, sourcesOf(columns), r.opts.Missing)
 	}
-	set := &Set{Schema: sc}
+	rows, err := r.fitLabels(t, labels)
+	set := &Set{Schema: r.schema}
 	switch {
-	case t.images == nil:
-		err = r.fitFeatures(sc, columns, rows)
+	case err != nil:
+	case t.Images == nil:
+		set.X, err = r.fitTable(t, columns, rows)
 	case rows != nil:
-		err = errors.Errorf("%s: %d of the images have no label", r.path, t.rows-len(rows))
+		err = errors.Errorf("%s: %d of the images have no label", r.Path, t.Rows-len(rows))
 	default:
-		set.X = t.images.fit(sc, r.opts.Bytes)
+		set.X = r.fitImages(t.Images)
 	}
+	if err == nil {
+		err = r.encodeLabels(set, t, labels, weights, rows)
+	}
+	if err == nil && set.Weights != nil && slices.Max(set.Weights) == 0 {
+		err = errors.Errorf("%s: %s is the weight, but it is 0 in every row", r.Path, phrase.Column(weights[0].Name))
+	}
+	return set, err
+}
+
+// fitRoles gives the schema its columns, with the label and the kinds that the user chose. Images have only labels.
+func (r *reader) fitRoles(t *frame.Frame) ([]binding, error) {
+	labels := lists.Map(t.Labels, func(c frame.Column) Column { return Column{Name: c.Name, Kind: KindLabel} })
+	if t.Images != nil {
+		if len(labels) == 0 {
+			return nil, setting.Errorf("%s: the file holds images and no labels: name the file of labels with %s",
+				r.Path, option.LabelFile)
+		}
+		return bind(labels, t.Labels), r.Refuse("images", option.ForColumns...)
+	}
+	chosen, err := r.chosenKinds(t.Columns)
 	if err != nil {
 		return nil, err
 	}
-	r.fitted = newTraining(sc)
-	if t.images == nil {
-		x, err := r.encodeFeatures(sc.Columns, columns, t.rows, rows)
-		if err != nil {
+	r.schema.Columns = slices.Concat(chosen, labels)
+	columns := bind(r.schema.Columns, slices.Concat(t.Columns, t.Labels))
+	switch {
+	case len(columns) == 1:
+		return nil, setting.Errorf("%s: the table has one column, but needs features and a label: "+
+			"if it has more, name their %s", r.Path, option.Separator)
+	case len(ofKind(columns, KindLabel)) == 0:
+		err = r.chooseDefaultLabel(columns)
+	}
+	return columns, err
+}
+
+// fitTable fits the encoding of every column but the classes to the given rows (nil for all), and returns their X.
+func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tensor.Dense, error) {
+	features := 0
+	for _, b := range ofKind(columns, "", KindCategory, KindNumber) {
+		if err := fitFeature(b.Column, r.cells(b, rows).Parse()); err != nil {
 			return nil, err
 		}
-		set.X = sc.tensor(x)
-	}
-	if err := r.fitWeights(set, columns, rows); err != nil {
-		return nil, err
-	}
-	return set, r.encodeLabels(set, t, labels, rows)
-}
-
-// fitRoles gives sc its columns, with the kinds known so far. It returns the table's column for each, and the labels.
-func (r *reader) fitRoles(sc *Schema, t *frame) (columns, labels []column, err error) {
-	if t.images != nil {
-		if len(t.labels) == 0 {
-			return nil, nil, errors.Errorf("%s: the file holds images and no labels: "+
-				"name the file of labels with --label-file", r.path)
-		}
-		return nil, t.labels, r.refuseColumnFlags()
-	}
-	if sc.Columns, err = r.chosenKinds(t.columns); err != nil {
-		return nil, nil, err
-	}
-	for _, label := range t.labels {
-		sc.Columns = append(sc.Columns, Column{Name: label.name, Kind: kindLabel})
-	}
-	if len(sc.Columns) == 1 {
-		return nil, nil, errors.Errorf("%s: the table has one column, but needs features and a label: "+
-			"if it has more, name their --separator", r.path)
-	}
-	if len(columnsOfKind(sc.Columns, kindLabel)) == 0 {
-		err = r.chooseDefaultLabel(sc.Columns)
-	}
-	columns = slices.Concat(t.columns, t.labels)
-	return columns, pick(columns, columnsOfKind(sc.Columns, kindLabel)), err
-}
-
-func (r *reader) refuseColumnFlags() error {
-	return r.opts.refuse(r.path, "images", flagLabel, flagIgnore, flagWeight, flagCategorical, flagNumeric, flagMissing)
-}
-
-func (r *reader) fitFeatures(sc *Schema, columns []column, rows []int) error {
-	features := 0
-	for _, i := range columnsOfKind(sc.Columns, "", kindCategory, kindNumber) {
-		if err := r.fitColumn(&sc.Columns[i], r.cellsOf(columns[i], rows)); err != nil {
-			return err
-		}
-		features += sc.Columns[i].Features()
+		features += b.Features()
 	}
 	if features == 0 {
-		return errors.Errorf("%s: no column is left to be a feature: the others are the label, ignored, empty, "+
-			"or different text in every row (see --categorical)", r.path)
+		return nil, setting.Errorf("%s: no column is left to be a feature: the others are the label, ignored, empty, "+
+			"or different text in every row (see %s)", r.Path, option.Categorical)
 	}
-	sc.RowShape = []int{features}
-	for _, i := range columnsOfKind(sc.Columns, kindLabel)[:sc.Targets] {
-		c := r.cellsOf(columns[i], rows)
-		if err := cmp.Or(c.checkNumbers(notATarget), fitNotation(&sc.Columns[i], c)); err != nil {
-			return err
+	r.schema.RowShape = []int{features}
+	for _, b := range ofKind(columns, KindLabel)[:r.schema.Targets] {
+		c := r.cells(b, rows).Parse()
+		if err := cmp.Or(checkTargets(c), fitNotation(b.Column, c)); err != nil {
+			return nil, err
 		}
 	}
-	shareDecimalMark(sc.Columns, columns[0].source.custom)
-	return nil
+	shareDecimalMark(r.schema.Columns, columns[0].source.Source.SeparatorMark)
+	for _, b := range ofKind(columns, KindWeight) {
+		if err := fitNotation(b.Column, r.cells(b, rows).Parse()); err != nil {
+			return nil, err
+		}
+	}
+	r.index()
+	return r.encodeFeatures(columns, cmp.Or(len(rows), t.Rows), rows)
 }

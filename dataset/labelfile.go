@@ -1,25 +1,36 @@
 package dataset
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
-
+	"github.com/mercer/mercer/dataset/internal/format"
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/infer"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
-// attachLabels makes the labels in the file at path those of data.
-func (r *reader) attachLabels(data *frame, path string) error {
-	labels, err := r.loadLabels(path, data.rows)
+// attachLabels gives data the labels in the file that the options or the format name, if either does.
+func (r *reader) attachLabels(data *frame.Frame) error {
+	path := cmp.Or(r.opts.LabelFile, data.LabelFile)
+	if path == "" || len(data.Labels) > 0 {
+		return r.Refuse("a file that has its own labels", option.LabelFile)
+	}
+	labels, err := r.loadLabels(path, data.Rows)
 	switch {
 	case err != nil:
 		return err
-	case labels.images != nil || len(labels.labels) > 0:
+	case labels.Images != nil || len(labels.Labels) > 0:
 		return errors.Errorf("%s: a file of labels must be a list or a table, with nothing else in it", path)
-	case labels.rows != data.rows:
+	case labels.Rows != data.Rows:
 		return errors.Errorf("%s has %s, but %s has %s",
-			r.path, phrase.Count(data.rows, "row"), path, phrase.Count(labels.rows, "label"))
+			r.Path, phrase.Count(data.Rows, "row"), path, phrase.Count(labels.Rows, "label"))
 	}
 	columns, err := r.withoutKeys(data, labels)
 	if err != nil {
@@ -28,59 +39,65 @@ func (r *reader) attachLabels(data *frame, path string) error {
 	if columns, err = r.chooseLabels(labels, columns); err != nil {
 		return err
 	}
-	r.opts.Label = nil // it has had its say, and names none of the data's columns
-	named := labels.named && !hasDefaultNames(columns)
-	if class, ok := r.fromOneHot(columns, named); ok {
-		columns, data.oneHot, named = []column{class}, true, false
+	r.opts.Label, r.Given[option.Label] = nil, false // it names none of the data's own columns
+	named := labels.Named && !hasDefaultNames(columns)
+	if len(columns) > 1 && r.opts.Task != Regress && !r.Trained.Regression {
+		if class, ok := infer.OneHot(&r.Request, columns, named, r.opts.Missing); ok {
+			columns, data.Classes, named = []frame.Column{class}, true, false
+		}
 	}
 	for i := 0; !named && i < len(columns); i++ {
-		columns[i].name = "label"
+		columns[i].Name = "label"
 	}
-	data.labels = columns
-	makeNamesUnique(data.columns, data.labels)
+	data.Labels = columns
+	frame.MakeNamesUnique(data.Columns, data.Labels)
 	return nil
 }
 
 // loadLabels lets the number of rows settle what the file does not: whether its first line is a header.
-func (r *reader) loadLabels(path string, rows int) (*frame, error) {
-	content, err := readFile(path)
+func (r *reader) loadLabels(path string, rows int) (*frame.Frame, error) {
+	content, err := format.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	labels, warnings, err := r.parseLabels(path, content, "")
-	if err != nil || labels.rows != rows {
-		if t, w, e := r.parseLabels(path, content, "yes"); e == nil && t.rows == rows && hasDefaultNames(t.columns) {
+	if err != nil || labels.Rows != rows {
+		if t, w, e := r.parseLabels(path, content, frame.HeaderYes); e == nil && t.Rows == rows && hasDefaultNames(t.Columns) {
 			labels, warnings, err = t, w, nil
-			r.warn("%s: took the first line for pandas' header, since the data has no row for it", path)
-		} else if t, w, e := r.parseLabels(path, content, "no"); e == nil && t.rows == rows && !r.mixesWords(t) {
+			r.Warn("%s: took the first line for pandas' header, since the data has no row for it", path)
+		} else if t, w, e := r.parseLabels(path, content, frame.HeaderNo); e == nil && t.Rows == rows && !r.mixesWords(t) {
 			labels, warnings, err = t, w, nil
-			r.warn("%s: took the first line as a label, since the data has a row for it", path)
+			r.Warn("%s: took the first line as a label, since the data has a row for it", path)
 		}
 	}
-	for _, warning := range warnings {
-		r.warn("%s", warning)
+	for _, text := range warnings.Texts {
+		r.Warn("%v", warnings.Errors[text])
 	}
 	return labels, err
 }
 
-func (r *reader) parseLabels(path string, content []byte, header string) (*frame, []string, error) {
-	labelReader := &reader{path: path, marks: r.marks, opts: Options{Header: header}}
-	labels, err := labelReader.parseWhole(content)
-	return labels, labelReader.summary.Warnings, err
+func (r *reader) parseLabels(path string, content []byte, header frame.Header) (*frame.Frame, phrase.Warnings, error) {
+	var labels *frame.Frame
+	req := &frame.Request{Path: path, Missing: r.Missing, Header: header, Yield: func(t *frame.Frame) error {
+		labels = t
+		return nil
+	}}
+	err := format.Decode(req, bytes.NewReader(content))
+	return labels, req.Warnings, err
 }
 
 // mixesWords reports a word among numbers, as a header is when it is read as data.
-func (r *reader) mixesWords(t *frame) bool {
-	return slices.ContainsFunc(t.columns, func(col column) bool {
-		c := r.cellsOf(col, nil)
-		return c.mostlyNumeric() && c.other > 0
+func (r *reader) mixesWords(t *frame.Frame) bool {
+	return slices.ContainsFunc(t.Columns, func(col frame.Column) bool {
+		c := infer.Unparsed(&r.Request, &col, nil).Parse()
+		return c.MostlyNumeric() && c.Other > 0
 	})
 }
 
 // hasDefaultNames reports the names 0, 1, 2, …, which pandas gives columns that have none.
-func hasDefaultNames(columns []column) bool {
-	for i, col := range columns[min(len(columns), columns[0].indexLevels):] {
-		if col.name != strconv.Itoa(i) {
+func hasDefaultNames(columns []frame.Column) bool {
+	for i, col := range columns[min(len(columns), columns[0].IndexLevels):] {
+		if col.Name != strconv.Itoa(i) {
 			return false
 		}
 	}
@@ -88,57 +105,56 @@ func hasDefaultNames(columns []column) bool {
 }
 
 // withoutKeys leaves out the first columns as long as they only say which row is meant.
-func (r *reader) withoutKeys(data, labels *frame) ([]column, error) {
-	columns, wanted := labels.columns, 1
-	if r.fitted != nil {
-		wanted = r.fitted.labelCount()
+func (r *reader) withoutKeys(data, labels *frame.Frame) ([]frame.Column, error) {
+	columns, wanted := labels.Columns, 1
+	if r.Later {
+		wanted = r.schema.labelCount()
 	}
-	for len(columns) > wanted && columns[0].readText != nil {
-		c := r.cellsOf(columns[0], nil)
+	for len(columns) > wanted && columns[0].Text != nil {
+		c := infer.Unparsed(&r.Request, &columns[0], nil).Parse()
 		var twin []string
-		if i := slices.Index(namesOf(data.columns), c.name); i >= 0 && data.named && data.columns[i].readText != nil {
-			twin = data.columns[i].readText()
+		if i := slices.Index(frame.Names(data.Columns), c.Name); i >= 0 && data.Named && data.Columns[i].Text != nil {
+			twin = data.Columns[i].Text()
 		}
-		keys := slices.Sorted(slices.Values(c.text))
+		keys := slices.Sorted(slices.Values(c.Raw))
 		sameKeys := slices.Equal(keys, slices.Sorted(slices.Values(twin)))
-		unique := len(slices.Compact(keys)) == len(c.text)
+		unique := len(slices.Compact(keys)) == len(c.Raw)
 		switch {
-		case slices.Contains(r.opts.Label, c.name):
+		case slices.Contains(r.opts.Label, c.Name):
 			return columns, nil
-		case c.indexLevels == 0 && !countsRows(c) && (!unique || !sameKeys && !identifier.MatchString(c.name)):
+		case c.IndexLevels == 0 && !c.CountsRows() && (!unique || !sameKeys && !c.HasIDName()):
 			return columns, nil
-		case sameKeys && !slices.Equal(c.text, twin):
+		case sameKeys && !slices.Equal(c.Raw, twin):
 			return nil, errors.Errorf("%s lists the rows in another order than %s does: sort both alike",
-				c.subject(), r.path)
+				c.Subject(), r.Path)
 		case twin != nil && !sameKeys:
-			r.warn("%s differs from that of %s, and the labels are matched to the rows by position",
-				c.subject(), r.path)
+			r.Warn("%s differs from that of %s, and the labels are matched to the rows by position",
+				c.Subject(), r.Path)
 		}
-		r.warn("%s looks like a row ID, and is not taken as a label", c.subject())
+		r.Warn("%s looks like a row ID, and is not taken as a label", c.Subject())
 		columns = columns[1:]
 	}
 	return columns, nil
 }
 
 // chooseLabels picks the columns that the user or the training file names, or else returns the candidates.
-func (r *reader) chooseLabels(labels *frame, candidates []column) ([]column, error) {
+func (r *reader) chooseLabels(labels *frame.Frame, candidates []frame.Column) ([]frame.Column, error) {
 	if len(r.opts.Label) > 0 {
-		finder := &reader{path: labels.columns[0].source.path}
-		indices, err := finder.findColumns(flagLabel, r.opts.Label, namesOf(labels.columns))
+		indices, err := findColumns(labels.Columns[0].Source.Path, option.Label, r.opts.Label, frame.Names(labels.Columns))
 		slices.Sort(indices)
-		return pick(labels.columns, slices.Compact(indices)), err
+		return lists.Pick(labels.Columns, slices.Compact(indices)), err
 	}
-	if r.fitted == nil || !labels.named {
+	if !r.Later || !labels.Named {
 		return candidates, nil
 	}
-	var chosen []column
-	inFile := newVocabulary(namesOf(labels.columns))
-	for _, col := range r.fitted.labelColumns() {
-		index := inFile.find(col.Name)
-		if index == notFound {
+	var chosen []frame.Column
+	inFile := literal.NewVocabulary(frame.Names(labels.Columns))
+	for _, col := range r.schema.labelColumns() {
+		index := inFile.Find(col.Name)
+		if index < 0 {
 			return candidates, nil
 		}
-		chosen = append(chosen, labels.columns[index])
+		chosen = append(chosen, labels.Columns[index])
 	}
 	return chosen, nil
 }

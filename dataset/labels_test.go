@@ -1,38 +1,19 @@
-package dataset
+package dataset_test
 
-import "testing"
+import (
+	"testing"
 
-func TestAMarkForTheFeaturesSparesTheLabel(t *testing.T) {
-	for name, test := range map[string]struct {
-		content string
-		marks   []string
-		classes []string
-		rows    int
-	}{
-		"two classes":        {"a,y\n0,1\n4,0\n6,1\n", []string{"0"}, []string{"0", "1"}, 3},
-		"signs":              {"a,y\n-1,1\n4,-1\n6,1\n", []string{"-1"}, []string{"-1", "1"}, 3},
-		"three classes":      {"a,y\n0,1\n4,0\n6,2\n", []string{"0"}, []string{"0", "1", "2"}, 3},
-		"one mark of two":    {"a,y\n0,1\n4,0\n6,1\n5,-9\n", []string{"0", "-9"}, []string{"0", "1"}, 3},
-		"meant for labels":   {"a,y\n3,1\n4,0\n6,2\n", []string{"0"}, []string{"1", "2"}, 2},
-		"outside the series": {"a,y\n-9,1\n4,0\n6,-9\n", []string{"-9"}, []string{"0", "1"}, 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			opts := Options{Missing: test.marks, Labelled: true}
-			sc := stored(t, test.content, opts)
-			equal(t, sc.Classes, test.classes)
-			set, _ := mustRead(t, sc.Read, test.content, opts)
-			equal(t, len(set.Labels), test.rows)
-			equal(t, sc.Columns[0].Range.Low > 0, true)
-		})
-	}
-}
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
+)
 
 func TestLabelledLeavesOutTheOtherRows(t *testing.T) {
-	sc := stored(t, "a,y\n1,x\n9,z\n", Options{})
-	set, summary := mustRead(t, sc.Read, "a,y\n2,z\n3,\n4,x\n", Options{Labelled: true})
-	equal(t, set.X.Float32s(), []float32{2, 4})
-	equal(t, set.Labels, []int{1, 0})
-	wantWarning(t, summary, "data:3: left out 1 row with no label")
+	sc := readtest.Schema(t, "a,y\n1,x\n9,z\n", dataset.Options{})
+	set, summary := readtest.Read(t, sc.Read, "a,y\n2,z\n3,\n4,x\n", dataset.Options{Labelled: true})
+	readtest.Equal(t, set.X.Float32s(), []float32{2, 4})
+	readtest.Equal(t, set.Labels, []int{1, 0})
+	readtest.Warns(t, summary, "data:3: left out 1 row with no label")
 }
 
 func TestLabelFiles(t *testing.T) {
@@ -52,27 +33,27 @@ func TestLabelFiles(t *testing.T) {
 		"one-hot":           {"0,1\n1,0\n0,1\n", nil, []string{"0", "1"}},
 		"one-hot frame":     {"0,1\n0,1\n1,0\n0,1\n", nil, []string{"0", "1"}},
 		"dummies":           {",cat,dog\n7,False,True\n3,True,False\n9,False,True\n", nil, []string{"cat", "dog"}},
-		"one-hot array":     {npyFile("|u1", "False", "3, 2", "\x00\x01\x01\x00\x00\x01"), nil, []string{"0", "1"}},
+		"one-hot array":     {readtest.NPY("|u1", "False", "3, 2", "\x00\x01\x01\x00\x00\x01"), nil, []string{"0", "1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			opts := Options{LabelFile: writeFile(t, test.content), Label: test.label, Ignore: []string{"id"}}
-			sc := stored(t, data, opts)
-			equal(t, sc.Classes, test.classes)
+			opts := dataset.Options{LabelFile: readtest.File(t, test.content), Label: test.label, Ignore: []string{"id"}}
+			sc := readtest.Schema(t, data, opts)
+			readtest.Equal(t, sc.Classes, test.classes)
 			for _, opts.Label = range [][]string{test.label, nil} {
-				set, _ := mustRead(t, sc.Read, data, opts)
-				equal(t, set.X.Float32s(), []float32{1.5, 2.5, 3.5})
-				equal(t, set.Labels, []int{1, 0, 1})
+				set, _ := readtest.Read(t, sc.Read, data, opts)
+				readtest.Equal(t, set.X.Float32s(), []float32{1.5, 2.5, 3.5})
+				readtest.Equal(t, set.Labels, []int{1, 0, 1})
 			}
 		})
 	}
-	_, _, err := Read(writeFile(t, data), Options{LabelFile: writeFile(t, ",y\n3,0\n7,1\n9,1\n")})
-	wantError(t, err, "in another order")
-	_, _, err = Read(writeFile(t, data), Options{LabelFile: writeFile(t, "y\n0\n1\n")})
-	wantError(t, err, "has 2 labels")
+	_, _, err := dataset.Read(readtest.File(t, data), dataset.Options{LabelFile: readtest.File(t, ",y\n3,0\n7,1\n9,1\n")})
+	testkit.Fails(t, err, "in another order")
+	_, _, err = dataset.Read(readtest.File(t, data), dataset.Options{LabelFile: readtest.File(t, "y\n0\n1\n")})
+	testkit.Fails(t, err, "has 2 labels")
 
-	set, _ := mustRead(t, Read, data, Options{LabelFile: writeFile(t, "0,1\n1,0\n0,1\n"), Task: Regress})
-	equal(t, set.Schema.Targets, 2)
-	set, summary := mustRead(t, Read, data, Options{LabelFile: writeFile(t, "1,1\n1,0\n0,1\n")})
-	equal(t, set.Schema.Targets, 2)
-	wantWarning(t, summary, "targets and not classes")
+	set, _ := readtest.Read(t, dataset.Read, data, dataset.Options{LabelFile: readtest.File(t, "0,1\n1,0\n0,1\n"), Task: dataset.Regress})
+	readtest.Equal(t, set.Schema.Targets, 2)
+	set, summary := readtest.Read(t, dataset.Read, data, dataset.Options{LabelFile: readtest.File(t, "1,1\n1,0\n0,1\n")})
+	readtest.Equal(t, set.Schema.Targets, 2)
+	readtest.Warns(t, summary, "targets and not classes")
 }

@@ -1,40 +1,81 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pkg/errors"
-
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
-// Each matcher returns the encodings of the columns that t has, with features in the order of X,
-// and t's column for each.
+// match finds the schema's columns in a later file. It returns them in the order of X, and any that weighs the rows.
+func (r *reader) match(t *frame.Frame) (columns, weights []binding, err error) {
+	if len(r.schema.Columns) == 0 {
+		columns, err = r.matchPlainNumbers(t)
+		return columns, ofKind(columns, KindWeight), err
+	}
+	weight, weights, err := r.chooseWeight(t)
+	switch {
+	case err != nil:
+	case r.schema.Named && t.Named:
+		columns, err = r.matchByName(t)
+	default:
+		columns, err = r.matchByPosition(t)
+	}
+	if weight != "" {
+		if weights = lists.Filter(columns, func(b binding) bool { return b.Name == weight }); weights == nil && r.Labelled {
+			r.Warn("%s lacks the weights of %s, so its rows count alike", r.Path, phrase.Column(weight))
+		}
+	}
+	return columns, weights, err
+}
 
-func (r *reader) matchByName(t *frame) (columns []Column, sources []column, err error) {
-	inFile := newVocabulary(namesOf(t.columns))
-	trained := r.fitted.names
-	used := make([]bool, len(t.columns))
+// chooseWeight returns the name of the training file's column that weighs a later file's rows, or "" if none does.
+// If the options name a column that only the later file has, it takes that out of t and returns it.
+func (r *reader) chooseWeight(t *frame.Frame) (name string, own []binding, err error) {
+	if r.opts.Weight == "" {
+		return cmp.Or(namesOf(ofKind(r.schema.Columns, KindWeight))...), nil, nil
+	}
+	wanted := []string{r.opts.Weight}
+	if at, err := findColumns(r.Path, option.Weight, wanted, namesOf(r.schema.Columns)); err == nil {
+		return r.schema.Columns[at[0]].Name, nil, nil
+	}
+	at, err := findColumns(r.Path, option.Weight, wanted, frame.Names(t.Columns))
+	if err != nil {
+		return "", nil, err
+	}
+	own = []binding{{&Column{}, new(t.Columns[at[0]])}}
+	t.Columns = slices.Delete(t.Columns, at[0], at[0]+1)
+	return "", own, nil
+}
+
+func (r *reader) matchByName(t *frame.Frame) (columns []binding, err error) {
+	inFile := literal.NewVocabulary(frame.Names(t.Columns))
+	used := make([]bool, len(t.Columns))
 	var absent, extra []string
-	for i, col := range r.fitted.Columns {
+	for i, col := range r.schema.Columns {
 		// The match must hold both ways, or one column could stand for both "x" and "X".
-		if index := inFile.find(col.Name); index != notFound && trained.find(t.columns[index].name) == i {
-			columns, sources, used[index] = append(columns, col), append(sources, t.columns[index]), true
-		} else if col.Features() > 0 {
+		if index := inFile.Find(col.Name); index >= 0 && r.Trained.ByName.Find(t.Columns[index].Name) == i {
+			columns, used[index] = append(columns, binding{&r.schema.Columns[i], &t.Columns[index]}), true
+		} else if col.isFeature() {
 			absent = append(absent, col.Name)
 		}
 	}
-	for i, source := range t.columns {
-		if !used[i] && !slices.Contains(r.kept, source.name) {
-			extra = append(extra, source.name)
+	for i, source := range t.Columns {
+		if !used[i] && !slices.Contains(r.kept, source.Name) {
+			extra = append(extra, source.Name)
 		}
 	}
 	if len(absent) > 0 {
-		return nil, nil, errors.Errorf("%s: the header %s; it has %s",
-			r.path, describeAbsent(absent), phrase.QuoteList(namesOf(t.columns)))
+		return nil, errors.Errorf("%s: the header %s; it has %s",
+			r.Path, describeAbsent(absent), phrase.QuoteList(frame.Names(t.Columns)))
 	}
 	r.warnOfExtra(extra)
-	return columns, sources, nil
+	return columns, nil
 }
 
 func describeAbsent(names []string) string {
@@ -43,74 +84,67 @@ func describeAbsent(names []string) string {
 
 func (r *reader) warnOfExtra(names []string) {
 	if len(names) > 0 {
-		r.warn("%s: left out %s that the training file does not have: %s",
-			r.path, phrase.Count(len(names), "column"), phrase.QuoteList(names))
+		r.Warn("%s: left out %s that the training file does not have: %s",
+			r.Path, phrase.Count(len(names), "column"), phrase.QuoteList(names))
 	}
 }
 
-// forms returns the lists of columns that a file without names may have: all, all but the weight, all but the labels,
+// layouts returns the lists of columns that a file without names may have: all, all but the weight, all but the labels,
 // all but both, or only the features. Where two are as long, the earlier is meant.
-func (sc *Schema) forms() [][]Column {
-	without := func(kinds ...string) []Column {
+func (sc *Schema) layouts() [][]Column {
+	without := func(kinds ...Kind) []Column {
 		return slices.DeleteFunc(slices.Clone(sc.Columns), func(c Column) bool { return slices.Contains(kinds, c.Kind) })
 	}
 	return [][]Column{
-		sc.Columns, without(kindWeight), without(kindLabel), without(kindLabel, kindWeight),
-		pick(sc.Columns, sc.featureColumns()),
+		sc.Columns, without(KindWeight), without(KindLabel), without(KindLabel, KindWeight),
+		lists.Filter(sc.Columns, Column.isFeature),
 	}
 }
 
-// inputColumns is the width of the training data without its labels.
-func (sc *Schema) inputColumns() int {
-	if len(sc.Columns) == 0 {
-		return sc.features()
-	}
-	return len(sc.Columns) - sc.labelCount()
-}
-
-func (r *reader) matchByPosition(t *frame) ([]Column, []column, error) {
-	labelsApart := len(t.labels) > 0 || t.firstIndex != nil
-	forms := slices.DeleteFunc(r.fitted.forms(), func(form []Column) bool {
-		return len(form) != len(t.columns) || labelsApart && len(columnsOfKind(form, kindLabel)) > 0
+func (r *reader) matchByPosition(t *frame.Frame) ([]binding, error) {
+	labelsApart := len(t.Labels) > 0 || t.FirstIndex != nil
+	layouts := slices.DeleteFunc(r.schema.layouts(), func(layout []Column) bool {
+		return len(layout) != len(t.Columns) || labelsApart && len(ofKind(layout, KindLabel)) > 0
 	})
-	if len(forms) == 0 {
-		return nil, nil, r.errColumnCount(len(t.columns))
+	if len(layouts) == 0 {
+		return nil, r.errColumnCount(len(t.Columns))
 	}
-	first, last := forms[0], forms[len(forms)-1]
+	first, last := layouts[0], layouts[len(layouts)-1]
 	if r.opts.Labelled || slices.EqualFunc(first, last, func(a, b Column) bool { return a.Name == b.Name }) {
-		return first, t.columns, nil
+		return bind(first, t.Columns), nil
 	}
 	// The file lacks the label or the weight. To predict it matters only where that leaves the features.
-	if !slices.EqualFunc(first, last, func(a, b Column) bool { return (a.Features() > 0) == (b.Features() > 0) }) {
-		return nil, nil, errors.Errorf("%s: the table has %s, matched by position, "+
+	if !slices.EqualFunc(first, last, func(a, b Column) bool { return a.isFeature() == b.isFeature() }) {
+		return nil, errors.Errorf("%s: the table has %s, matched by position, "+
 			"so it lacks the label or the weight, and nothing says which: give it both, or neither",
-			r.path, phrase.Count(len(t.columns), "column"))
+			r.Path, phrase.Count(len(t.Columns), "column"))
 	}
-	return last, t.columns, nil
+	return bind(last, t.Columns), nil
 }
 
 // matchPlainNumbers is for a schema with no columns of its own.
-func (r *reader) matchPlainNumbers(t *frame) ([]Column, []column, error) {
-	columns, err := r.chosenKinds(t.columns)
+func (r *reader) matchPlainNumbers(t *frame.Frame) ([]binding, error) {
+	chosen, err := r.chosenKinds(t.Columns)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	free, features := columnsOfKind(columns, ""), r.fitted.features()
-	labelLast := len(r.opts.Label) == 0 && len(t.labels) == 0 && t.firstIndex == nil &&
-		len(free) == features+r.fitted.labelCount()
+	columns := bind(chosen, t.Columns)
+	free, features := ofKind(columns, ""), r.schema.features()
+	labelLast := len(r.opts.Label) == 0 && len(t.Labels) == 0 && t.FirstIndex == nil &&
+		len(free) == features+r.schema.labelCount()
 	if len(free) != features && !labelLast {
-		return nil, nil, r.errColumnCount(len(free))
+		return nil, r.errColumnCount(len(free))
 	}
-	for n, i := range free {
-		if columns[i].Kind = kindNumber; n >= features {
-			columns[i].Kind = kindLabel
+	for n, b := range free {
+		if b.Kind = KindNumber; n >= features {
+			b.Kind = KindLabel
 		}
 	}
-	return columns, t.columns, nil
+	return columns, nil
 }
 
 func (r *reader) errColumnCount(columns int) error {
-	inputs := r.fitted.inputColumns()
+	inputs := r.schema.inputColumns()
 	return errors.Errorf("%s: the table has %s, matched by position, but the model takes %d, or %d with the label",
-		r.path, phrase.Count(columns, "column"), inputs, inputs+r.fitted.labelCount())
+		r.Path, phrase.Count(columns, "column"), inputs, inputs+r.schema.labelCount())
 }

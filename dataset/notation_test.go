@@ -1,6 +1,12 @@
-package dataset
+package dataset_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
+)
 
 func TestARowIsReadAsTrainingWrote(t *testing.T) {
 	const (
@@ -27,47 +33,47 @@ func TestARowIsReadAsTrainingWrote(t *testing.T) {
 			"", 1709337600},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sc := stored(t, test.training, Options{})
+			sc := readtest.Schema(t, test.training, dataset.Options{})
 			for _, rest := range []string{"", test.neighbour} {
-				set, summary := mustRead(t, sc.Read, test.header+"\n"+test.row+"\n"+rest, Options{})
-				equal(t, set.X.Float32s()[0], test.want)
-				wantWarning(t, summary, test.warning)
+				set, summary := readtest.Read(t, sc.Read, test.header+"\n"+test.row+"\n"+rest, dataset.Options{})
+				readtest.Equal(t, set.X.Float32s()[0], test.want)
+				readtest.Warns(t, summary, test.warning)
 			}
 		})
 	}
 	for want, test := range map[string][2]string{
-		"1.25 with --decimal . and 1250": {"a,b,y\n0,1.5,x\n5000,2,z\n", "a;b\n1.250;2\n7;1,5\n"},
-		"which is 0.5% or 50%":           {"use,n,y\n0%,1,a\n100%,2,b\n", "use,n\n45,1\n0.5,1\n"},
-		"in training it was in $":        {"a,n,y\n$3,1,a\n$9,2,b\n", "a,n\n€4,1\n"},
-		"in training it held dates":      {"on,n,y\n01/02/2024,1,a\n31/03/2024,2,b\n", "on,n\n03/31/2024,1\n"},
+		`1.25 if Decimal is "." and 1250`: {"a,b,y\n0,1.5,x\n5000,2,z\n", "a;b\n1.250;2\n7;1,5\n"},
+		"which is 0.5% or 50%":            {"use,n,y\n0%,1,a\n100%,2,b\n", "use,n\n45,1\n0.5,1\n"},
+		"in training it was in $":         {"a,n,y\n$3,1,a\n$9,2,b\n", "a,n\n€4,1\n"},
+		"in training it held dates":       {"on,n,y\n01/02/2024,1,a\n31/03/2024,2,b\n", "on,n\n03/31/2024,1\n"},
 	} {
-		_, _, err := stored(t, test[0], Options{}).Read(writeFile(t, test[1]), Options{})
-		wantError(t, err, want)
+		_, _, err := readtest.Schema(t, test[0], dataset.Options{}).Read(readtest.File(t, test[1]), dataset.Options{})
+		testkit.Fails(t, err, want)
 	}
-	set, _ := mustRead(t, stored(t, german, Options{}).Read, "pay\tyears\n6.500\t5\n", Options{Decimal: "."})
-	equal(t, set.X.Float32s()[0], 6.5)
+	set, _ := readtest.Read(t, readtest.Schema(t, german, dataset.Options{}).Read, "pay\tyears\n6.500\t5\n", dataset.Options{Decimal: "."})
+	readtest.Equal(t, set.X.Float32s()[0], 6.5)
 
-	_, _, err := Read(writeFile(t, percent+"45,3,a\n"), Options{})
-	wantError(t, err, `data:4: column "use" holds "45", but other values have a % sign`)
+	_, _, err := dataset.Read(readtest.File(t, percent+"45,3,a\n"), dataset.Options{})
+	testkit.Fails(t, err, `data:4: column "use" holds "45", but other values have a % sign`)
 }
 
 func TestTargetsAreReadAsTrainingWrote(t *testing.T) {
-	sc := stored(t, "x\trent\n1\t801,5\n2\t1.900,25\n3\t950\n", Options{})
-	set, _ := mustRead(t, sc.Read, "x\trent\n2\t1.200\n", Options{})
-	equal(t, set.Targets.Float64s(), []float64{1200})
+	sc := readtest.Schema(t, "x\trent\n1\t801,5\n2\t1.900,25\n3\t950\n", dataset.Options{})
+	set, _ := readtest.Read(t, sc.Read, "x\trent\n2\t1.200\n", dataset.Options{})
+	readtest.Equal(t, set.Targets.Float64s(), []float64{1200})
 }
 
 func TestValuesFarOutsideTrainingAreNamed(t *testing.T) {
-	sc := stored(t, "on,size,y\n2024-01-01,10,a\n2024-01-31,20,b\n", Options{})
-	equal(t, sc.Columns[1].Range, &Range{Low: 10, High: 20})
+	sc := readtest.Schema(t, "on,size,y\n2024-01-01,10,a\n2024-01-31,20,b\n", dataset.Options{})
+	readtest.Equal(t, sc.Columns[1].Range, &dataset.Range{Low: 10, High: 20})
 	for row, want := range map[string]string{
 		"2024-02-10,24": "",
 		"2024-04-01,15": `data:2: column "on" holds "2024-04-01", far outside training's 2024-01-01 00:00:00 to ` +
 			`2024-01-31`,
 		"2024-01-05,-3": `column "size" holds "-3", far outside training's 10 to 20`,
 	} {
-		_, summary := mustRead(t, sc.Read, "on,size\n"+row, Options{})
-		wantWarning(t, summary, want)
-		equal(t, len(summary.Warnings), min(1, len(want)))
+		_, summary := readtest.Read(t, sc.Read, "on,size\n"+row, dataset.Options{})
+		readtest.Warns(t, summary, want)
+		readtest.Equal(t, len(summary.Warnings), min(1, len(want)))
 	}
 }

@@ -1,18 +1,20 @@
 package dataset
 
 import (
+	"cmp"
 	"image"
 	"slices"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/pkg/errors"
-
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
+	"github.com/mercer/mercer/setting"
 )
 
 // Options says how to read a file. The zero value is the default, and a setting that does not apply is an error.
-// Messages call each field by its command-line flag: Label is --label, LabelFile is --label-file.
 //
 // A column is given by its name, or else by its number from 1.
 type Options struct {
@@ -48,58 +50,65 @@ type Options struct {
 	// It changes nothing for other data.
 	Bytes bool `json:"bytes,omitempty"`
 
-	// Memory is a number of bytes. A table or pictures whose features would take more than half of it are refused.
+	// Memory is a number of bytes, by default 3.5 GiB.
+	// A table or pictures whose features would take more than half of it are refused.
 	Memory int64 `json:"memory,omitempty"`
-	// DropUnused lets a LIBSVM training file lose the indices that no row has, if they are most and over a thousand.
-	DropUnused bool `json:"drop_unused,omitempty"`
 
-	// Header is "yes" or "no": whether the table's first row names its columns.
-	Header string `json:"header,omitempty"`
+	// Header is by default detected.
+	Header Header `json:"header,omitempty"`
 	// Separator is one character, "tab", or "space" for runs of spaces and tabs.
 	Separator string `json:"separator,omitempty"`
-	// Decimal is the decimal mark, "." or ",".
-	Decimal string `json:"decimal,omitempty"`
+	// Decimal is by default detected.
+	Decimal DecimalMark `json:"decimal,omitempty"`
 	// Skip is a number of lines to pass over. Most title lines are found without it.
 	Skip int `json:"skip,omitempty"`
 	// Encoding is that of text without a byte-order mark, such as "windows-1252". The default is UTF-8.
 	Encoding string `json:"encoding,omitempty"`
 }
 
+const defaultMemory = 7 << 29
+
+// Task says what is predicted.
+type Task string
+
+// Header says whether a table's first row names its columns.
+type Header string
+
+// A DecimalMark comes between a number's whole part and its fraction.
+type DecimalMark string
+
+// The values of each. In [Options], the zero value leaves the choice to the data.
 const (
-	flagLabel       = "--label"
-	flagIgnore      = "--ignore"
-	flagWeight      = "--weight"
-	flagCategorical = "--categorical"
-	flagNumeric     = "--numeric"
-	flagMissing     = "--missing"
-	flagLabelFile   = "--label-file"
-	flagKeep        = "--keep"
-	flagHeader      = "--header"
-	flagSeparator   = "--separator"
-	flagDecimal     = "--decimal"
-	flagSkip        = "--skip"
-	flagEncoding    = "--encoding"
+	Classify     Task        = "classify"
+	Regress      Task        = "regress"
+	HeaderYes    Header      = "yes"
+	HeaderNo     Header      = "no"
+	DecimalPoint DecimalMark = "."
+	DecimalComma DecimalMark = ","
 )
+
+func zeroOr[T ~string](value T, allowed ...T) bool {
+	return value == "" || slices.Contains(allowed, value)
+}
 
 func (o Options) validate() error {
 	switch {
-	case o.Task != "" && o.Task != Classify && o.Task != Regress:
-		return errors.Errorf("--task is %s, but must be classify or regress", phrase.Quote(string(o.Task)))
-	case o.Header != "" && o.Header != "yes" && o.Header != "no":
-		return errors.Errorf("--header is %s, but must be yes or no", phrase.Quote(o.Header))
+	case !zeroOr(o.Task, Classify, Regress):
+		return setting.Invalid(option.Task, phrase.Quote(string(o.Task)), "be classify or regress")
+	case !zeroOr(o.Header, HeaderYes, HeaderNo):
+		return setting.Invalid(option.Header, phrase.Quote(string(o.Header)), "be yes or no")
 	case o.Separator != "" && o.separator() == 0:
-		return errors.Errorf("--separator is %s, but must be tab, space or one punctuation mark",
-			phrase.Quote(o.Separator))
-	case o.Decimal != "" && o.Decimal != "." && o.Decimal != ",":
-		return errors.Errorf(`--decimal is %s, but must be "." or ","`, phrase.Quote(o.Decimal))
+		return setting.Invalid(option.Separator, phrase.Quote(o.Separator), "be tab, space or one punctuation mark")
+	case !zeroOr(o.Decimal, DecimalPoint, DecimalComma):
+		return setting.Invalid(option.Decimal, phrase.Quote(string(o.Decimal)), `be "." or ","`)
 	case o.Labelled && len(o.Keep) > 0:
-		return errors.New("--keep does not apply where rows with no label are left out")
+		return setting.Errorf("%s does not apply where rows with no label are left out", option.Keep)
 	case o.Memory < 0:
-		return errors.Errorf("--memory is %d bytes, but cannot be negative", o.Memory)
+		return setting.Errorf("%s is %d bytes, but cannot be negative", option.Memory, o.Memory)
 	case o.Size != image.Point{} && min(o.Size.X, o.Size.Y) < 1:
-		return errors.Errorf("--size is %dx%d, but each side must be at least 1", o.Size.X, o.Size.Y)
+		return setting.Errorf("%s is %dx%d, but each side must be at least 1", option.Size, o.Size.X, o.Size.Y)
 	case o.Skip < 0:
-		return errors.Errorf("--skip is %d, but cannot be negative", o.Skip)
+		return setting.Errorf("%s is %d, but cannot be negative", option.Skip, o.Skip)
 	}
 	return nil
 }
@@ -123,29 +132,18 @@ func (o Options) separator() rune {
 	return mark
 }
 
-// refuse fails if any of the flags is set, as none applies to what path holds.
-func (o Options) refuse(path, holds string, flags ...string) error {
-	isSet := map[string]bool{
-		flagLabel:       len(o.Label) > 0,
-		flagIgnore:      len(o.Ignore) > 0,
-		flagWeight:      o.Weight != "",
-		flagCategorical: len(o.Categorical) > 0,
-		flagNumeric:     len(o.Numeric) > 0,
-		flagMissing:     len(o.Missing) > 0,
-		flagLabelFile:   o.LabelFile != "",
-		flagKeep:        len(o.Keep) > 0,
-		flagHeader:      o.Header != "",
-		flagSeparator:   o.Separator != "",
-		flagDecimal:     o.Decimal != "",
-		flagSkip:        o.Skip != 0,
-		flagEncoding:    o.Encoding != "",
+// request returns the options as the formats take them.
+func (o Options) request(path string) frame.Request {
+	return frame.Request{
+		Path: path, Missing: literal.NewMissing(o.Missing), Separator: o.separator(), Header: frame.Header(o.Header),
+		Decimal: literal.Mark(o.Decimal), Skip: o.Skip, Encoding: o.Encoding,
+		Size: o.Size, Bytes: o.Bytes, Labelled: o.Labelled, Memory: cmp.Or(o.Memory, defaultMemory),
+		Given: map[setting.Name]bool{
+			option.Label: len(o.Label) > 0, option.Ignore: len(o.Ignore) > 0, option.Weight: o.Weight != "",
+			option.Categorical: len(o.Categorical) > 0, option.Numeric: len(o.Numeric) > 0,
+			option.Missing: len(o.Missing) > 0, option.LabelFile: o.LabelFile != "", option.Keep: len(o.Keep) > 0,
+			option.Header: o.Header != "", option.Separator: o.Separator != "", option.Decimal: o.Decimal != "",
+			option.Skip: o.Skip != 0, option.Encoding: o.Encoding != "",
+		},
 	}
-	if i := slices.IndexFunc(flags, func(flag string) bool { return isSet[flag] }); i >= 0 {
-		return errors.Errorf("%s: %s does not apply to %s", path, flags[i], holds)
-	}
-	return nil
-}
-
-func (o Options) refuseTextFlags(path, holds string) error {
-	return o.refuse(path, holds, flagHeader, flagSeparator, flagDecimal, flagSkip, flagEncoding)
 }

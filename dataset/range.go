@@ -9,7 +9,7 @@ type Range struct {
 }
 
 // rangeOf returns nil if no value is finite.
-func rangeOf[T float](values []T) *Range {
+func rangeOf[T float32 | float64](values []T) *Range {
 	low, high := T(math.Inf(1)), T(math.Inf(-1))
 	for _, value := range values {
 		if value < low && isFinite(value) {
@@ -48,3 +48,5 @@ func (r *Range) admits(value float64) bool {
 func (r *Range) isValid() bool {
 	return r == nil || isFinite(r.Low) && isFinite(r.High) && r.Low <= r.High
 }
+
+func isFinite[T float32 | float64](value T) bool { return value*0 == 0 }

@@ -4,16 +4,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
-)
-
-// Task says what is predicted. The zero value decides from the label's values.
-type Task string
-
-// The tasks.
-const (
-	Classify Task = "classify"
-	Regress  Task = "regress"
 )
 
 // Schema records how the training file became a [Set], so that later files are encoded in the same way.
@@ -42,63 +35,8 @@ type Schema struct {
 	PixelRange   *Range  `json:"pixel_range,omitempty"`
 	// FirstIndex is the index, 0 or 1, of the first feature of a LIBSVM training file.
 	FirstIndex *int `json:"first_index,omitempty"`
-	// Indices lists the LIBSVM indices that are columns, if [Options.DropUnused] left others out.
+	// Indices lists the LIBSVM indices that are columns, if those that no row had were left out.
 	Indices []int `json:"indices,omitempty"`
-}
-
-// Column says how one column of a table is encoded.
-type Column struct {
-	Name string `json:"name"`
-	// Kind is one of
-	//
-	//	"number"    one feature: (value − Offset) / Unit
-	//	"time"      a date or time, as a number of seconds since 1970
-	//	"category"  one feature, 0 or 1, for each of Categories
-	//	"label"     the class, or a target
-	//	"weight"    how much the row counts
-	//	"ignored"   not used
-	Kind string `json:"kind"`
-	// Categories is in the user's spelling. The category "" stands for a missing value.
-	Categories []string `json:"categories,omitempty"`
-	// Fill replaces a missing value: it is the training mean. Where it is nil, a missing value is an error.
-	Fill *float64 `json:"fill,omitempty"`
-	// Offset and Unit are set only where float32 would lose the column, as it would timestamps.
-	// A Unit of 0 means 1.
-	Offset float64 `json:"offset,omitempty"`
-	Unit   float64 `json:"unit,omitempty"`
-
-	// Range is where training's numbers or times lay, before Offset and Unit. An older model has none.
-	Range *Range `json:"range,omitempty"`
-	// Decimal is the training file's decimal mark, "." or ",", which settles a number such as 1,234.
-	Decimal string `json:"decimal,omitempty"`
-	// Symbol is the currency or percent sign that its numbers had.
-	Symbol string `json:"symbol,omitempty"`
-	// DateOrder is "dmy" or "mdy" if its dates had the year last.
-	DateOrder string `json:"date_order,omitempty"`
-	// Caption is what it had in a row of units below the header.
-	Caption string `json:"caption,omitempty"`
-	// NotMissing lists those of [Schema.Missing] that are values of this label.
-	NotMissing []string `json:"not_missing,omitempty"`
-}
-
-const (
-	kindNumber   = "number"
-	kindTime     = "time"
-	kindCategory = "category"
-	kindLabel    = "label"
-	kindWeight   = "weight"
-	kindIgnored  = "ignored"
-)
-
-// Features returns how many features of X the column becomes: none for a label, a weight or an ignored one.
-func (c Column) Features() int {
-	switch c.Kind {
-	case kindNumber, kindTime:
-		return 1
-	case kindCategory:
-		return len(c.Categories)
-	}
-	return 0
 }
 
 // NumericSchema returns the schema of data built in memory, whose rows have the given shape.
@@ -110,19 +48,17 @@ func NumericSchema(shape []int, classes []string, targets int) *Schema {
 
 // LabelNames returns the names of the label or target columns, for the header of predictions.
 // Where no header named them they are "label", "target", or "target1", "target2", ….
-func (sc *Schema) LabelNames() []string {
-	var names []string
+func (sc *Schema) LabelNames() (names []string) {
 	switch {
 	case sc.Named:
-		names = pick(sc.columnNames(), columnsOfKind(sc.Columns, kindLabel))
+		return namesOf(ofKind(sc.Columns, KindLabel))
 	case sc.Targets == 0:
-		names = []string{"label"}
+		return []string{"label"}
 	case sc.Targets == 1:
-		names = []string{"target"}
-	default:
-		for i := range sc.Targets {
-			names = append(names, "target"+strconv.Itoa(i+1))
-		}
+		return []string{"target"}
+	}
+	for i := range sc.Targets {
+		names = append(names, "target"+strconv.Itoa(i+1))
 	}
 	return names
 }
@@ -136,37 +72,15 @@ func (sc *Schema) task() Task {
 
 func (sc *Schema) labelCount() int { return max(sc.Targets, 1) }
 
-func (sc *Schema) features() int {
-	features, _ := product(sc.RowShape, maxFeatures)
-	return features
-}
+// features returns 0 for a shape that is past the limits.
+func (sc *Schema) features() int { return frame.Product(frame.MaxFeatures, sc.RowShape...) }
 
-func (sc *Schema) columnNames() []string {
-	names := make([]string, len(sc.Columns))
-	for i, column := range sc.Columns {
-		names[i] = column.Name
+// inputColumns is the width of the training data without its labels.
+func (sc *Schema) inputColumns() int {
+	if len(sc.Columns) == 0 {
+		return sc.features()
 	}
-	return names
-}
-
-// featureColumns returns the indices of the columns that make features.
-func (sc *Schema) featureColumns() []int {
-	return columnsOfKind(sc.Columns, kindNumber, kindTime, kindCategory)
-}
-
-func columnsOfKind(columns []Column, kinds ...string) []int {
-	var indices []int
-	for i, column := range columns {
-		if slices.Contains(kinds, column.Kind) {
-			indices = append(indices, i)
-		}
-	}
-	return indices
-}
-
-// tensor gives the features of whole rows their shape.
-func (sc *Schema) tensor(x []float32) *tensor.Dense {
-	return newTensor(x, len(x)/sc.features(), sc.RowShape...)
+	return len(sc.Columns) - sc.labelCount()
 }
 
 // labelColumns returns how each label or target is written. Images and data built in memory do not say.
@@ -174,5 +88,10 @@ func (sc *Schema) labelColumns() []Column {
 	if len(sc.Columns) == 0 {
 		return make([]Column, sc.labelCount())
 	}
-	return pick(sc.Columns, columnsOfKind(sc.Columns, kindLabel))
+	return ofKind(sc.Columns, KindLabel)
+}
+
+// tensor gives the features of whole rows their shape.
+func (sc *Schema) tensor(x []float32) *tensor.Dense {
+	return dense.Of(x, dense.Batch(len(x)/sc.features(), sc.RowShape)...)
 }

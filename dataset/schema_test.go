@@ -1,20 +1,24 @@
-package dataset
+package dataset_test
 
 import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
 // storedSchema is how model files hold a schema. It must load for good.
 const storedSchema = `{"row_shape":[3],"columns":[{"name":"id","kind":"ignored"},{"name":"size","kind":"number","fill":2},` +
 	`{"name":"y","kind":"label"},{"name":"town","kind":"category","categories":["Bonn","Köln"]}],"named":true,"classes":["-1","+1"]}`
 
-var storedOptions = Options{Label: []string{"y"}, Ignore: []string{"id"}}
+var storedOptions = dataset.Options{Label: []string{"y"}, Ignore: []string{"id"}}
 
-func decodeSchema(t testing.TB, text string) *Schema {
+func decodeSchema(t testing.TB, text string) *dataset.Schema {
 	t.Helper()
-	sc := new(Schema)
+	sc := new(dataset.Schema)
 	if err := json.Unmarshal([]byte(text), sc); err != nil {
 		t.Fatal(err)
 	}
@@ -22,14 +26,14 @@ func decodeSchema(t testing.TB, text string) *Schema {
 }
 
 func TestSchemaJSONIsStable(t *testing.T) {
-	set, _ := mustRead(t, Read, "id,size,y,town\n1,1,+1,Köln\n2,3,-1,Bonn\n", storedOptions)
+	set, _ := readtest.Read(t, dataset.Read, "id,size,y,town\n1,1,+1,Köln\n2,3,-1,Bonn\n", storedOptions)
 	text, err := json.Marshal(set.Schema)
-	equal(t, err, nil)
-	equal(t, string(text), strings.Replace(storedSchema, `"fill":2`, `"fill":2,"range":{"low":1,"high":3},"decimal":"."`, 1))
+	readtest.Equal(t, err, nil)
+	readtest.Equal(t, string(text), strings.Replace(storedSchema, `"fill":2`, `"fill":2,"range":{"low":1,"high":3},"decimal":"."`, 1))
 
 	text, err = json.Marshal(decodeSchema(t, storedSchema))
-	equal(t, err, nil)
-	equal(t, string(text), storedSchema)
+	readtest.Equal(t, err, nil)
+	readtest.Equal(t, string(text), storedSchema)
 }
 
 func TestSchemaRead(t *testing.T) {
@@ -55,11 +59,11 @@ func TestSchemaRead(t *testing.T) {
 		"empty row":       {"size,town\n,\n6,Bonn\n", []float32{6, 1, 0}, nil, "data:2: skipped 1 empty row"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			set, summary := mustRead(t, sc.Read, test.content, storedOptions)
-			equal(t, set.X.Float32s(), test.x)
-			equal(t, set.Labels, test.labels)
-			wantWarning(t, summary, test.warning)
-			equal(t, sc, decodeSchema(t, storedSchema))
+			set, summary := readtest.Read(t, sc.Read, test.content, storedOptions)
+			readtest.Equal(t, set.X.Float32s(), test.x)
+			readtest.Equal(t, set.Labels, test.labels)
+			readtest.Warns(t, summary, test.warning)
+			readtest.Equal(t, sc, decodeSchema(t, storedSchema))
 		})
 	}
 	for want, content := range map[string]string{
@@ -67,38 +71,38 @@ func TestSchemaRead(t *testing.T) {
 		"takes 3, or 4 with the label":                "1,2,3,4,5\n",
 		"in training it held numbers":                 "size,town\nbig,Bonn\n",
 		"too large for float32":                       "size,town\n1e60,Bonn\n",
-		"trained on a table":                          idxFile("abc", 1, 1, 3),
+		"trained on a table":                          readtest.IDX("abc", 1, 1, 3),
 	} {
-		_, _, err := sc.Read(writeFile(t, content), Options{})
-		wantError(t, err, want)
+		_, _, err := sc.Read(readtest.File(t, content), dataset.Options{})
+		testkit.Fails(t, err, want)
 	}
-	for want, opts := range map[string]Options{"cannot change": {Ignore: []string{"size"}}, "trained to classify": {Task: Regress}} {
-		_, _, err := sc.Read(writeFile(t, "5,Bonn\n"), opts)
-		wantError(t, err, want)
+	for want, opts := range map[string]dataset.Options{"cannot change": {Ignore: []string{"size"}}, "trained to classify": {Task: dataset.Regress}} {
+		_, _, err := sc.Read(readtest.File(t, "5,Bonn\n"), opts)
+		testkit.Fails(t, err, want)
 	}
 }
 
 func TestSingleFeatureWithDecimalCommas(t *testing.T) {
-	train, _ := mustRead(t, Read, "x;y\n1,5;0,25\n2,5;0,5\n3;1\n", Options{})
-	set, _ := mustRead(t, train.Schema.Read, "x\n1,5\n2,5\n", Options{})
-	equal(t, set.X.Float32s(), []float32{1.5, 2.5})
+	train, _ := readtest.Read(t, dataset.Read, "x;y\n1,5;0,25\n2,5;0,5\n3;1\n", dataset.Options{})
+	set, _ := readtest.Read(t, train.Schema.Read, "x\n1,5\n2,5\n", dataset.Options{})
+	readtest.Equal(t, set.X.Float32s(), []float32{1.5, 2.5})
 }
 
 func TestNumericSchema(t *testing.T) {
-	sc := NumericSchema([]int{1, 1, 2}, []string{"0", "1"}, 0)
-	for content, opts := range map[string]Options{"3,4,1\n": {}, "a,b,c\n3,4,1.0\n": {}, "1 1:3 2:4\n": {}, "1,9,3,4\n": {Label: []string{"1"}, Ignore: []string{"2"}}} {
-		set, _ := mustRead(t, sc.Read, content, opts)
-		equal(t, []int(set.X.Shape()), []int{1, 1, 1, 2})
-		equal(t, set.X.Float32s(), []float32{3, 4})
-		equal(t, set.Labels, []int{1})
+	sc := dataset.NumericSchema([]int{1, 1, 2}, []string{"0", "1"}, 0)
+	for content, opts := range map[string]dataset.Options{"3,4,1\n": {}, "a,b,c\n3,4,1.0\n": {}, "1 1:3 2:4\n": {}, "1,9,3,4\n": {Label: []string{"1"}, Ignore: []string{"2"}}} {
+		set, _ := readtest.Read(t, sc.Read, content, opts)
+		readtest.Equal(t, []int(set.X.Shape()), []int{1, 1, 1, 2})
+		readtest.Equal(t, set.X.Float32s(), []float32{3, 4})
+		readtest.Equal(t, set.Labels, []int{1})
 	}
-	_, _, err := sc.Read(writeFile(t, "3,?\n"), Options{})
-	wantError(t, err, "no value to put there")
+	_, _, err := sc.Read(readtest.File(t, "3,?\n"), dataset.Options{})
+	testkit.Fails(t, err, "no value to put there")
 
-	sc = NumericSchema([]int{1}, nil, 2)
-	set, _ := mustRead(t, sc.Read, "1,2,3\n", Options{})
-	equal(t, set.Targets.Float64s(), []float64{2, 3})
-	equal(t, sc.LabelNames(), []string{"target1", "target2"})
+	sc = dataset.NumericSchema([]int{1}, nil, 2)
+	set, _ := readtest.Read(t, sc.Read, "1,2,3\n", dataset.Options{})
+	readtest.Equal(t, set.Targets.Float64s(), []float64{2, 3})
+	readtest.Equal(t, sc.LabelNames(), []string{"target1", "target2"})
 }
 
 func TestSchemaValidate(t *testing.T) {
@@ -121,8 +125,8 @@ func TestSchemaValidate(t *testing.T) {
 		"two columns are named": start + `{"name":"y","kind":"number"}]}`,
 		"2 label columns":       start + `{"name":"a","kind":"number"},{"name":"z","kind":"label"}]}`,
 	} {
-		wantError(t, decodeSchema(t, text).Validate(), want)
+		testkit.Fails(t, decodeSchema(t, text).Validate(), want)
 	}
-	_, _, err := (*Schema)(nil).Read("data", Options{})
-	wantError(t, err, "nil")
+	_, _, err := (*dataset.Schema)(nil).Read("data", dataset.Options{})
+	testkit.Fails(t, err, "nil")
 }

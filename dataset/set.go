@@ -2,12 +2,16 @@ package dataset
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/tensor"
 )
 
@@ -48,15 +52,7 @@ func (s *Set) ClassNames() []string {
 	case len(s.Labels) == 0:
 		return nil
 	}
-	return numberedClasses(min(slices.Max(s.Labels), maxClasses-1) + 1)
-}
-
-func numberedClasses(count int) []string {
-	var names []string
-	for class := range count {
-		names = append(names, strconv.Itoa(class))
-	}
-	return names
+	return lists.Map(dense.Indices(max(0, min(slices.Max(s.Labels), frame.MaxClasses-1)+1)), strconv.Itoa)
 }
 
 // Select returns a contiguous copy of the given rows of a valid set, in the given order.
@@ -72,26 +68,21 @@ func (s *Set) Select(rows []int) *Set {
 		subset.Targets = selectRows(s.Targets, rows)
 	}
 	if len(s.Labels) > 0 {
-		subset.Labels = pick(s.Labels, rows)
+		subset.Labels = lists.Pick(s.Labels, rows)
 	}
 	if s.Weights != nil {
-		subset.Weights = pick(s.Weights, rows)
+		subset.Weights = lists.Pick(s.Weights, rows)
 	}
 	return subset
 }
 
-func pick[T any](values []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = values[index]
-	}
-	return picked
-}
+// ErrOneClass is the cause of an error when a set is valid but for having a single class. Such a set can still be scored.
+var ErrOneClass = errors.New("training needs at least two classes")
 
 // Validate returns an error that names the cause if s is not fit for training.
 // Rows and columns in its messages count from 0, as indices do.
 func (s *Set) Validate() error {
-	return errors.WithMessage(s.validate(), "dataset")
+	return setting.InCall(s.validate(), "dataset")
 }
 
 func (s *Set) validate() error {
@@ -151,7 +142,7 @@ func (s *Set) validateLabels() error {
 	if len(s.Labels) != s.Len() {
 		return errors.Errorf("X has %d rows but Labels has %d", s.Len(), len(s.Labels))
 	}
-	if err := checkNames("classes", s.Classes, maxClasses); err != nil {
+	if err := frame.CheckNames("classes", s.Classes, frame.MaxClasses); err != nil {
 		return err
 	}
 	for row, label := range s.Labels {
@@ -160,27 +151,13 @@ func (s *Set) validateLabels() error {
 			return errors.Errorf("row %d has label %d, but labels are class indices from 0", row, label)
 		case len(s.Classes) > 0 && label >= len(s.Classes):
 			return errors.Errorf("row %d has label %d, but Classes has only %d names", row, label, len(s.Classes))
-		case label >= maxClasses:
+		case label >= frame.MaxClasses:
 			return errors.Errorf("row %d has label %d, but the limit is %d classes: to predict a quantity, "+
-				"use Targets", row, label, maxClasses)
+				"use Targets", row, label, frame.MaxClasses)
 		}
 	}
 	if first := s.Labels[0]; slices.Min(s.Labels) == slices.Max(s.Labels) {
-		return errors.Errorf("every row has class %q, but training needs at least two classes", s.ClassNames()[first])
-	}
-	return nil
-}
-
-func checkNames(what string, names []string, limit int) error {
-	if len(names) > limit {
-		return errors.Errorf("%d %s are above the limit of %d", len(names), what, limit)
-	}
-	seen := make(map[string]bool, len(names))
-	for _, name := range names {
-		if seen[name] {
-			return errors.Errorf("two %s are named %s", what, phrase.Quote(name))
-		}
-		seen[name] = true
+		return fmt.Errorf("every row has class %q, but %w", s.ClassNames()[first], ErrOneClass)
 	}
 	return nil
 }

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/random"
 )
 
 // Holdout splits the rows of a valid set into n for validation and the rest for training, each ascending.
 // The validation rows have the classes in proportion, or are spread over the sorted first target.
 // Every class keeps a training row, so there are fewer than n validation rows where n leaves too few.
 func (s *Set) Holdout(n int, seed uint64) (train, validation []int) {
-	rng := newRand(seed)
+	rng := random.New(seed, random.Split)
 	order := s.stratifiedOrder(rng)
 	n = max(0, min(n, len(order)-1))
 	if len(s.Labels) > 0 {
@@ -40,11 +41,11 @@ func (s *Set) Folds(k int, seed uint64) ([][]int, error) {
 		return nil, errors.Errorf("dataset: cannot make %d folds of %d rows: there must be at least two folds, "+
 			"and a row for each", k, s.Len())
 	}
-	rng := newRand(seed)
+	rng := random.New(seed, random.Split)
 	folds := make([][]int, k)
 	for hand := range slices.Chunk(s.stratifiedOrder(rng), k) {
 		if s.Targets != nil { // or the first fold would get the smallest target of every hand
-			shuffle(hand, rng)
+			random.Shuffle(hand, rng)
 		}
 		for fold, row := range hand {
 			folds[fold] = append(folds[fold], row)
@@ -54,12 +55,6 @@ func (s *Set) Folds(k int, seed uint64) ([][]int, error) {
 		slices.Sort(fold)
 	}
 	return folds, nil
-}
-
-func newRand(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0x5eed)) }
-
-func shuffle[T any](values []T, rng *rand.Rand) {
-	rng.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
 }
 
 // stratifiedOrder sorts the rows by label or first target, with ties in random order.
@@ -95,7 +90,7 @@ func proportionalSample(order, labels []int, n int, rng *rand.Rand) []int {
 			candidates = append(candidates, row)
 		}
 	}
-	shuffle(candidates, rng) // so that ties do not favour the first classes
+	random.Shuffle(candidates, rng) // so that ties do not favour the first classes
 	sortByKey(candidates, priority)
 	return candidates[:min(n, len(candidates))]
 }

@@ -2,10 +2,10 @@ package dataset
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
+	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/setting"
 )
 
 // Summary says what was read, so that a user can see that it is what they meant.
@@ -24,6 +24,19 @@ type Summary struct {
 	Weight string `json:"weight,omitempty"`
 	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
 	Warnings []string `json:"warnings,omitempty"`
+
+	warnings map[string]error // by text, with the settings that they name
+}
+
+// RewordWarnings returns Warnings with each field of [Options] replaced by what spell returns for it,
+// as [setting.Reword] does for an error.
+func (s Summary) RewordWarnings(spell func(setting.Name) string) []string {
+	return lists.Map(s.Warnings, func(text string) string {
+		if err, ok := s.warnings[text]; ok {
+			return setting.Reword(err, spell)
+		}
+		return text
+	})
 }
 
 // String says in one line what was read. It leaves out the warnings.
@@ -39,7 +52,7 @@ func (s Summary) String() string {
 func (s Summary) describeFeatures() string {
 	switch {
 	case len(s.Shape) != 1:
-		return "images of " + describeShape(s.Shape)
+		return "images of " + phrase.Shape(s.Shape)
 	case s.Columns == 0 || s.Columns == s.Shape[0]:
 		return phrase.Count(s.Shape[0], "feature")
 	}
@@ -55,12 +68,4 @@ func (s Summary) describeLabels() string {
 	}
 	return fmt.Sprintf("label %s with %s: %s",
 		phrase.QuoteList(s.LabelNames), phrase.Count(len(s.Classes), "class"), phrase.QuoteList(s.Classes))
-}
-
-func describeShape(shape []int) string {
-	dims := make([]string, len(shape))
-	for i, dim := range shape {
-		dims[i] = strconv.Itoa(dim)
-	}
-	return strings.Join(dims, "×")
 }

@@ -5,9 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pkg/errors"
-
+	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/phrase"
-	"github.com/mercer/mercer/internal/literal"
 )
 
 // Validate checks that the schema is consistent and within the limits,
@@ -24,9 +23,9 @@ func (sc *Schema) validate() error {
 		return errors.Errorf("a row has %d axes, but must be (features) or (channels, height, width)",
 			len(sc.RowShape))
 	case sc.features() == 0:
-		return errors.Errorf("a row has shape %v, but must have from 1 to %d features", sc.RowShape, maxFeatures)
-	case sc.Targets < 0 || sc.Targets > maxColumns:
-		return errors.Errorf("it has %d targets, but may have from 0 to %d", sc.Targets, maxColumns)
+		return errors.Errorf("a row has shape %v, but must have from 1 to %d features", sc.RowShape, frame.MaxFeatures)
+	case sc.Targets < 0 || sc.Targets > frame.MaxColumns:
+		return errors.Errorf("it has %d targets, but may have from 0 to %d", sc.Targets, frame.MaxColumns)
 	case (sc.Targets > 0) == (len(sc.Classes) > 0):
 		return errors.New("it must have either classes or targets")
 	case sc.FirstIndex != nil && *sc.FirstIndex != 0 && *sc.FirstIndex != 1:
@@ -36,7 +35,7 @@ func (sc *Schema) validate() error {
 	case sc.Indices != nil && (len(sc.Indices) != sc.inputColumns() || !slices.IsSorted(sc.Indices)):
 		return errors.New("its indices must rise, and be one for each column")
 	}
-	if err := checkNames("classes", sc.Classes, maxClasses); err != nil {
+	if err := frame.CheckNames("classes", sc.Classes, frame.MaxClasses); err != nil {
 		return err
 	}
 	if len(sc.Columns) == 0 && !sc.Named {
@@ -57,30 +56,30 @@ func (sc *Schema) validateColumns() error {
 		return errors.Errorf("its columns make %s, but a row has shape %v",
 			phrase.Count(features, "feature"), sc.RowShape)
 	}
-	if labels := len(columnsOfKind(sc.Columns, kindLabel)); labels != sc.labelCount() {
+	if labels := len(ofKind(sc.Columns, KindLabel)); labels != sc.labelCount() {
 		return errors.Errorf("it has %s, but needs %d", phrase.Count(labels, "label column"), sc.labelCount())
 	}
-	if weights := len(columnsOfKind(sc.Columns, kindWeight)); weights > 1 {
+	if weights := len(ofKind(sc.Columns, KindWeight)); weights > 1 {
 		return errors.Errorf("it has %d weight columns, but may have one", weights)
 	}
-	return checkNames("columns", sc.columnNames(), 2*maxColumns+1) // a file of labels adds its own
+	return frame.CheckNames("columns", namesOf(sc.Columns), 2*frame.MaxColumns+1) // a file of labels adds its own
 }
 
 func (c Column) validate() error {
-	kinds := []string{kindNumber, kindTime, kindCategory, kindLabel, kindWeight, kindIgnored}
+	kinds := []Kind{KindNumber, KindTime, KindCategory, KindLabel, KindWeight, KindIgnored}
 	switch {
 	case !slices.Contains(kinds, c.Kind):
-		return errors.Errorf("its kind %s is unknown", phrase.Quote(c.Kind))
-	case (c.Kind == kindCategory) != (len(c.Categories) > 0):
+		return errors.Errorf("its kind %s is unknown", phrase.Quote(string(c.Kind)))
+	case (c.Kind == KindCategory) != (len(c.Categories) > 0):
 		return errors.Errorf("it is of kind %q and has %d categories", c.Kind, len(c.Categories))
 	case !isFinite(c.Offset) || !isFinite(c.Unit) || c.Unit < 0 || c.Fill != nil && !isFinite(*c.Fill):
 		return errors.New("its fill, offset and unit must be finite, and its unit not negative")
 	case !c.Range.isValid():
 		return errors.New("its range must be finite and run upwards")
-	case !slices.Contains([]string{"", ".", ","}, c.Decimal) || utf8.RuneCountInString(c.Symbol) > 1:
+	case !zeroOr(c.Decimal, DecimalPoint, DecimalComma) || utf8.RuneCountInString(c.Symbol) > 1:
 		return errors.New(`its decimal mark must be "." or ",", and its symbol one character`)
-	case c.DateOrder != "" && c.DateOrder != string(literal.DayFirst) && c.DateOrder != string(literal.MonthFirst):
-		return errors.Errorf("its date order %s is unknown", phrase.Quote(c.DateOrder))
+	case !zeroOr(c.DateOrder, DayFirst, MonthFirst):
+		return errors.Errorf("its date order %s is unknown", phrase.Quote(string(c.DateOrder)))
 	}
-	return checkNames("categories", c.Categories, maxCategories)
+	return frame.CheckNames("categories", c.Categories, frame.MaxCategories)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-
 	"github.com/mercer/mercer/internal/literal"
 )
 

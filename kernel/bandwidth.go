@@ -2,11 +2,11 @@ package kernel
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/random"
 )
 
 // Relative states a kernel in the units of the data that it will see: Sigma is a multiple of
@@ -114,7 +114,7 @@ func MedianDistance[T float32 | float64](data []T, cols int) (float64, error) {
 			}
 		}
 	} else {
-		rng := rand.New(rand.NewPCG(0, 0))
+		rng := random.Fixed()
 		for range medianPairs {
 			measure(rng.IntN(rows), rng.IntN(rows))
 		}

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/pkg/errors"
+	"github.com/mercer/mercer/setting"
 )
 
 // builtin is the one table of this package's kernels. The command line, the search and the model file all read it.
@@ -151,10 +151,10 @@ const maxDegree = 100
 
 func (k Polynomial) check() error {
 	if k.Degree < 1 || k.Degree > maxDegree {
-		return errors.Errorf("Degree is %d, but must be from 1 to %d", k.Degree, maxDegree)
+		return setting.Errorf("{Degree} is %d, but must be from 1 to %d", k.Degree, maxDegree)
 	}
 	if math.IsNaN(k.Offset) || math.IsInf(k.Offset, 0) {
-		return errors.Errorf("Offset is %v, but must be finite", k.Offset)
+		return setting.Invalid("Offset", k.Offset, "be finite")
 	}
 	return positive("Scale", k.Scale)
 }

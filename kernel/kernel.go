@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/setting"
 )
 
 // A Kernel is k(x, y) = f(t), where t is ‖x − y‖² or x·y. For any other kind of kernel, embed [General].
@@ -62,26 +63,26 @@ func Check(k Kernel) error {
 		}
 	}
 	if sigma, ok := Sigma(k); ok {
-		return errors.Wrapf(positive("Sigma", sigma), "%T", k)
+		return setting.InType(positive("Sigma", sigma), k)
 	}
 	// A user's type that embeds one of ours inherits check, but may mean something else by its fields.
 	if own, ok := k.(interface{ check() error }); ok && reflect.TypeOf(k).PkgPath() == ownPackage {
-		return errors.Wrapf(own.check(), "%T", k)
+		return setting.InType(own.check(), k)
 	}
 	if _, pairwise := k.(Pairwise); pairwise && Fused(k) {
 		return errors.Errorf("%T has a method Between, so it must embed kernel.General", k)
 	}
 	if user, ok := k.(interface{ Validate() error }); ok {
-		return errors.Wrapf(user.Validate(), "%T", k)
+		return setting.InType(user.Validate(), k)
 	}
 	return nil
 }
 
 var ownPackage = reflect.TypeFor[General]().PkgPath()
 
-func positive(field string, value float64) error {
+func positive(field setting.Name, value float64) error {
 	if value > 0 && !math.IsInf(value, 0) {
 		return nil
 	}
-	return errors.Errorf("%s is %v, but must be positive and finite", field, value)
+	return setting.Invalid(field, value, "be positive and finite")
 }

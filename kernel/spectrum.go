@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -62,7 +64,7 @@ func Frequencies(k Kernel, dims, features int, rng *rand.Rand) (omega, phase []f
 
 func checkSpectral(k Kernel) error {
 	if _, ok := k.(Spectral); !ok && (Parts(k) == nil || !Resolved(k)) {
-		return errors.Errorf("%T has no random Fourier features: they need a shift-invariant kernel that implements kernel.Spectral", k)
+		return errors.Errorf("the %s kernel has no random Fourier features: they need a shift-invariant kernel that implements Spectral", cmp.Or(Name(k), fmt.Sprintf("%T", k)))
 	}
 	for _, part := range Parts(k) {
 		if err := checkSpectral(part); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -23,7 +24,7 @@ func Complexity(m *model.Model) (float64, error) {
 	}
 	_, layers, err := expansions(m)
 	if err != nil {
-		return 0, errors.Wrap(err, "kmlp.Complexity")
+		return 0, setting.InCall(err, "kmlp.Complexity")
 	}
 	bound := 2.0
 	for i, layer := range layers[1:] {

@@ -3,11 +3,11 @@ package kmlp
 import (
 	"cmp"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -83,22 +83,22 @@ func (c Config) check() error {
 	const deepest = 100
 	switch {
 	case c.Form != Fast && c.Form != Parametric && c.Form != RFF:
-		return errors.Errorf("the form %q is unknown: use %q, %q or %q", c.Form, Fast, Parametric, RFF)
+		return setting.Errorf("{Form} is %q, but must be %q, %q or %q", c.Form, Fast, Parametric, RFF)
 	case c.Depth < AutoDepth || c.Depth > deepest:
-		return errors.Errorf("Depth is %d, but must be from 1 to %d, NoHidden or AutoDepth", c.Depth, deepest)
+		return setting.Errorf("{Depth} is %d, but must be from 1 to %d, {NoHidden} or {AutoDepth}", c.Depth, deepest)
 	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:
-		return errors.Errorf("Centers is %d, but must be positive, or AllRows in a form that has centres", c.Centers)
+		return setting.Errorf("{Centers} is %d, but must be positive, or {AllRows} in a form that has centres", c.Centers)
 	case c.Depth == AutoDepth && c.Method == layerwise.Backprop:
-		return errors.New("AutoDepth adds greedy layers, so it does not apply to backpropagation")
+		return setting.Errorf("{AutoDepth} adds greedy layers, so it does not apply to backpropagation")
 	}
-	err := cmp.Or(recipe.NotNegative(map[string]int{"Width": c.Width, "UpperCenters": c.UpperCenters}), c.Train.Check(), c.OutputTrain.Check())
-	greedyOnly := map[string]bool{"HiddenLoss": c.HiddenLoss != nil, "HiddenPenalty": c.HiddenPenalty != 0, "OutputTrain": recipe.Given(c.OutputTrain)}
+	err := cmp.Or(recipe.NotNegative(map[setting.Name]int{"Width": c.Width, "UpperCenters": c.UpperCenters}), c.Train.Check(), c.OutputTrain.Check())
+	greedyOnly := map[setting.Name]bool{"HiddenLoss": c.HiddenLoss != nil, "HiddenPenalty": c.HiddenPenalty != 0, "OutputTrain": recipe.Given(c.OutputTrain)}
 	switch {
 	case c.Depth == NoHidden:
 		greedyOnly["Width"], greedyOnly["UpperKernel"], greedyOnly["UpperCenters"] = c.Width != 0, c.UpperKernel != nil, c.UpperCenters != 0
-		return cmp.Or(err, recipe.Unset("with no hidden layer", greedyOnly))
+		return cmp.Or(err, setting.Inapplicable("with no hidden layer", greedyOnly))
 	case c.Method == layerwise.Backprop:
-		return cmp.Or(err, recipe.Unset("to backpropagation", greedyOnly))
+		return cmp.Or(err, setting.Inapplicable("to backpropagation", greedyOnly))
 	}
 	return err
 }

@@ -19,8 +19,8 @@ type design struct {
 	Config
 	data *dataset.Set
 	rows int // to train on
-	// caution multiplies the default penalty of the first layer.
-	caution float64
+	// penaltyFactor multiplies the default penalty of the first layer.
+	penaltyFactor float64
 	// prepared is the layers below the first kernel layer, and chosen that layer's centres, if they are not a plain sample.
 	chosen   *tensor.Dense
 	prepared []nodes.Layer
@@ -50,7 +50,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
 		c.Holdout = max(1, data.Len()/5)
 	}
-	d := &design{Config: c, data: data, caution: 1, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
+	d := &design{Config: c, data: data, penaltyFactor: 1, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
 	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
 	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
 	if c.Centers == AllRows {
@@ -114,7 +114,7 @@ func (d *design) layer(below int) machines.Layer {
 func (d *design) hidden(below int) machines.Layer {
 	penalty := 0.01
 	if below == 0 {
-		penalty *= d.caution
+		penalty *= d.penaltyFactor
 	}
 	if below > 0 && d.Form == Fast && d.data.Labels != nil {
 		penalty = 1 // training rows arrive in tight clusters, so only the penalty shapes the layer between them
@@ -132,7 +132,7 @@ func (d *design) output(below int) machines.Layer {
 		l.Train = d.schedule(recipe.WithSolverOf(d.OutputTrain, d.Train), 0.2, 600, 1)
 	} else {
 		l.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
-		l.Penalty = recipe.Penalty(d.Penalty, 0.02*d.caution/float64(d.rows))
+		l.Penalty = recipe.Penalty(d.Penalty, 0.02*d.penaltyFactor/float64(d.rows))
 		if d.data.Labels != nil && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
 			l.Smoothing = 0.1 // so that rows already classified keep shaping the function
 		}
@@ -152,7 +152,7 @@ func (d *design) network(depth int) machines.Network {
 	n.Layers = append(n.Layers, d.output(depth))
 	if depth > 0 {
 		n.Joint.Train = d.schedule(d.Train, 0.02, d.steps(), 2)
-		n.Joint.Penalty = recipe.Penalty(d.Penalty, n.Joint.Penalty*d.caution)
+		n.Joint.Penalty = recipe.Penalty(d.Penalty, n.Joint.Penalty*d.penaltyFactor)
 	}
 	return n
 }

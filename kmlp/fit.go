@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -17,10 +18,10 @@ import (
 func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
 	d, err := newDesign(data, c)
 	if err != nil {
-		return nil, errors.Wrap(err, "kmlp")
+		return nil, setting.InCall(err, "kmlp")
 	}
 	recipe.WarnOfExtremeTargets(data, c.Options)
-	r := recipe.Rehearsal{Data: data, Options: c.Options, Factors: []float64{1}, Validates: d.rows < data.Len()}
+	r := recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}, Validates: d.rows < data.Len()}
 	if c.Penalty == 0 && c.HiddenPenalty == 0 && c.Depth != AutoDepth {
 		r.Factors = []float64{1, 8, 40}
 	}
@@ -29,14 +30,14 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 		return fitOnce(ctx, data, c, factor)
 	}
 	m, err := r.Run(ctx)
-	return m, errors.Wrap(err, "kmlp")
+	return m, setting.InCall(err, "kmlp")
 }
 
 // fitOnce trains with the first layer's default penalty times a factor.
 func fitOnce(ctx context.Context, data *dataset.Set, c Config, factor float64) (*model.Model, error) {
 	d, err := newDesign(data, c)
 	if err == nil {
-		d.caution = factor
+		d.penaltyFactor = factor
 		err = d.checkMemory()
 	}
 	if err == nil {
@@ -80,7 +81,7 @@ func (d *design) prepare(ctx context.Context) error {
 func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	const deepest = 8
 	if d.Validation == nil && d.Holdout < 0 {
-		return nil, errors.New("AutoDepth needs validation data, but Holdout is negative")
+		return nil, setting.Errorf("{AutoDepth} needs validation data, but {Holdout} asks for none")
 	}
 	stack, err := layerwise.NewStack(d.data, d.Options)
 	if err != nil {

@@ -229,7 +229,7 @@ func TestBadInputNamesTheCause(t *testing.T) {
 	}
 	for phrase, c := range map[string]kmlp.Config{
 		"Sigma is 0": {Kernel: kernel.Gaussian{}}, "unbounded": {UpperKernel: kernel.Linear{}}, "Width is -1": {Width: -1},
-		`form "slow" is unknown`: {Form: "slow"}, `method "magic" is unknown`: {Method: "magic"},
+		`Form is "slow"`: {Form: "slow"}, `Method is "magic"`: {Method: "magic"},
 		"Width does not apply with no hidden layer":    {Depth: kmlp.NoHidden, Width: 3},
 		"HiddenLoss does not apply to backpropagation": {Method: layerwise.Backprop, HiddenLoss: nodes.SRS2},
 		"Unskew does not apply to Raw":                 {Unskew: true, Raw: true},

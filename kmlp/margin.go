@@ -5,18 +5,18 @@ import (
 	"math"
 
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/model"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
-// A judge says whether a pruned model is within a margin of the whole one.
+// A tolerance says whether a pruned model is within a margin of the whole one.
 //
 // Among the many that pruning tries, a poor model will pass on a few validation rows by luck. So where those are few,
 // a model must also stay close to the whole one's answers on all the rows. That needs no labels, and leaves no room
 // for luck: any change counts against it.
-type judge struct {
+type tolerance struct {
 	whole  *model.Model
 	margin float64
 
@@ -24,47 +24,47 @@ type judge struct {
 	answers []model.Prediction
 }
 
-func (d *design) newJudge(ctx context.Context, whole *model.Model, margin float64) (_ *judge, err error) {
+func (d *design) newTolerance(ctx context.Context, whole *model.Model, margin float64) (_ *tolerance, err error) {
 	const enoughValidation, mostRows = 1000, 5000
-	j := &judge{whole: whole, margin: margin}
+	t := &tolerance{whole: whole, margin: margin}
 	heldOut := d.data.Len() - recipe.Holdout(d.Options).TrainingRows(d.data.Len())
 	if heldOut+d.Validation.Len() >= enoughValidation {
-		return j, nil
+		return t, nil
 	}
-	j.rows = d.data
+	t.rows = d.data
 	if d.data.Len() > mostRows {
 		_, sample := d.data.Holdout(mostRows, d.Seed)
-		j.rows = d.data.Select(sample)
+		t.rows = d.data.Select(sample)
 	}
-	j.answers, err = whole.Predict(ctx, j.rows.X)
-	return j, err
+	t.answers, err = whole.Predict(ctx, t.rows.X)
+	return t, err
 }
 
-func (j *judge) accepts(ctx context.Context, candidate *model.Model) (bool, error) {
-	if within := finalError(candidate) <= finalError(j.whole)+j.margin; !within || j.rows == nil {
+func (t *tolerance) accepts(ctx context.Context, candidate *model.Model) (bool, error) {
+	if within := finalError(candidate) <= finalError(t.whole)+t.margin; !within || t.rows == nil {
 		return within, nil
 	}
-	answers, err := candidate.Predict(ctx, j.rows.X)
+	answers, err := candidate.Predict(ctx, t.rows.X)
 	if err != nil {
 		return false, err
 	}
-	return j.expectedRise(answers) <= j.margin, nil
+	return t.expectedRise(answers) <= t.margin, nil
 }
 
 // expectedRise returns how much the error would rise with these answers, if the whole model's were the best possible.
-func (j *judge) expectedRise(answers []model.Prediction) float64 {
+func (t *tolerance) expectedRise(answers []model.Prediction) float64 {
 	losses := make([]float64, len(answers))
-	for i, best := range j.answers {
-		if j.whole.Classes() != nil {
+	for i, best := range t.answers {
+		if t.whole.Classes() != nil {
 			losses[i] = best.Values[best.Label] - best.Values[answers[i].Label]
 		} else {
-			losses[i] = math.Pow(floats.Distance(best.Values, answers[i].Values, 2), 2) / float64(len(best.Values))
+			losses[i] = metrics.SquaredError(metrics.Row{Predicted: answers[i].Values, Target: best.Values})
 		}
 	}
-	lost := stat.Mean(losses, j.rows.Weights)
-	if j.whole.Classes() != nil {
+	lost := stat.Mean(losses, t.rows.Weights)
+	if t.whole.Classes() != nil {
 		return lost
 	}
-	rmse := finalError(j.whole)
+	rmse := finalError(t.whole)
 	return math.Sqrt(rmse*rmse+lost) - rmse
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
@@ -32,13 +33,13 @@ import (
 // briefly. If none can go, it returns m.
 func Prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, margin float64) (*model.Model, error) {
 	pruned, err := prune(ctx, m, data, c, margin)
-	return pruned, errors.Wrap(err, "kmlp.Prune")
+	return pruned, setting.InCall(err, "kmlp.Prune")
 }
 
 func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, margin float64) (*model.Model, error) {
 	switch {
 	case m == nil || len(m.Stages()) == 0 || !m.Stages()[0].Validated:
-		return nil, errors.New("it needs a model that was trained with validation data: set Holdout or Validation")
+		return nil, setting.Errorf("it needs a model that was trained with validation data: set {Holdout}")
 	case !(margin >= 0):
 		return nil, errors.Errorf("the margin is %v, but must not be negative", margin)
 	}
@@ -55,7 +56,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 		return nil, errors.Errorf("the first layer's kernel, a %T, is no function of r² alone or of x·y alone", layers[0].Kernel)
 	}
 	began := time.Now()
-	judge, err := d.newJudge(ctx, m, margin)
+	within, err := d.newTolerance(ctx, m, margin)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 			return nil, err
 		}
 		kept := append([]*nodes.Expansion{reduced}, layers[1:]...)
-		candidate, err := d.acceptable(ctx, judge, prepared, kept)
+		candidate, err := d.acceptable(ctx, within, prepared, kept)
 		switch {
 		case candidate != nil:
 			best, enough = candidate, count
@@ -97,21 +98,21 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 		last.Name, last.Duration = "pruning", time.Since(began)
 		return model.New(spec)
 	case most < first.Count*9/10 && !halt.Asked(c.Stop):
-		return nil, errors.Errorf("%d centres are too few for the margin, and there is no room to try more: raise Memory or the margin", most)
+		return nil, setting.Errorf("%d centres are too few for the margin, and there is no room to try more: raise {Memory} or the margin", most)
 	}
 	return m, nil
 }
 
-// acceptable returns a model of these layers, fine-tuned only if that is needed, or nil if the judge accepts neither.
+// acceptable returns a model of these layers, fine-tuned only if that is needed, or nil if neither is within the tolerance.
 func (d *design) acceptable(
-	ctx context.Context, j *judge, prepared []nodes.Layer, layers []*nodes.Expansion,
+	ctx context.Context, within *tolerance, prepared []nodes.Layer, layers []*nodes.Expansion,
 ) (*model.Model, error) {
 	for _, fineTune := range []bool{false, true} {
-		candidate, err := d.refit(ctx, j.whole, prepared, layers, fineTune)
+		candidate, err := d.refit(ctx, within.whole, prepared, layers, fineTune)
 		if err != nil {
 			return nil, err
 		}
-		switch accepted, err := j.accepts(ctx, candidate); {
+		switch accepted, err := within.accepts(ctx, candidate); {
 		case err != nil:
 			return nil, err
 		case accepted:

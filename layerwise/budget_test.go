@@ -40,5 +40,5 @@ func TestAStackRefusesAStageThatDoesNotFit(t *testing.T) {
 	defer stack.Close()
 	wide := nodes.Parallel{&nodes.Expansion{Width: 2}, nodes.Sequence{&nodes.Dense{Width: 1 << 30}}}
 	_, err = stack.Hidden(t.Context(), layerwise.Stage{Layers: []nodes.Layer{wide}}, nil, nil)
-	testkit.Fails(t, err, "training needs Memory", "not 64 GiB")
+	testkit.Fails(t, err, "training needs Memory", "not 3.5 GiB")
 }

@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/nodes"
 )
 
 func TestAStoppedRunResumesFromItsVeryStep(t *testing.T) {
@@ -71,5 +73,33 @@ func TestACheckpointThatFailsIsAnErrorAtOnceAndAWarningLater(t *testing.T) {
 	sameBits(t, fit(t, twoLayers(nil), options), fit(t, twoLayers(nil), layerwise.Options{}))
 	if strings.Count(warnings, "state cannot be written") != 1 {
 		t.Errorf("the warnings are %q", warnings)
+	}
+}
+
+func TestASolvedStageResumes(t *testing.T) {
+	for name, count := range map[string]int{"exactly": 0, "by descent": 60} {
+		solved := func(calls *atomic.Int64, penalty float64) layerwise.Plan {
+			layer := &nodes.Expansion{Kernel: counting{calls}, Count: count}
+			return layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Solve: true, Penalty: penalty}}
+		}
+		var whole, resumed atomic.Int64
+		want := fit(t, solved(&whole, 1e-4), layerwise.Options{})
+		ctx, stop := context.WithCancel(t.Context())
+		options := layerwise.Options{Checkpoint: filepath.Join(t.TempDir(), "state"), CheckpointEvery: time.Nanosecond, Stop: ctx.Done()}
+		options.Progress = func(p layerwise.Progress) {
+			if p.Step > 2*rings.Len() {
+				stop()
+			}
+		}
+		fit(t, solved(new(atomic.Int64), 1e-4), options)
+		stop()
+		options.Stop, options.Progress = nil, nil
+		got := fit(t, solved(&resumed, 1e-4), options)
+		if resumed.Load() > whole.Load()-int64(3*60*rings.Len()) {
+			t.Errorf("solved %s, a resumed fit took %d kernel values, and a whole one %d", name, resumed.Load(), whole.Load())
+		}
+		sameBits(t, got, want)
+		_, err := layerwise.Fit(t.Context(), rings, solved(&resumed, 1e-3), options)
+		testkit.Fails(t, err, "other settings")
 	}
 }

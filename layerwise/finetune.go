@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 )
 
 // FineTune trains all the layers of a model at once, by backpropagation, with the settings of stage, whose Layers
@@ -27,28 +27,26 @@ func (s *Stack) FineTune(ctx context.Context, m *model.Model, stage Stage, loss 
 	if m == nil || stage.Layers != nil {
 		return nil, errors.New("it takes a model, and a stage without layers")
 	}
-	s.forgetFeatures()
-	s.session.close()
+	s.blocks.Forget()
+	s.budget.Close()
 
 	spec, below, fixed := m.Spec(), s.base, s.fixed
-	layers := s.layersOf(spec)
+	layers := s.finished[m]
 	if layers == nil {
-		if err := s.session.adopt(spec); err != nil {
+		if err := s.trainer.Adopt(spec); err != nil {
 			return nil, err
 		}
 		layers, fixed = nodes.Clone(spec.Layers), 0
 		for fixed < min(s.fixed, len(layers)-1) && sameLayers(layers[fixed:fixed+1], s.layers[fixed:fixed+1]) {
 			fixed++
 		}
-		network, err := forward.Frozen(layers[:fixed], spec.Dtype, spec.Shape)
-		if err != nil {
+		if below, err = s.trainer.Input.Frozen(layers[:fixed]...); err != nil {
 			return nil, err
 		}
-		below = through(network, s.session.input)
 	}
 	if loss == SRS {
-		if err := s.session.checkEveryClassHasRows(); err != nil {
-			return nil, err
+		if class, found := s.trainer.AbsentClass(); found { // the new readout could never predict it
+			return nil, setting.Errorf("{OutputLoss} %q needs training rows of every class, but %q has none", SRS, class)
 		}
 		layers = layers[:trainedLayers(spec)] // the readout is fitted anew
 	}
@@ -57,17 +55,7 @@ func (s *Stack) FineTune(ctx context.Context, m *model.Model, stage Stage, loss 
 	if err != nil {
 		return nil, err
 	}
-	return s.session.newModel(ctx, tuned, &spec)
-}
-
-// layersOf returns the layers that a model of this stack is a copy of, or nil. The stack knows where their centres came from.
-func (s *Stack) layersOf(spec model.Spec) []nodes.Layer {
-	for _, layers := range slices.Backward(s.finished) {
-		if sameLayers(layers, spec.Layers) {
-			return layers
-		}
-	}
-	return nil
+	return s.newModel(ctx, tuned, &spec)
 }
 
 func sameLayers(a, b []nodes.Layer) bool {
@@ -81,4 +69,12 @@ func sameLayers(a, b []nodes.Layer) bool {
 	}
 	sameType := func(a, b nodes.Layer) bool { return reflect.TypeOf(a) == reflect.TypeOf(b) }
 	return slices.EqualFunc(a, b, sameType) && slices.EqualFunc(contents(a), contents(b), bytes.Equal)
+}
+
+// trainedLayers returns how many of a model's layers lie below its readout, if it has one.
+func trainedLayers(spec model.Spec) int {
+	if n := len(spec.Stages); n > 0 && spec.Stages[n-1].Readout {
+		return len(spec.Layers) - 1
+	}
+	return len(spec.Layers)
 }

@@ -1,15 +1,19 @@
 package layerwise
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise/internal/block"
+	"github.com/mercer/mercer/layerwise/internal/objective"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 )
 
 // A Method is a way to train a network of several layers.
@@ -37,51 +41,67 @@ type Plan struct {
 	OutputLoss OutputLoss
 }
 
-// Fit trains a plan's layers, and returns a model that has its own copy of them. The layers keep their weights too, for you
-// to look at or to use in another plan. But another fit of the same plan first takes back what this one did to them.
+// Fit trains a copy of a plan's layers, and returns it as a model. The plan stays as it is, and can be fitted again.
 func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*model.Model, error) {
-	if plan.HiddenLoss != nil && !slices.ContainsFunc(plan.Hidden, func(s Stage) bool { return !opensWidth(s.Head) }) {
-		return nil, errors.New("HiddenLoss does not apply: no hidden layer is trained on its own, or each has a Head that predicts the labels")
-	}
-	defer startAfresh(plan)()
-	for i, stage := range plan.Hidden {
-		if next := *plan.kernelAbove(i); next != nil && stage.Head == nil {
-			if err := checkBounded(next); err != nil {
-				return nil, errors.Wrapf(err, "layer %d", i+1)
-			}
-		}
-	}
+	plan = nodes.Clone(plan)
 	stack, err := NewStack(data, options)
 	if err != nil {
 		return nil, err
 	}
 	defer stack.Close()
-	if _, err := stack.session.outputObjective(plan.OutputLoss); err != nil {
+	if err := stack.checkPlan(plan); err != nil {
 		return nil, err
 	}
-	if err := stack.session.affordPlan(plan); err != nil {
-		return nil, err
-	}
-	byLabels := func(stage Stage, next kernel.Kernel) (model.Stage, error) {
+	err = stack.pushPlan(ctx, plan, func(stage Stage, next kernel.Kernel) (model.Stage, error) {
 		return stack.Hidden(ctx, stage, next, plan.HiddenLoss)
-	}
-	if err := stack.climb(ctx, plan, byLabels); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	m, err := stack.Output(ctx, plan.Output, plan.OutputLoss)
-	if err != nil || plan.FineTune == nil || halt.Asked(options.Stop) {
+	if err != nil || plan.FineTune == nil || stack.trainer.Stopped() {
 		return m, err
 	}
 	return stack.FineTune(ctx, m, *plan.FineTune, plan.OutputLoss)
 }
 
+// stages returns the hidden stages, and then the output.
+func (p Plan) stages() []Stage { return append(slices.Clone(p.Hidden), p.Output) }
+
 // kernelAbove returns where the stage that follows a hidden one keeps its kernel.
 func (p Plan) kernelAbove(hidden int) *kernel.Kernel {
-	return nextKernel(append(slices.Clone(p.Hidden), p.Output)[hidden+1])
+	return block.InputKernel(p.stages()[hidden+1].Layers)
 }
 
-// climb pushes all of a plan but its output. Each layer gets the kernel under which the stage below it was trained.
-func (s *Stack) climb(ctx context.Context, plan Plan, hidden func(Stage, kernel.Kernel) (model.Stage, error)) error {
+// checkPlan refuses a plan at once if one of its stages would be refused later. For memory it names the greatest need.
+func (s *Stack) checkPlan(plan Plan) error {
+	if plan.HiddenLoss != nil && !slices.ContainsFunc(plan.Hidden, func(stage Stage) bool { return openWidth(stage.Head) == nil }) {
+		return setting.Errorf("{HiddenLoss} does not apply: no hidden layer is trained on its own, or each has a head that predicts the labels")
+	}
+	for i, stage := range plan.Hidden {
+		if next := *plan.kernelAbove(i); next != nil && stage.Head == nil {
+			if err := objective.CheckBounded(next); err != nil {
+				return errors.Wrapf(err, "layer %d", i+1)
+			}
+		}
+	}
+	if _, err := objective.NewOutput(s.trainer.Data, objective.Loss(plan.OutputLoss), 0); err != nil {
+		return err
+	}
+	var runs []memory.Run
+	below := plan.Prepare
+	for _, stage := range plan.stages() {
+		runs = append(runs, s.run(below, slices.Concat(stage.Layers, stage.Head), stage.Train))
+		below = slices.Concat(below, stage.Layers)
+	}
+	if plan.FineTune != nil {
+		runs = append(runs, s.run(plan.Prepare, below[len(plan.Prepare):], plan.FineTune.Train))
+	}
+	return s.budget.Reserve(slices.MaxFunc(runs, func(a, b memory.Run) int { return cmp.Compare(a.Need(), b.Need()) }))
+}
+
+// pushPlan pushes all of a plan but its output. Each layer gets the kernel under which the stage below it was trained.
+func (s *Stack) pushPlan(ctx context.Context, plan Plan, hidden func(Stage, kernel.Kernel) (model.Stage, error)) error {
 	if err := s.Prepare(ctx, plan.Prepare...); err != nil {
 		return err
 	}
@@ -94,7 +114,7 @@ func (s *Stack) climb(ctx context.Context, plan Plan, hidden func(Stage, kernel.
 		if !result.Headed {
 			*next = result.Kernel
 		}
-		if halt.Asked(s.session.Stop) {
+		if s.trainer.Stopped() {
 			break
 		}
 	}

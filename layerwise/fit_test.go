@@ -66,6 +66,15 @@ func fit(t *testing.T, plan layerwise.Plan, options layerwise.Options) *model.Mo
 	return m
 }
 
+func expansions(m *model.Model) (all []*nodes.Expansion) {
+	for layer := range nodes.Walk(m.Spec().Layers...) {
+		if expansion, ok := layer.(*nodes.Expansion); ok {
+			all = append(all, expansion)
+		}
+	}
+	return all
+}
+
 func sameBits(t *testing.T, a, b *model.Model) {
 	t.Helper()
 	testkit.Near(t, "the predictions", toy.Values(t, a, ringsTest), toy.Values(t, b, ringsTest), 0)
@@ -180,7 +189,7 @@ func TestCentersMoveWithTheLayersBelow(t *testing.T) {
 	testkit.AtMost(t, "the test error", toy.Error(t, m, ringsTest), 0.05)
 	images, err := m.Represent(t.Context(), rings.X, 1)
 	testkit.Must(t, err)
-	for center := range slices.Chunk(dense.Float64s(upper.Centers), 3) {
+	for center := range slices.Chunk(dense.Float64s(expansions(m)[1].Centers), 3) {
 		nearest := math.Inf(1)
 		for image := range slices.Chunk(dense.Float64s(images), 3) {
 			nearest = min(nearest, floats.Distance(center, image, 2))
@@ -308,7 +317,7 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 		"ClassWeights has 1 values for 3":          func(s *setup) { s.ClassWeights = []float64{1} },
 		"too few to train on":                      func(s *setup) { s.Holdout = 300 },
 		"its rows have shape":                      func(s *setup) { s.Validation = toy.Strokes(9, 6, 1) },
-		"needs labels":                             func(s *setup) { s.Validation = &dataset.Set{X: rings.X} },
+		"neither Labels nor Targets":               func(s *setup) { s.Validation = &dataset.Set{X: rings.X} },
 	} {
 		s := setup{Plan: twoLayers(nil)}
 		spoil(&s)
@@ -322,9 +331,9 @@ func TestRareClassesGetACenter(t *testing.T) {
 	for class := 1; class <= 5; class++ {
 		data.Labels[class], dense.Floats[float32](data.X)[2*class] = class, float32(100*class)
 	}
-	_, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Train: train.Config{Epochs: 1}}}, layerwise.Options{})
+	m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Train: train.Config{Epochs: 1}}}, layerwise.Options{})
 	testkit.Must(t, err)
-	far := slices.DeleteFunc(dense.Float64s(layer.Centers), func(v float64) bool { return v < 100 })
+	far := slices.DeleteFunc(dense.Float64s(expansions(m)[0].Centers), func(v float64) bool { return v < 100 })
 	testkit.Near(t, "the rare rows among the centres", slices.Sorted(slices.Values(far)), []float64{100, 200, 300, 400, 500}, 0)
 }
 

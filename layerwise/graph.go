@@ -12,9 +12,15 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise/internal/objective"
+	"github.com/mercer/mercer/layerwise/internal/rows"
+	"github.com/mercer/mercer/layerwise/internal/subgraph"
+	"github.com/mercer/mercer/layerwise/internal/trainer"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -61,32 +67,34 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 	if err := g.checkRows(dense.RowShape(data.X)); err != nil {
 		return nil, err
 	}
-	s, err := newSession(data, g.Input.Dtype(), options)
+	s, err := newStack(data, g.Input.Dtype(), options, "")
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
-	output, err := s.outputObjective(g.OutputLoss)
+	defer s.Close()
+	t := s.trainer
+	output, err := objective.NewOutput(t.Data, objective.Loss(g.OutputLoss), 0)
 	if err != nil {
 		return nil, err
 	}
-	if output.kind == SRS {
-		return nil, errors.Errorf("the output loss %q does not apply to a graph of your own, since it adds a layer", SRS)
+	if output.AllowsOneLogit = true; g.OutputLoss == SRS {
+		return nil, setting.Errorf("{OutputLoss} %q does not apply to a graph of your own, since it adds a layer", SRS)
 	}
-	output.takesLone = true
-	f := newFrozenGraph(s, g)
+	parts := subgraph.New(t.Input, g.inputs(), g.Output, g.Weights)
 	var stages []model.Stage
-	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.scores(s.classes != nil)}) {
+	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.scores(t.Classes != nil)}) {
 		name, began := fmt.Sprint("part ", i+1), time.Now()
 		var result model.Stage
-		p, err := f.part(name, cut.Node)
+		p, err := parts.Part(name, cut.Node)
 		switch {
 		case err != nil:
 		case i == len(g.Cuts):
-			s.restoreTargets()
-			result, err = s.train(ctx, p, output, g.Train, g.Penalty)
+			t.Scaling = task.Scaling{}
+			result, err = t.Train(ctx, p, output, g.Train, g.Penalty)
 		default:
-			result, err = f.trainHidden(ctx, p, cut)
+			if result, err = g.trainHidden(ctx, t, p, cut.Kernel); err == nil {
+				err = parts.Freeze(cut.Node, func(values *rows.Source) (*rows.Source, error) { return s.budget.Cache(ctx, name, values, t.Stop) })
+			}
 		}
 		if err != nil {
 			return stages, errors.Wrapf(err, "%s, which ends at %s", name, describeNode(cut.Node))
@@ -97,25 +105,21 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 	return stages, nil
 }
 
-// trainHidden trains the part that ends at a cut, and freezes it.
-func (f *frozenGraph) trainHidden(ctx context.Context, p *part, cut Cut) (result model.Stage, err error) {
-	scorer, err := f.session.scoringKernel(ctx, p, cut.Kernel)
+func (g Graph) trainHidden(ctx context.Context, t trainer.Trainer, p *trainer.Part, next kernel.Kernel) (model.Stage, error) {
+	k, err := objective.NewKernel(ctx, t.Data, p, next)
 	if err != nil {
-		return result, err
+		return model.Stage{}, err
 	}
-	if result, err = f.session.trainHidden(ctx, p, scorer, f.HiddenLoss, f.Train, f.Penalty); err != nil {
-		return result, err
-	}
-	return result, f.freeze(ctx, p.name, cut.Node)
+	return objective.TrainHidden(ctx, t, p, k, g.HiddenLoss, g.Train, g.Penalty)
 }
 
 // describeNode keeps a node's name short: that of an op spells out all that it is computed from.
 func describeNode(n *gorgonia.Node) string { return fmt.Sprintf("%.60q %v", n.Name(), n.Shape()) }
 
-// scores returns the output before any squashing into probabilities, which the loss does more accurately.
+// scores returns a classifier's output before it becomes probabilities, which the loss computes more accurately.
 func (g Graph) scores(classes bool) *gorgonia.Node {
 	o := g.Output.Op()
-	if o != nil && (reflect.TypeOf(o).String() == "*gorgonia.softmaxOp" || classes && o.String() == "sigmoid") {
+	if classes && o != nil && (reflect.TypeOf(o).String() == "*gorgonia.softmaxOp" || o.String() == "sigmoid") {
 		return replay.Children(g.Output)[0]
 	}
 	return g.Output
@@ -137,7 +141,7 @@ func (g Graph) checkRows(rowShape []int) error {
 
 func (g Graph) check() error {
 	if g.Input == nil || g.Output == nil || len(g.Weights) == 0 || slices.Contains(g.Weights, nil) {
-		return errors.New("a Graph needs an Input, an Output and Weights, none of them nil")
+		return setting.Errorf("a Graph needs an {Input}, an {Output} and {Weights}, none of them nil")
 	}
 	if g.Input.Dims() < 2 || !dense.IsFloat(g.Input.Dtype()) {
 		return errors.Errorf("the input %s must be a batch of float32 or float64 rows", describeNode(g.Input))
@@ -145,14 +149,14 @@ func (g Graph) check() error {
 	batch := g.Input.Shape()[0]
 	for _, input := range g.MoreInputs {
 		if input == nil || input.Dims() < 1 || input.Shape()[0] != batch || input.Dtype() != g.Input.Dtype() {
-			return errors.Errorf("each of MoreInputs must be a batch of %d rows of %v, as Input is", batch, g.Input.Dtype())
+			return setting.Errorf("each of {MoreInputs} must be a batch of %d rows of %v, as {Input} is", batch, g.Input.Dtype())
 		}
 	}
 	if g.Train.BatchSize != 0 && g.Train.BatchSize != batch {
-		return errors.Errorf("BatchSize is %d, but the graph's is fixed at %d", g.Train.BatchSize, batch)
+		return setting.Errorf("{BatchSize} is %d, but the graph's is fixed at %d", g.Train.BatchSize, batch)
 	}
 	if g.HiddenLoss != nil && len(g.Cuts) == 0 {
-		return errors.New("HiddenLoss does not apply: there are no Cuts")
+		return setting.Errorf("{HiddenLoss} does not apply: there are no Cuts")
 	}
 	path := replay.Below(nil, g.Output)
 	for _, w := range g.Weights {
@@ -162,7 +166,7 @@ func (g Graph) check() error {
 	}
 	for _, n := range replay.Below(g.inputs().Contains, g.Output) {
 		if n.IsVar() && n.Value() == nil && !g.inputs().Contains(n) {
-			return errors.Errorf("the variable %s has no value: if it is an input, list it in MoreInputs", describeNode(n))
+			return setting.Errorf("the variable %s has no value: if it is an input, list it in {MoreInputs}", describeNode(n))
 		}
 	}
 	var earlier gorgonia.Nodes

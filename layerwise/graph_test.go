@@ -2,6 +2,7 @@ package layerwise_test
 
 import (
 	"hash"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -194,4 +195,24 @@ func TestTrainGraphWithTwoInputsAndOneSigmoid(t *testing.T) {
 	if slices.Min(weights) <= 0 {
 		t.Errorf("the outer ring is the second class, but the squares have weights %v", weights)
 	}
+}
+
+func TestTrainGraphRegressesThroughAFinalSoftmax(t *testing.T) {
+	// The targets are the shares of two things, which a softmax of (2x, −2x) gives exactly.
+	const rows, batch = 200, 50
+	x, shares := make([]float64, rows), make([]float64, 2*rows)
+	for i := range x {
+		x[i] = float64(i-rows/2) / rows * 2
+		shares[2*i] = 1 / (1 + math.Exp(-4*x[i]))
+		shares[2*i+1] = 1 - shares[2*i]
+	}
+	g := gorgonia.NewGraph()
+	input := gorgonia.NewMatrix(g, tensor.Float64, gorgonia.WithShape(batch, 1), gorgonia.WithName("x"))
+	w := gorgonia.NewMatrix(g, tensor.Float64, gorgonia.WithShape(1, 2), gorgonia.WithName("w"), gorgonia.WithInit(gorgonia.Zeroes()))
+	output := gorgonia.Must(gorgonia.SoftMax(gorgonia.Must(gorgonia.Mul(input, w))))
+	stages, err := layerwise.TrainGraph(t.Context(), &dataset.Set{X: dense.Of(x, rows, 1), Targets: dense.Of(shares, rows, 2)},
+		layerwise.Graph{Input: input, Output: output, Weights: gorgonia.Nodes{w}, Train: train.Config{Epochs: 60, Rate: 0.1}}, layerwise.Options{})
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the RMSE", stages[0].Error, 0.01)
+	testkit.Near(t, "the weights", dense.Float64s(w.Value().(*tensor.Dense)), []float64{2, -2}, 0.05)
 }

@@ -3,146 +3,122 @@ package layerwise
 import (
 	"cmp"
 	"context"
-	"math"
-	"reflect"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/graph/replay"
-	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise/internal/block"
+	"github.com/mercer/mercer/layerwise/internal/objective"
+	"github.com/mercer/mercer/layerwise/internal/trainer"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
-	"gonum.org/v1/gonum/floats"
-	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 )
 
-// hiddenObjective scores a part's outputs by their Gram matrix under the next layer's kernel.
-type hiddenObjective struct {
-	*session
-	kernel scoring
-	ideal  kernel.Kernel
-	loss   nodes.HiddenLoss
-	scorer *replay.Program // computes the loss, G and G* of one batch
-	epochs int
-	blur   float64 // how far the mean similarity of unlike rows is below the kernel's peak, as a fraction
-}
-
-// trainHidden trains a part under the next layer's kernel.
-func (s *session) trainHidden(ctx context.Context, p *part, next scoring, loss nodes.HiddenLoss, c train.Config, penalty float64) (result model.Stage, err error) {
-	objective := func(loss nodes.HiddenLoss) *hiddenObjective {
-		o := &hiddenObjective{session: s, kernel: next, loss: loss, ideal: kernel.Polynomial{Scale: next.peak, Degree: 1}}
-		if s.classes == nil {
-			o.ideal = kernel.Gaussian{Sigma: math.Sqrt(float64(s.outputs()))}
-		}
-		return o
-	}
-	if loss == nil {
-		loss = nodes.Alignment
-	}
-	if needsWarmStart(loss) {
-		warm := c
-		warm.Epochs = (cmp.Or(c.Epochs, 10) + 2) / 3
-		if _, err := s.train(ctx, p, objective(nodes.Alignment), warm, penalty); err != nil {
-			return result, err
-		}
-		p.trained = true
-		c.Rate = c.Or(train.Config{Rate: 1e-3}).Rate / 4
-	}
-	o := objective(loss)
-	if result, err = s.train(ctx, p, o, c, penalty); err == nil && o.blur < 1e-3 && !halt.Asked(s.Stop) {
-		err = errors.Wrap(ErrCollapsed, "every pair of rows looks alike: raise the learning rate or the epochs, or lower the penalty or the next layer's sigma")
-	}
-	result.Kernel = next.Kernel
-	return result, err
-}
-
-// needsWarmStart recognises the two losses that pushing every pair apart nearly satisfies, where their gradient vanishes.
-func needsWarmStart(loss nodes.HiddenLoss) bool {
-	code := func(f nodes.HiddenLoss) uintptr { return reflect.ValueOf(f).Pointer() }
-	return code(loss) == code(nodes.SRS1) || code(loss) == code(nodes.SRS2)
-}
-
-func (o *hiddenObjective) cost(output, targets *gorgonia.Node) (*gorgonia.Node, bool, error) {
-	loss, err := o.loss(o.kernel.Kernel, output, nodes.Ideal{Targets: targets, Kernel: o.ideal})
-	if err == nil && (loss == nil || !loss.IsScalar()) {
-		err = errors.New("the hidden loss must return a scalar")
-	}
-	return loss, true, err
-}
-
-func (o *hiddenObjective) targets(rows []int) *tensor.Dense {
-	return o.targetsOf(rows, func(int) float64 { return 1 })
-}
-
-func (o *hiddenObjective) compile(hidden, targets *tensor.Dense) error {
-	return replay.Build(func() error {
-		g := gorgonia.NewGraph()
-		h, t := replay.Variable(g, "hidden", hidden), replay.Variable(g, "targets", targets)
-		loss, _, lossErr := o.cost(h, t)
-		gram, gramErr := nodes.Gram(o.kernel.Kernel, h, h)
-		ideal, idealErr := nodes.Ideal{Targets: t, Kernel: o.ideal}.Matrix()
-		err := cmp.Or(lossErr, gramErr, idealErr)
-		if err == nil {
-			o.scorer, err = replay.Compile(gorgonia.Nodes{h, t}, gorgonia.Nodes{loss, gram, ideal}, nil)
-		}
-		return err
+// Hidden trains a stage so that its Gram matrix under next nears the ideal one, and pushes it.
+//
+// next is the following layer's kernel, and must be bounded. Nil is a Gaussian with σ half the median distance between the
+// stage's first outputs; the result holds it resolved. A nil loss is nodes.Alignment. A loss that is built on nodes.SRS1 or
+// nodes.SRS2 collapses from a cold start, so it follows a third as many epochs of alignment, at a quarter of the rate.
+// A stage with a Head does not use next, and one whose Head predicts the labels does not use loss.
+func (s *Stack) Hidden(ctx context.Context, stage Stage, next kernel.Kernel, loss nodes.HiddenLoss) (model.Stage, error) {
+	return s.hidden(ctx, stage, next, len(s.trainer.Training), func(p *trainer.Part, k objective.Kernel, c train.Config) (model.Stage, error) {
+		return objective.TrainHidden(ctx, s.trainer, p, k, loss, c, stage.Penalty)
 	})
 }
 
-// similarities are sums over the pairs of distinct rows.
-type similarities struct{ pairs, gram, ideal, both float64 }
+// A hiddenFit trains a part so that its output suits a kernel.
+type hiddenFit func(*trainer.Part, objective.Kernel, train.Config) (model.Stage, error)
 
-func (o *hiddenObjective) judge(ctx context.Context, outputs *source, result *model.Stage) (score, noise float64, err error) {
-	rows := o.inProportion(o.judged())
-	batches := (len(rows) + 255) / 256
-	size := len(rows) / batches
-	var sums similarities
-	result.Loss, result.Alignment = 0, 0
-	for batch := range slices.Chunk(rows[:batches*size], size) {
-		hidden, err := outputs.sample(ctx, batch)
-		if err != nil {
-			return 0, 0, err
-		}
-		hidden, targets := dense.Over(hidden.Dtype(), hidden.Raw, size, dense.RowSize(hidden)), o.targets(batch)
-		if o.scorer == nil {
-			if err := o.compile(hidden, targets); err != nil {
-				return 0, 0, err
-			}
-		}
-		values, err := o.scorer.Run(hidden, targets)
-		if err != nil {
-			return 0, 0, err
-		}
-		gram, ideal := dense.Float64s(values[1]), dense.Float64s(values[2])
-		result.Loss += dense.Float64s(values[0])[0] / float64(batches)
-		result.Alignment += floats.Dot(gram, ideal) / math.Sqrt(floats.Dot(gram, gram)*floats.Dot(ideal, ideal)) / float64(batches)
-		for i := range size {
-			gram[i*size+i], ideal[i*size+i] = 0, 0
-		}
-		sums = similarities{sums.pairs + float64(size*(size-1)), sums.gram + floats.Sum(gram), sums.ideal + floats.Sum(ideal), sums.both + floats.Dot(gram, ideal)}
+// hidden trains a stage on this many examples, which may be pairs, and pushes it.
+func (s *Stack) hidden(ctx context.Context, stage Stage, next kernel.Kernel, examples int, fit hiddenFit) (result model.Stage, err error) {
+	name, began := fmt.Sprint("layer ", len(s.stages)+1), time.Now()
+	defer func() { err = errors.Wrap(err, name) }()
+	if slices.Contains(stage.Head, nil) {
+		return result, setting.Errorf("a layer of its {Head} is nil")
 	}
-	if math.IsNaN(result.Loss+result.Alignment) || math.IsInf(result.Loss, 0) {
-		return 0, 0, errors.Wrap(train.ErrDiverged, "its outputs are not finite (lower the learning rate)")
+	headed, head := stage, nodes.Clone(stage.Head)
+	headed.Layers = slices.Concat(stage.Layers, head)
+	width := openWidth(head)
+	err = setting.Inapplicable("to a hidden stage", map[setting.Name]bool{"Solve": stage.Solve, "Smoothing": stage.Smoothing != 0 && width == nil})
+	if err != nil {
+		return result, err
 	}
-	return result.Loss, math.Abs(result.Loss) / 100, o.diagnose(sums)
+	if head != nil {
+		next = nil // which suits the stage's own output, and not the head's
+	}
+	var b *block.Block
+	if width != nil {
+		*width = s.trainer.Outputs
+		b, result, err = s.trainUnderHead(ctx, name, headed)
+	} else {
+		b, result, err = s.trainUnderKernel(ctx, name, headed, next, examples, fit)
+	}
+	if err == nil {
+		err = s.freeze(ctx, b, stage)
+	}
+	if err != nil {
+		return result, err
+	}
+	result.Layers, result.Headed, result.Duration = len(s.layers), stage.Head != nil, time.Since(began)
+	s.stages = append(s.stages, result)
+	return result, nil
 }
 
-func (o *hiddenObjective) diagnose(s similarities) error {
-	const enoughPairs = 20
-	peak := o.kernel.peak
-	alike, unlike := s.ideal/peak, s.pairs-s.ideal/peak
-	o.epochs++
-	o.blur = 1
-	if unlike >= enoughPairs {
-		o.blur = 1 - (s.gram-s.both/peak)/unlike/peak
+// trainUnderHead trains a stage whose last layer predicts the labels.
+func (s *Stack) trainUnderHead(ctx context.Context, name string, stage Stage) (*block.Block, model.Stage, error) {
+	o, err := objective.NewOutput(s.trainer.Data, "", stage.Smoothing)
+	if err != nil {
+		return nil, model.Stage{}, err
 	}
-	// Rows that should be alike are a hundred times less so than a layer that knew nothing would make them.
-	if alike >= enoughPairs && s.both/s.ideal/peak < alike/s.pairs/100 {
-		return errors.Wrapf(ErrCollapsed, "every pair of rows is far apart by epoch %d: lower the learning rate or raise the next layer's sigma", o.epochs)
+	return s.trainToPredict(ctx, name, s.top, stage, o, hiddenRate, false)
+}
+
+func (s *Stack) trainUnderKernel(
+	ctx context.Context, name string, stage Stage, next kernel.Kernel, examples int, fit hiddenFit,
+) (b *block.Block, result model.Stage, err error) {
+	if b, err = s.start(ctx, name, s.top, stage, hiddenSpread(next)); err != nil {
+		return nil, result, err
 	}
+	k, err := objective.NewKernel(ctx, s.trainer.Data, &b.Part, next)
+	if err != nil {
+		return nil, result, err
+	}
+	sigma, _ := kernel.Sigma(k.Kernel)
+	result, err = fit(&b.Part, k, withDefaults(stage.Train, b, hiddenRate*cmp.Or(sigma, 1), examples))
+	b.Fold()
+	return b, result, err
+}
+
+// freeze pushes a trained stage, and caches its output if that fits.
+func (s *Stack) freeze(ctx context.Context, b *block.Block, stage Stage) error {
+	outputs, err := b.Output(ctx)
+	if err != nil {
+		return err
+	}
+	if s.replay == nil && block.Augments(stage.Layers) {
+		s.replay = &block.Replay{Input: s.top}
+	}
+	var stop <-chan struct{} // outputs of cached features are quick, and are wanted even by a fit that has been stopped
+	if stage.Head != nil || s.replay != nil || b.Recomputes() || !s.budget.Fits(outputs.RowBytes()) {
+		// The folded layers do without the features, whose room the output may then have.
+		s.blocks.Forget()
+		if outputs, err = s.top.Frozen(stage.Layers...); err != nil {
+			return err
+		}
+		stop = s.trainer.Stop
+	}
+	if s.replay == nil {
+		if outputs, err = s.budget.Cache(ctx, b.Name, outputs, stop); err != nil {
+			return err
+		}
+		if s.blocks.Forget(); outputs.Cached() {
+			s.top.Close()
+		}
+	}
+	s.push(outputs, stage.Layers)
 	return nil
 }

@@ -1,17 +1,16 @@
 package layerwise
 
 import (
-	"cmp"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/layerwise/internal/objective"
 	"github.com/mercer/mercer/train"
-	"gonum.org/v1/gonum/floats"
 )
 
 // ErrCollapsed is the cause of an error when a hidden layer ends up telling no rows apart.
-var ErrCollapsed = errors.New("collapsed")
+var ErrCollapsed = objective.ErrCollapsed
 
 // Options are the settings that every way of training shares.
 type Options struct {
@@ -33,7 +32,7 @@ type Options struct {
 
 	// Progress is called often, on the training goroutine.
 	Progress func(Progress)
-	// Stop, once closed, makes training wind up within seconds and return the best model so far.
+	// Stop, once closed, makes training finish within seconds and return the best model so far.
 	// Cancelling the context, by contrast, returns no model.
 	Stop <-chan struct{}
 
@@ -51,17 +50,11 @@ type Progress struct {
 	train.Progress
 }
 
-// Balanced returns the class weights under which every class of data counts alike.
+// Balanced returns the class weights under which every class of data counts alike. It is nil for data that is not valid.
 func Balanced(data *dataset.Set) []float64 {
-	weights := make([]float64, len(data.ClassNames()))
-	rows := rowWeights(data)
-	for row, label := range data.Labels {
-		if label >= 0 && label < len(weights) && row < len(rows) {
-			weights[label] += rows[row]
-		}
+	t, err := task.Of(data)
+	if err != nil {
+		return nil
 	}
-	for class, count := range weights {
-		weights[class] = floats.Sum(rows) / (float64(len(weights)) * cmp.Or(count, 1))
-	}
-	return weights
+	return t.Balanced()
 }

@@ -3,12 +3,19 @@ package layerwise
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/layerwise/internal/objective"
+	"github.com/mercer/mercer/layerwise/internal/pairs"
+	"github.com/mercer/mercer/layerwise/internal/trainer"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
+	"github.com/mercer/mercer/train"
 	"gorgonia.org/tensor"
 )
 
@@ -29,41 +36,38 @@ type Pair struct {
 // Options.Holdout sets rows of data aside, and the hidden stages are validated on the pairs that those rows are in.
 // Options.Validation and Options.ClassWeights serve the output.
 func FitPairs(
-	ctx context.Context, data *dataset.Set, pairs []Pair, labelled *dataset.Set, plan Plan, options Options,
+	ctx context.Context, data *dataset.Set, marked []Pair, labelled *dataset.Set, plan Plan, options Options,
 ) (_ *model.Model, err error) {
-	defer func() { err = errors.Wrap(err, "layerwise.FitPairs") }()
+	defer func() { err = setting.InCall(err, "layerwise.FitPairs") }()
 	if err := checkPairPlan(plan); err != nil {
 		return nil, err
 	}
-	defer startAfresh(plan)()
-	lower, err := newUnlabelledStack(data, pairs, options)
+	plan = nodes.Clone(plan)
+	lower, byPairs, err := newPairStack(data, marked, options)
 	if err != nil {
 		return nil, err
 	}
 	defer lower.Close()
-	marked, err := newMarkedPairs(lower.session, pairs)
-	if err != nil {
-		return nil, err
-	}
 
 	// A fault in the labelled rows is found now, before the long part.
-	spec := model.Spec{Shape: lower.top.shape, Dtype: lower.top.dtype, Schema: data.Schema}
-	known, err := newLabelledRows(spec, labelled, plan.OutputLoss, options)
+	spec := model.Spec{Shape: lower.top.Shape, Dtype: lower.top.Dtype, Schema: data.Schema}
+	known, options, err := labelledRows(spec, labelled, plan.OutputLoss, options)
 	if err != nil {
 		return nil, errors.Wrap(err, "the labelled rows")
 	}
-
-	byPairs := func(stage Stage, next kernel.Kernel) (model.Stage, error) {
-		return lower.hidden(ctx, stage, next, marked.session, marked.train)
-	}
-	if err := lower.climb(ctx, plan, byPairs); err != nil {
+	err = lower.pushPlan(ctx, plan, func(stage Stage, next kernel.Kernel) (model.Stage, error) {
+		return lower.hidden(ctx, stage, next, byPairs.Len(), func(p *trainer.Part, k objective.Kernel, c train.Config) (model.Stage, error) {
+			return byPairs.Train(ctx, p, k, c, stage.Penalty)
+		})
+	})
+	if err != nil {
 		return nil, err
 	}
 	spec.Layers, spec.Stages = lower.layers, lower.stages
-	if err := lower.session.observe(ctx, &spec); err != nil {
+	if err := lower.observe(ctx, &spec); err != nil {
 		return nil, err
 	}
-	upper, err := known.spreadOver(ctx, lower)
+	upper, err := lower.propagateLabels(ctx, known, options)
 	if err != nil {
 		return nil, err
 	}
@@ -75,39 +79,38 @@ func FitPairs(
 func checkPairPlan(plan Plan) error {
 	switch {
 	case len(plan.Hidden) == 0:
-		return errors.New("the plan has no Hidden stage for the pairs to train")
+		return setting.Errorf("the plan has no {Hidden} stage for the pairs to train")
 	case len(plan.Output.Layers) == 0:
-		return errors.New("the plan's Output has no layers")
+		return setting.Errorf("the plan's {Output} has no layers")
 	case plan.HiddenLoss != nil:
-		return errors.New("HiddenLoss does not apply: it needs every pair of a batch marked")
+		return setting.Errorf("{HiddenLoss} does not apply: it needs every pair of a batch marked")
 	case plan.FineTune != nil:
-		return errors.New("FineTune does not apply: it needs a label for every row")
+		return setting.Errorf("{FineTune} does not apply: it needs a label for every row")
+	case slices.ContainsFunc(plan.Hidden, func(stage Stage) bool { return openWidth(stage.Head) != nil }):
+		return setting.Errorf("pairs have no labels for a {Head} to predict: give its last layer a Width")
 	}
 	return nil
 }
 
-// newUnlabelledStack returns a stack over the rows of data. A session needs targets, so it gets zeros that nothing reads.
-func newUnlabelledStack(data *dataset.Set, pairs []Pair, options Options) (*Stack, error) {
+// newPairStack returns a stack over the rows of data, and the trainer of pairs of them.
+func newPairStack(data *dataset.Set, marked []Pair, options Options) (*Stack, *pairs.Trainer, error) {
 	switch {
 	case data.Len() == 0:
-		return nil, errors.New("the data has no rows")
+		return nil, nil, errors.New("the data has no rows")
 	case data.Weights != nil:
-		return nil, errors.New("the data's Weights do not apply: repeat a pair to make it count for more")
+		return nil, nil, errors.New("the data's Weights do not apply: repeat a pair to make it count for more")
 	}
-	rows := &dataset.Set{X: data.X, Targets: dense.Zeros(tensor.Float64, data.Len(), 1)}
-	checkpoint, every := options.Checkpoint, options.CheckpointEvery
-	options.Validation, options.ClassWeights, options.Checkpoint, options.CheckpointEvery = nil, nil, "", 0
-	stack, err := NewStack(rows, options)
-	if err != nil || checkpoint == "" && every == 0 {
-		return stack, err
+	own := make([]pairs.Pair, len(marked))
+	for i, pair := range marked {
+		own[i] = pairs.Pair(pair)
 	}
-	// The checkpoint is opened here so that it can tell one list of pairs from another.
-	x, err := dense.Stored(data.X)
+	// A stack needs targets, so it gets zeros that nothing reads.
+	unlabelled := &dataset.Set{X: data.X, Targets: dense.Zeros(tensor.Float64, data.Len(), 1)}
+	options.Validation, options.ClassWeights = nil, nil
+	stack, err := newStack(unlabelled, dense.Precision(data.X), options, fmt.Sprint(marked))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	s := stack.session
-	s.Checkpoint, s.CheckpointEvery = checkpoint, every
-	s.checkpoint, err = openCheckpoint(s, x.Raw, fmt.Append(nil, pairs))
-	return stack, err
+	byPairs, err := pairs.New(stack.trainer, own, options.Holdout)
+	return stack, byPairs, err
 }

@@ -3,11 +3,9 @@ package layerwise_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
-	"weak"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/pendigits"
@@ -53,8 +51,8 @@ func TestEachFitOfAPlanStartsAfresh(t *testing.T) {
 	plan, first := build()
 	m := fit(t, plan, layerwise.Options{})
 	want := toy.Values(t, m, ringsTest)
-	if first.Alpha == nil {
-		t.Error("the plan's layers have no weights to look at")
+	if first.Alpha != nil || first.Kernel != nil {
+		t.Error("the fit has changed its plan")
 	}
 
 	other, fresh := toy.Rings(200, 4, 5), func(count int) layerwise.Plan {
@@ -84,26 +82,24 @@ func TestEachFitOfAPlanStartsAfresh(t *testing.T) {
 	sameBits(t, models[1], models[0])
 }
 
-func TestTrainedLayersKeepTheirWeightsInAnotherPlan(t *testing.T) {
-	plan := twoLayers(nil)
-	fit(t, plan, layerwise.Options{})
-	body := plan.Hidden[0].Layers
-	trained := dense.Float64s(body[0].(*nodes.Expansion).Alpha)
-	fit(t, layerwise.Plan{Prepare: body, Output: twoLayers(nil).Output}, layerwise.Options{})
-	testkit.Near(t, "the body's weights", dense.Float64s(body[0].(*nodes.Expansion).Alpha), trained, 0)
+func TestAModelsLayersKeepTheirWeightsInAnotherPlan(t *testing.T) {
+	body := fit(t, twoLayers(nil), layerwise.Options{}).Spec().Layers[:2]
+	above := fit(t, layerwise.Plan{Prepare: body, Output: twoLayers(nil).Output}, layerwise.Options{}).Spec().Layers
+	testkit.Near(t, "the body's weights", dense.Float64s(above[0].(*nodes.Expansion).Alpha), dense.Float64s(body[0].(*nodes.Expansion).Alpha), 0)
 }
 
-func TestAFitDoesNotKeepItsLayersAlive(t *testing.T) {
-	plan := twoLayers(nil)
-	fit(t, plan, layerwise.Options{})
-	weights := weak.Make(plan.Hidden[0].Layers[0].(*nodes.Expansion).Alpha)
-	for range 1000 {
-		runtime.GC()
-		if runtime.Gosched(); weights.Value() == nil {
-			return
+func TestAPlanWithAnotherOutputIsStandardisedAnew(t *testing.T) {
+	plan := layerwise.Plan{Prepare: []nodes.Layer{&nodes.Standardize{}}}
+	for _, shift := range []float32{0, 100} {
+		data := toy.Rings(300, 3, 1)
+		for at := range dense.Floats[float32](data.X) {
+			dense.Floats[float32](data.X)[at] += shift
 		}
+		plan.Output = layerwise.Stage{Layers: []nodes.Layer{&nodes.Dense{}}, Train: train.Config{Epochs: 1}}
+		m, err := layerwise.Fit(t.Context(), data, plan, layerwise.Options{})
+		testkit.Must(t, err)
+		testkit.Near(t, "the means", dense.Float64s(m.Spec().Layers[0].(*nodes.Standardize).Mean), []float32{shift, shift}, 0.2)
 	}
-	t.Error("the weights outlive the plan and its model")
 }
 
 func someDigits(t *testing.T) (data, test *dataset.Set) {
@@ -152,10 +148,11 @@ func TestNestedCentersMoveWithTheLayersBelow(t *testing.T) {
 	lower, upper := &nodes.Dense{Width: 3}, &nodes.Expansion{Count: 30}
 	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&holding{nodes.Sequence{lower, upper}}}, Train: brief}}, layerwise.Options{})
 	testkit.AtMost(t, "the test error", toy.Error(t, m, ringsTest), 0.05)
-	below, err := model.New(model.Spec{Layers: []nodes.Layer{lower}, Shape: []int{2}})
+	trained := m.Spec().Layers[0].(*holding).inner.(nodes.Sequence)
+	below, err := model.New(model.Spec{Layers: trained[:1], Shape: []int{2}})
 	testkit.Must(t, err)
 	images := slices.Collect(slices.Chunk(toy.Values(t, below, rings), 3))
-	for center := range slices.Chunk(dense.Float64s(upper.Centers), 3) {
+	for center := range slices.Chunk(dense.Float64s(expansions(m)[0].Centers), 3) {
 		if !slices.ContainsFunc(images, func(image []float64) bool { return floats.Distance(center, image, 2) < 2e-3 }) {
 			t.Fatalf("the centre %v is no training row's image", center)
 		}
@@ -201,7 +198,7 @@ func TestALearntBandwidthIgnoresNoise(t *testing.T) {
 		layer := &nodes.Expansion{Kernel: k, Count: 100}
 		m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}}}, layerwise.Options{})
 		testkit.Must(t, err)
-		return toy.Error(t, m, test), layer
+		return toy.Error(t, m, test), expansions(m)[0]
 	}
 	fixed, _ := rmse(nil)
 	learnt, layer := rmse(&nodes.LearntBandwidth{PerFeature: true})

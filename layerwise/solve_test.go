@@ -44,9 +44,9 @@ func TestALikelihoodLayerFindsTheFeaturesThatMatter(t *testing.T) {
 
 func TestSolveRefusesWhatDoesNotApply(t *testing.T) {
 	for want, change := range map[string]func(*layerwise.Stage){
-		"one nodes.Expansion": func(s *layerwise.Stage) { s.Layers = []nodes.Layer{&nodes.Dense{}} },
-		"Penalty is 0":        func(s *layerwise.Stage) { s.Penalty = 0 },
-		"do not apply":        func(s *layerwise.Stage) { s.Train.Epochs = 3 },
+		"one nodes.Expansion":  func(s *layerwise.Stage) { s.Layers = []nodes.Layer{&nodes.Dense{}} },
+		"Penalty is 0":         func(s *layerwise.Stage) { s.Penalty = 0 },
+		"Train does not apply": func(s *layerwise.Stage) { s.Train.Epochs = 3 },
 	} {
 		stage := solvedStage(0)
 		change(&stage)

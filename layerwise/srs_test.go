@@ -10,11 +10,23 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
+	"gorgonia.org/gorgonia"
 )
+
+func halved(loss nodes.HiddenLoss) nodes.HiddenLoss {
+	return func(k kernel.Kernel, hidden *gorgonia.Node, ideal nodes.Ideal) (*gorgonia.Node, error) {
+		whole, err := loss(k, hidden, ideal)
+		if err != nil {
+			return nil, err
+		}
+		return gorgonia.Mul(whole, gorgonia.NewConstant(float32(0.5)))
+	}
+}
 
 func TestOnlyThePlainSRSLossesSkipTheWarmStart(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -22,6 +34,7 @@ func TestOnlyThePlainSRSLossesSkipTheWarmStart(t *testing.T) {
 		epochs []int // of each run of the hidden layer
 	}{
 		"SRS1": {nodes.SRS1, []int{4, 12}}, "PlainSRS1": {nodes.PlainSRS1, []int{12}},
+		"a closure around SRS1": {halved(nodes.SRS1), []int{4, 12}}, "one around PlainSRS1": {halved(nodes.PlainSRS1), []int{12}},
 		"SRS2": {nodes.SRS2, []int{4, 12}}, "PlainSRS2": {nodes.PlainSRS2, []int{12}},
 	} {
 		var epochs []int
@@ -101,5 +114,5 @@ func TestWhatTheSRSOutputLossRefuses(t *testing.T) {
 		testkit.Fails(t, err, phrase)
 	}
 	_, err := layerwise.Fit(t.Context(), toy.Waves(50, 2, 1), layerwise.Plan{OutputLoss: layerwise.SRS}, layerwise.Options{})
-	testkit.Fails(t, err, `the output loss "srs" does not apply`)
+	testkit.Fails(t, err, `OutputLoss "srs" does not apply`)
 }

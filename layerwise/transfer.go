@@ -8,8 +8,10 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/layerwise/internal/objective"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 )
 
 // A Body is the lower layers of a trained model, to be used frozen in a new task.
@@ -27,7 +29,7 @@ type Body struct {
 // distance between the body's outputs. Layers that you give are copied, so one Stage can serve several bodies.
 func (b Body) Transfer(ctx context.Context, data *dataset.Set, output Stage, options Options) (_ *model.Model, err error) {
 	const mostCenters = 1000
-	defer func() { err = errors.Wrap(err, "layerwise.Body.Transfer") }()
+	defer func() { err = setting.InCall(err, "layerwise.Body.Transfer") }()
 	spec, err := b.spec()
 	if err != nil {
 		return nil, err
@@ -39,11 +41,34 @@ func (b Body) Transfer(ctx context.Context, data *dataset.Set, output Stage, opt
 	defer stack.Close()
 	output.Layers = nodes.Clone(output.Layers)
 	if len(output.Layers) == 0 {
-		rows := len(stack.session.training)
+		rows := len(stack.trainer.Training)
 		output.Layers = []nodes.Layer{&nodes.Expansion{Count: min(rows, mostCenters)}}
 		output.Penalty = cmp.Or(output.Penalty, 0.02/float64(rows))
 	}
 	return stack.outputAbove(ctx, spec, output, "")
+}
+
+// Score says how well the body suits a task, from 0 to 1, and trains nothing. Among bodies scored on the same data,
+// the highest is likely to have the lowest error after [Body.Transfer]. Scores on different data cannot be compared.
+//
+// The score is the alignment of the Gram matrix of the body's outputs with the ideal one, both centred, on a fixed sample
+// of at most 1000 rows. The kernel is a Gaussian whose σ is half the median distance, so the outputs' scale does not count.
+func (b Body) Score(ctx context.Context, data *dataset.Set) (_ float64, err error) {
+	defer func() { err = setting.InCall(err, "layerwise.Body.Score") }()
+	spec, err := b.spec()
+	if err != nil {
+		return 0, err
+	}
+	stack, err := newStackFor(spec, data, Options{Holdout: -1})
+	if err != nil {
+		return 0, err
+	}
+	defer stack.Close()
+	outputs, err := stack.top.Frozen(spec.Layers...)
+	if err != nil {
+		return 0, err
+	}
+	return objective.CenteredAlignment(ctx, stack.trainer.Data, outputs)
 }
 
 // spec returns the model's Spec with only the body's layers and stages.
@@ -53,11 +78,11 @@ func (b Body) spec() (model.Spec, error) {
 	}
 	spec := b.Model.Spec()
 	if b.Layers < 0 || b.Layers > len(spec.Layers) {
-		return spec, errors.Errorf("Layers is %d, but the model has %d", b.Layers, len(spec.Layers))
+		return spec, setting.Errorf("{Layers} is %d, but the model has %d", b.Layers, len(spec.Layers))
 	}
 	kept := cmp.Or(b.Layers, hiddenLayers(spec))
 	if kept == 0 {
-		return spec, errors.New("the model has no hidden layer: set Layers to use its outputs as features")
+		return spec, setting.Errorf("the model has no hidden layer: set {Layers} to use its outputs as features")
 	}
 	spec.Layers = nodes.Clone(spec.Layers[:kept])
 	// An old output stage would pass for the new one.
@@ -101,25 +126,18 @@ func newStackFor(body model.Spec, data *dataset.Set, options Options) (*Stack, e
 	if err != nil {
 		return nil, err
 	}
-	s := stack.session
-	if len(body.Shape) > 1 && len(s.input.shape) > 1 && !slices.Equal(body.Shape, s.input.shape) {
-		return nil, errors.Errorf("the model takes rows of shape %v, but the data's have %v", body.Shape, s.input.shape)
-	}
-	if err := s.adoptRows(body); err != nil {
-		return nil, err
-	}
-	s.schema = retask(body.Schema, data.Schema, s.classes, s.outputs())
-	stack.base, stack.top = s.input, s.input
-	return stack, nil
+	err = stack.trainer.AdoptBody(body)
+	stack.base, stack.top = stack.trainer.Input, stack.trainer.Input
+	return stack, err
 }
 
 // outputAbove pushes a body on an empty stack, and trains an output on it.
 func (s *Stack) outputAbove(ctx context.Context, body model.Spec, output Stage, loss OutputLoss) (*model.Model, error) {
-	network, err := forward.Frozen(body.Layers, body.Dtype, body.Shape)
+	outputs, err := s.top.Frozen(body.Layers...)
 	if err != nil {
 		return nil, err
 	}
-	if s.top, err = s.session.cache(ctx, "frozen layers", through(network, s.top), s.session.Stop); err != nil {
+	if s.top, err = s.budget.Cache(ctx, "frozen layers", outputs, s.trainer.Stop); err != nil {
 		return nil, err
 	}
 	s.layers, s.stages = body.Layers, body.Stages

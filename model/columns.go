@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/tensor"
 )
 
@@ -41,7 +41,7 @@ func (s *Spec) columns() (columns []column) {
 		noun = "channel "
 	}
 	for i := range s.Shape[0] {
-		c := dataset.Column{Name: fmt.Sprint(noun, i+1), Kind: "number"}
+		c := dataset.Column{Name: fmt.Sprint(noun, i+1), Kind: dataset.KindNumber}
 		if s.Ranges != nil {
 			c.Range = &s.Ranges[i]
 		}
@@ -67,7 +67,7 @@ func (s *Spec) Observe(x *tensor.Dense) error {
 	}
 	x, err := s.rows(x)
 	if err = cmp.Or(err, s.checkRanges()); err != nil {
-		return errors.Wrap(err, "model.Spec.Observe")
+		return setting.InCall(err, "model.Spec.Observe")
 	}
 	ranges := slices.Clone(s.Ranges) // a model may share them
 	if ranges == nil {
@@ -96,7 +96,7 @@ func widen[T simd.Float](ranges []dataset.Range, x simd.Matrix[T]) {
 func (s *Spec) checkRanges() error {
 	backwards := func(r dataset.Range) bool { return !(r.Low <= r.High) }
 	if s.Ranges != nil && (len(s.Ranges) != s.Shape[0] || slices.ContainsFunc(s.Ranges, backwards)) {
-		return errors.Errorf("Ranges must run upwards, and be one for each of the %d features or channels", s.Shape[0])
+		return setting.Errorf("{Ranges} must run upwards, and be one for each of the %d features or channels", s.Shape[0])
 	}
 	return nil
 }
@@ -118,5 +118,8 @@ func isOutside[T simd.Float](c *column, features []T) bool {
 		return !slices.ContainsFunc(features, func(feature T) bool { return feature != 0 })
 	}
 	low, high := simd.Extremes(features)
+	if gap, ok := c.GapCode(); ok && float32(low) == gap {
+		return false
+	}
 	return c.Range.IsFar(c.decode(float64(low))) || high != low && c.Range.IsFar(c.decode(float64(high)))
 }

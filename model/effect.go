@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
@@ -27,7 +28,7 @@ type Effect struct {
 // what the model has learnt, which need not be a cause.
 func (m *Model) Effects(ctx context.Context, data *dataset.Set, columnName string) ([]Effect, error) {
 	effects, err := m.effects(ctx, data, columnName)
-	return effects, errors.Wrap(err, "model.Effects")
+	return effects, setting.InCall(err, "model.Effects")
 }
 
 func (m *Model) effects(ctx context.Context, data *dataset.Set, columnName string) ([]Effect, error) {
@@ -41,10 +42,10 @@ func (m *Model) effects(ctx context.Context, data *dataset.Set, columnName strin
 		return nil, errors.Errorf("the model uses no column %q", columnName)
 	}
 	c, averaged := m.columns[at], surveyed.Select(sampleOf(dense.Indices(surveyed.Len()), averagedRows))
-	settings := c.settings(surveyed.X)
-	effects := make([]Effect, len(settings))
-	for i, setting := range settings {
-		cell := dense.From(m.spec.Dtype, setting.features, len(setting.features)).Raw
+	gridPoints := c.gridPoints(surveyed.X)
+	effects := make([]Effect, len(gridPoints))
+	for i, gridPoint := range gridPoints {
+		cell := dense.From(m.spec.Dtype, gridPoint.features, len(gridPoint.features)).Raw
 		for row := range averaged.Len() {
 			copy(c.cell(averaged.X, row), cell)
 		}
@@ -52,7 +53,7 @@ func (m *Model) effects(ctx context.Context, data *dataset.Set, columnName strin
 		if err != nil {
 			return nil, err
 		}
-		effects[i] = setting.Effect
+		effects[i] = gridPoint.Effect
 		for j := range m.outputs() {
 			effects[i].Values = append(effects[i].Values, stat.Mean(mat.Col(nil, j, predicted), averaged.Weights))
 		}
@@ -60,13 +61,13 @@ func (m *Model) effects(ctx context.Context, data *dataset.Set, columnName strin
 	return effects, nil
 }
 
-// A setting is a value to try in a column, and the features that it becomes.
-type setting struct {
+// A gridPoint is a value to try in a column, and the features that it becomes.
+type gridPoint struct {
 	Effect
 	features []float64
 }
 
-func (c *column) settings(x *tensor.Dense) []setting {
+func (c *column) gridPoints(x *tensor.Dense) []gridPoint {
 	var cells []byte
 	for row := range dense.Len(x) {
 		cells = append(cells, c.cell(x, row)...)
@@ -78,21 +79,21 @@ func (c *column) settings(x *tensor.Dense) []setting {
 	return c.spreadNumbers(mat.Col(nil, 0, features))
 }
 
-func (c *column) commonCategories(features *mat.Dense) (settings []setting) {
+func (c *column) commonCategories(features *mat.Dense) (gridPoints []gridPoint) {
 	const most = 12
 	counts := make([]float64, len(c.Categories))
 	for i := range counts {
 		counts[i] = mat.Sum(features.ColView(i))
 	}
 	for _, i := range dense.GreatestFirst(counts)[:min(most, len(counts))] {
-		s := setting{Effect{Category: c.Categories[i]}, make([]float64, len(counts))}
+		s := gridPoint{Effect{Category: c.Categories[i]}, make([]float64, len(counts))}
 		s.features[i] = 1
-		settings = append(settings, s)
+		gridPoints = append(gridPoints, s)
 	}
-	return settings
+	return gridPoints
 }
 
-func (c *column) spreadNumbers(features []float64) (settings []setting) {
+func (c *column) spreadNumbers(features []float64) (gridPoints []gridPoint) {
 	const most = 20
 	slices.Sort(features)
 	tried := slices.Compact(slices.Clone(features))
@@ -103,7 +104,7 @@ func (c *column) spreadNumbers(features []float64) (settings []setting) {
 		}
 	}
 	for _, feature := range slices.Compact(tried) {
-		settings = append(settings, setting{Effect{Number: c.decode(feature)}, []float64{feature}})
+		gridPoints = append(gridPoints, gridPoint{Effect{Number: c.decode(feature)}, []float64{feature}})
 	}
-	return settings
+	return gridPoints
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
@@ -30,7 +32,7 @@ type Importance struct {
 // predictions, for better or worse. Columns that say the same share their importance, so each may seem to have little.
 func (m *Model) Importances(ctx context.Context, data *dataset.Set) ([]Importance, error) {
 	importances, err := m.importances(ctx, data)
-	return importances, errors.Wrap(err, "model.Importances")
+	return importances, setting.InCall(err, "model.Importances")
 }
 
 func (m *Model) importances(ctx context.Context, data *dataset.Set) ([]Importance, error) {
@@ -44,14 +46,14 @@ func (m *Model) importances(ctx context.Context, data *dataset.Set) ([]Importanc
 	if sample.Len() < 2 {
 		return nil, errors.New("a column cannot be shuffled among fewer than 2 rows")
 	}
-	j, err := m.newJudge(ctx, sample)
+	scorer, err := m.newScorer(ctx, sample)
 	if err != nil {
 		return nil, err
 	}
 	importances, rounds := make([]Importance, len(m.columns)), trials/sample.Len()
 	donors := donorsOf(sample.Len(), rounds)
 	for i, c := range m.columns {
-		rise, err := j.rise(ctx, c, donors)
+		rise, err := scorer.rise(ctx, c, donors)
 		if err != nil {
 			return nil, errors.Wrapf(err, "shuffling %q", c.Name)
 		}
@@ -89,107 +91,98 @@ func (m *Model) sample(data *dataset.Set, most int) (*dataset.Set, error) {
 
 // donorsOf shuffles some rows several times over: trial i gives row i % rows the value of row donors[i].
 func donorsOf(rows, rounds int) (donors []int) {
-	rng := newRand()
+	rng := random.Fixed()
 	for range rounds {
 		donors = append(donors, rng.Perm(rows)...)
 	}
 	return donors
 }
 
-// A judge scores predictions for a sample.
-type judge struct {
+// A scorer gives the loss of a sample's rows when their columns are changed.
+type scorer struct {
 	*Model
 	x       *tensor.Dense
-	truth   *mat.Dense // the targets, or each class's probability
-	weights []float64  // of the rows
-	losses  []float64  // of the rows as they are
+	loss    func(row int, predicted []float64) float64 // the log loss, or the mean squared error
+	weights []float64
+	losses  []float64 // of the rows as they are
 }
 
-func (m *Model) newJudge(ctx context.Context, sample *dataset.Set) (*judge, error) {
+func (m *Model) newScorer(ctx context.Context, sample *dataset.Set) (*scorer, error) {
 	predicted, err := m.values(ctx, sample.X)
 	if err != nil {
 		return nil, err
 	}
-	j := &judge{Model: m, x: sample.X, truth: predicted, weights: sample.Weights}
-	switch classify := m.spec.Classes != nil; {
-	case sample.Labels != nil && classify:
-		j.truth, err = m.oneHot(sample)
-	case sample.Targets != nil && !classify:
-		j.truth, err = m.perTarget("targets", sample.Targets, sample.Len(), dense.Indices(sample.Len()))
-	case sample.Labels != nil || sample.Targets != nil:
-		err = errors.New("one of the model and the data has classes, and the other has targets")
-	}
-	if err != nil {
+	s := &scorer{Model: m, x: sample.X, weights: sample.Weights}
+	if sample.Labels == nil && sample.Targets == nil {
+		s.loss = func(row int, changed []float64) float64 { return m.divergence(predicted.RawRowView(row), changed) }
+	} else if s.loss, err = m.lossOn(sample); err != nil {
 		return nil, err
 	}
 	for row := range sample.Len() {
-		j.losses = append(j.losses, j.loss(row, predicted.RawRowView(row)))
+		s.losses = append(s.losses, s.loss(row, predicted.RawRowView(row)))
 	}
-	return j, nil
+	return s, nil
 }
 
-// oneHot matches classes by name. A row of a class that the model never saw is all 0, so no shuffle changes its loss.
-func (m *Model) oneHot(sample *dataset.Set) (*mat.Dense, error) {
-	truth := mat.NewDense(sample.Len(), m.outputs(), nil)
-	for row, label := range sample.Labels {
-		if label < 0 || label >= len(sample.Classes) {
-			return nil, errors.Errorf("a row has the label %d, but there are %d classes", label, len(sample.Classes))
-		}
-		if class := slices.Index(m.spec.Classes, sample.Classes[label]); class >= 0 {
-			truth.Set(row, class, 1)
-		}
-	}
-	if mat.Sum(truth) == 0 {
+// lossOn returns the loss of a prediction for one of a set's rows. No shuffle changes it for a class that the model lacks.
+func (m *Model) lossOn(data *dataset.Set) (func(row int, predicted []float64) float64, error) {
+	t, err := task.For(data, m.spec.Classes, m.outputs())
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Classes == nil:
+		return func(row int, predicted []float64) float64 { return m.divergence(t.Target(row), predicted) }, nil
+	case slices.Min(t.Labels) >= t.Outputs:
 		return nil, errors.New("the model knows none of the data's classes")
 	}
-	return truth, nil
+	return func(row int, predicted []float64) float64 {
+		return metrics.NegativeLogLikelihood(metrics.Row{Predicted: predicted, Label: t.Labels[row]})
+	}, nil
 }
 
-// loss returns a row's log loss, or its mean squared error.
-func (j *judge) loss(row int, predicted []float64) (loss float64) {
-	const leastProbability = 1e-12 // or one row's logarithm could outweigh all others
-	truth := j.truth.RawRowView(row)
-	if j.spec.Classes == nil {
-		return math.Pow(floats.Distance(predicted, truth, 2), 2) / float64(len(truth))
+// divergence returns the expected loss of a prediction, if the truth is some targets or has some probabilities.
+func (m *Model) divergence(truth, predicted []float64) (loss float64) {
+	if m.spec.Classes == nil {
+		return metrics.SquaredError(metrics.Row{Predicted: predicted, Target: truth})
 	}
-	for class, share := range truth {
-		loss -= share * math.Log(max(predicted[class], leastProbability))
+	for label, probability := range truth {
+		loss += probability * metrics.NegativeLogLikelihood(metrics.Row{Predicted: predicted, Label: label})
 	}
 	return loss
 }
 
-// score returns the log loss or the RMSE of rows that have these mean losses.
-func (j *judge) score(losses []float64) float64 {
-	if j.spec.Classes == nil {
-		return math.Sqrt(max(0, stat.Mean(losses, j.weights)))
+// score returns the log loss or the RMSE of rows that have these losses.
+func (s *scorer) score(losses []float64) float64 {
+	if s.spec.Classes == nil {
+		return math.Sqrt(max(0, stat.Mean(losses, s.weights)))
 	}
-	return stat.Mean(losses, j.weights)
+	return stat.Mean(losses, s.weights)
 }
 
 // rise returns how much worse the score is when each trial's row takes its donor's value in a column.
-func (j *judge) rise(ctx context.Context, c column, donors []int) (float64, error) {
-	count := len(j.losses)
+func (s *scorer) rise(ctx context.Context, c column, donors []int) (float64, error) {
+	count := len(s.losses)
 	var rows, from []int
 	for trial, donor := range donors {
 		// Only the rows that change are predicted again, which in a sparse column is few.
-		if row := trial % count; !bytes.Equal(c.cell(j.x, row), c.cell(j.x, donor)) {
+		if row := trial % count; !bytes.Equal(c.cell(s.x, row), c.cell(s.x, donor)) {
 			rows, from = append(rows, row), append(from, donor)
 		}
 	}
 	if rows == nil {
 		return 0, nil
 	}
-	shuffled := dense.Select(j.x, rows)
+	shuffled := dense.Select(s.x, rows)
 	for i, donor := range from {
-		copy(c.cell(shuffled, i), c.cell(j.x, donor))
+		copy(c.cell(shuffled, i), c.cell(s.x, donor))
 	}
-	predicted, err := j.values(ctx, shuffled)
+	predicted, err := s.values(ctx, shuffled)
 	if err != nil {
 		return 0, err
 	}
-	losses, rounds := slices.Clone(j.losses), float64(len(donors)/count)
+	losses, rounds := slices.Clone(s.losses), float64(len(donors)/count)
 	for i, row := range rows {
-		losses[row] += (j.loss(row, predicted.RawRowView(i)) - j.losses[row]) / rounds
+		losses[row] += (s.loss(row, predicted.RawRowView(i)) - s.losses[row]) / rounds
 	}
-	return j.score(losses) - j.score(j.losses), nil
+	return s.score(losses) - s.score(s.losses), nil
 }

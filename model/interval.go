@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
@@ -18,10 +19,10 @@ var ErrUncalibrated = errors.New("too few held-out rows for intervals")
 
 // A Calibration is what a regression knows of its own errors. [Model.Calibrate] makes one.
 //
-// It is split conformal prediction. Each held-out row gets a score: its miss, over the miss that is expected of
-// such a row. The interval at a level is the miss expected of a new row, times that quantile of the scores.
+// It is split conformal prediction. Each held-out row gets a score: its residual, over the residual that is expected of
+// such a row. The interval at a level is the residual expected of a new row, times that quantile of the scores.
 type Calibration struct {
-	expected *missMap
+	expected *residualScale
 	scores   *mat.Dense // (targets, held-out rows), each row ascending
 }
 
@@ -31,12 +32,12 @@ const maxCalibrationRows = 10000
 // Calibrate returns a copy of a regression that has intervals. It takes rows that the fit did not use, with their
 // targets, and nil residuals. The model keeps up to 1000 of those rows, standardised, and saves them in its file.
 //
-// A trainer that knows by how much it would miss each training row if that were left out passes those rows instead,
+// A trainer that knows each training row's leave-one-out residual passes those rows instead,
 // with their residuals: target minus prediction, in the targets' shape and units.
 func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (*Model, error) {
 	calibration, err := m.calibration(ctx, held, residuals)
 	if err != nil {
-		return nil, errors.Wrap(err, "model.Calibrate")
+		return nil, setting.InCall(err, "model.Calibrate")
 	}
 	calibrated := *m
 	calibrated.spec.Calibration = calibration
@@ -62,26 +63,26 @@ func (m *Model) calibration(ctx context.Context, held *dataset.Set, residuals *t
 	if err != nil {
 		return nil, err
 	}
-	predicted, misses := new(mat.Dense), new(mat.Dense)
+	predicted, sizes := new(mat.Dense), new(mat.Dense)
 	if residuals == nil {
 		if predicted, err = m.values(ctx, x); err == nil {
-			misses.Sub(targets, predicted)
+			sizes.Sub(targets, predicted)
 		}
-	} else if misses, err = m.perTarget("residuals", residuals, held.Len(), rows); err == nil {
-		predicted.Sub(targets, misses)
+	} else if sizes, err = m.perTarget("residuals", residuals, held.Len(), rows); err == nil {
+		predicted.Sub(targets, sizes)
 	}
 	if err != nil {
 		return nil, err
 	}
-	misses.Apply(func(_, _ int, miss float64) float64 { return math.Abs(miss) }, misses)
-	expected, ofHeld, err := newMissMap(ctx, x, predicted, misses)
+	sizes.Apply(func(_, _ int, residual float64) float64 { return math.Abs(residual) }, sizes)
+	expected, ofHeld, err := newResidualScale(ctx, x, predicted, sizes)
 	if err != nil {
 		return nil, err
 	}
-	misses.DivElem(misses, ofHeld)
+	sizes.DivElem(sizes, ofHeld)
 	c := &Calibration{expected, mat.NewDense(m.outputs(), len(rows), nil)}
 	for j := range m.outputs() {
-		c.scores.SetRow(j, ranked(mat.Col(nil, j, misses), some.Weights))
+		c.scores.SetRow(j, ranked(mat.Col(nil, j, sizes), some.Weights))
 	}
 	return c, nil
 }
@@ -122,7 +123,7 @@ func ranked(scores, weights []float64) []float64 {
 // the model was calibrated on, about the share level, such as 0.9, have their target between the two.
 func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level float64) ([]Prediction, error) {
 	predictions, err := m.predictInterval(ctx, x, level)
-	return predictions, errors.Wrap(err, "model.PredictInterval")
+	return predictions, setting.InCall(err, "model.PredictInterval")
 }
 
 func (m *Model) predictInterval(ctx context.Context, x *tensor.Dense, level float64) ([]Prediction, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/tensor"
 )
 
@@ -99,7 +100,7 @@ func own(spec Spec) (*Model, error) {
 		err = cmp.Or(spec.check(dense.Size(network.Shape())), spec.checkRanges())
 	}
 	if err != nil {
-		return nil, errors.Wrap(err, "model")
+		return nil, setting.InCall(err, "model")
 	}
 	spec.Ranges = slices.Clone(spec.Ranges)
 	shown := sync.OnceValue(func() []nodes.Layer { return nodes.Clone(spec.Layers) })
@@ -114,13 +115,13 @@ func (s *Spec) check(outputs int) error {
 	case s.Classes != nil && len(s.Classes) != outputs:
 		return errors.Errorf("the network has %d outputs for %d classes", outputs, len(s.Classes))
 	case len(s.TargetMean) != len(s.TargetScale) || s.TargetMean != nil && (s.Classes != nil || len(s.TargetMean) != outputs):
-		return errors.Errorf("TargetMean and TargetScale need one value for each of a regression's %d outputs", outputs)
+		return setting.Errorf("{TargetMean} and {TargetScale} need one value for each of a regression's %d outputs", outputs)
 	case !(s.Temperature >= 0) || math.IsInf(s.Temperature, 0):
-		return errors.Errorf("Temperature is %v, but must be positive", s.Temperature)
+		return setting.Invalid("Temperature", s.Temperature, "be positive")
 	case slices.ContainsFunc(s.Stages, func(stage Stage) bool { return stage.Layers < 1 || stage.Layers > len(s.Layers) }):
 		return errors.Errorf("a stage ends outside the %d layers", len(s.Layers))
 	case s.Calibration != nil && (s.Classes != nil || !s.Calibration.fits(dense.Size(s.Shape), outputs)):
-		return errors.New("the Calibration is that of another model")
+		return setting.Errorf("the {Calibration} is that of another model")
 	case s.Schema == nil:
 		return nil
 	}

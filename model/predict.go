@@ -3,18 +3,18 @@ package model
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
 
@@ -34,7 +34,7 @@ type Prediction struct {
 
 // Predict returns a prediction for each row of x, which is as dataset.Set.X. Images of floats may be flattened.
 func (m *Model) Predict(ctx context.Context, x *tensor.Dense) (predictions []Prediction, err error) {
-	defer func() { err = errors.Wrap(err, "model.Predict") }()
+	defer func() { err = setting.InCall(err, "model.Predict") }()
 	if x, err = dense.Stored(x); err != nil {
 		return nil, err
 	}
@@ -90,18 +90,10 @@ func (m *Model) values(ctx context.Context, x *tensor.Dense) (*mat.Dense, error)
 
 func (m *Model) interpret(values []float64) Prediction {
 	if m.spec.Classes == nil {
-		for j, scale := range m.spec.TargetScale {
-			values[j] = values[j]*scale + m.spec.TargetMean[j]
-		}
-		return Prediction{Values: values}
+		return Prediction{Values: task.Scaling{Mean: m.spec.TargetMean, Scale: m.spec.TargetScale}.Decode(values)}
 	}
 	label := floats.MaxIdx(values)
-	floats.Scale(1/cmp.Or(m.spec.Temperature, 1), values)
-	logTotal := elementwise.LogSumExp(values)
-	for j, score := range values {
-		values[j] = math.Exp(score - logTotal)
-	}
-	return Prediction{Label: label, Class: m.spec.Classes[label], Values: values}
+	return Prediction{Label: label, Class: m.spec.Classes[label], Values: metrics.Softmax(values, len(values), cmp.Or(m.spec.Temperature, 1))}
 }
 
 // Represent returns what the model's first so many layers make of x. [Stage.Layers] says where each stage ends.
@@ -113,7 +105,7 @@ func (m *Model) Represent(ctx context.Context, x *tensor.Dense, layers int) (*te
 	if err == nil {
 		x, err = through(ctx, m.spec.Layers[:layers], x)
 	}
-	return x, errors.Wrap(err, "model.Represent")
+	return x, setting.InCall(err, "model.Represent")
 }
 
 // rows checks x, and returns it in the model's shape and precision.
@@ -162,46 +154,13 @@ func run(ctx context.Context, network *forward.Network, x *tensor.Dense) (*tenso
 // Evaluate returns the fraction of data's rows that are misclassified, or for regression the root-mean-square error.
 // Classes are matched by name, so one that the model never saw counts as an error. Rows count by their Weights.
 func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error) {
-	if data == nil {
-		return 0, errors.New("model.Evaluate: the data is nil")
+	t, err := task.For(data, m.spec.Classes, m.outputs())
+	if err != nil {
+		return 0, setting.InCall(err, "model.Evaluate")
 	}
 	predictions, err := m.Predict(ctx, data.X)
 	if err != nil {
 		return 0, err
 	}
-	if data.Weights != nil && (len(data.Weights) != len(predictions) || !(floats.Min(data.Weights) >= 0 && floats.Sum(data.Weights) > 0)) {
-		return 0, errors.Errorf("model.Evaluate: the data needs a weight for each of its %d rows, none negative and not all 0", len(predictions))
-	}
-	if m.spec.Classes == nil {
-		return rootMeanSquare(predictions, data.Targets, data.Weights)
-	}
-	if len(data.Labels) != len(predictions) {
-		return 0, errors.Errorf("model.Evaluate: the data has %d labels for its %d rows", len(data.Labels), len(predictions))
-	}
-	names, wrong := data.Classes, make([]float64, len(predictions))
-	if len(names) == 0 {
-		names = m.spec.Classes
-	}
-	for i, label := range data.Labels {
-		if label < 0 || label >= len(names) || names[label] != predictions[i].Class {
-			wrong[i] = 1
-		}
-	}
-	return stat.Mean(wrong, data.Weights), nil
-}
-
-func rootMeanSquare(predictions []Prediction, targets *tensor.Dense, weights []float64) (float64, error) {
-	targets, err := dense.Contiguous(targets)
-	if err != nil {
-		return 0, errors.Wrap(err, "model.Evaluate: the data's targets")
-	}
-	want, outputs := dense.Float64s(targets), len(predictions[0].Values)
-	if len(want) != len(predictions)*outputs || dense.FirstNonFinite(targets) >= 0 {
-		return 0, errors.Errorf("model.Evaluate: the targets, of shape %v, must be finite and %d to each of %d rows", targets.Shape(), outputs, len(predictions))
-	}
-	squares := make([]float64, len(predictions))
-	for i, p := range predictions {
-		squares[i] = math.Pow(floats.Distance(p.Values, want[i*outputs:][:outputs], 2), 2)
-	}
-	return math.Sqrt(stat.Mean(squares, weights) / float64(outputs)), nil
+	return metrics.Main(t).Of(metrics.Rows(t, valuesOf(predictions).RawMatrix().Data)), nil
 }

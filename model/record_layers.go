@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 )
 
 // A layerRecord is a nodes.Description without its tensors. The four fields that most layers have are
@@ -52,7 +53,7 @@ func (e encoder) layers(layers []nodes.Layer, path string) ([]layerRecord, error
 		}
 		var err error
 		if records[i], err = e.description(d, fmt.Sprint(path, ".", i)); err != nil {
-			return nil, errors.Wrapf(err, "%T", layer)
+			return nil, setting.InType(err, layer)
 		}
 		if blank := nodes.Blank(d.Type); blank == nil || reflect.TypeOf(valueOf(blank)) != reflect.TypeOf(valueOf(layer)) {
 			records[i].Type, records[i].Name = custom, d.Type

@@ -14,7 +14,7 @@ const (
 	rangesTensor  = "ranges"
 	axesTensor    = "calibration.axes"
 	anchorsTensor = "calibration.anchors"
-	missesTensor  = "calibration.misses"
+	missesTensor  = "calibration.sizes"
 	scoresTensor  = "calibration.scores"
 )
 
@@ -47,7 +47,7 @@ func (e encoder) calibration(c *Calibration) *calibrationRecord {
 	}
 	m := c.expected
 	e.tensors[axesTensor] = dense.Of(slices.Concat(m.mean, m.gain), 2, len(m.mean))
-	e.tensors[anchorsTensor], e.tensors[missesTensor] = tensorOf(m.anchors), tensorOf(m.misses)
+	e.tensors[anchorsTensor], e.tensors[missesTensor] = tensorOf(m.anchors), tensorOf(m.sizes)
 	e.tensors[scoresTensor] = tensorOf(c.scores)
 	return &calibrationRecord{m.reach}
 }
@@ -66,9 +66,9 @@ func (d decoder) calibration(r *calibrationRecord) (*Calibration, error) {
 	if rows, _ := found[axesTensor].Dims(); rows != 2 || !(r.Reach > 0) {
 		return nil, errors.New("the file is corrupted: its calibration lacks its axes or its reach")
 	}
-	m := &missMap{
+	m := &residualScale{
 		mean: found[axesTensor].RawRowView(0), gain: found[axesTensor].RawRowView(1),
-		misses: found[missesTensor], reach: r.Reach,
+		sizes: found[missesTensor], reach: r.Reach,
 	}
 	m.setAnchors(found[anchorsTensor])
 	return &Calibration{m, found[scoresTensor]}, nil
@@ -80,7 +80,7 @@ func (c *Calibration) fits(features, targets int) bool {
 		return false
 	}
 	anchors, axes := c.expected.anchors.Dims()
-	missed, misses := c.expected.misses.Dims()
+	missed, misses := c.expected.sizes.Dims()
 	scored, _ := c.scores.Dims()
 	return axes == features+targets && len(c.expected.mean) == axes && misses == anchors &&
 		missed == targets && scored == targets

@@ -1,17 +1,14 @@
 package model
 
 import (
-	"math/rand/v2"
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/random"
 	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 )
-
-// newRand has a fixed seed, so that the same model and rows give the same answer.
-func newRand() *rand.Rand { return rand.New(rand.NewPCG(0, 0)) }
 
 // countedRows returns the rows of data that do not have the weight 0.
 func countedRows(data *dataset.Set) []int {
@@ -21,7 +18,7 @@ func countedRows(data *dataset.Set) []int {
 
 // sampleOf returns at most so many of the rows, chosen at random, in ascending order.
 func sampleOf(rows []int, most int) []int {
-	newRand().Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	random.Shuffle(rows, random.Fixed())
 	return slices.Sorted(slices.Values(rows[:min(len(rows), most)]))
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 )
@@ -26,7 +27,7 @@ type Match struct {
 // If among is nil, it looks among the centres of that layer, or of the first of them.
 func (m *Model) Similar(ctx context.Context, x, among *tensor.Dense, n int) ([]Match, error) {
 	matches, err := m.similar(ctx, x, among, n)
-	return matches, errors.Wrap(err, "model.Similar")
+	return matches, setting.InCall(err, "model.Similar")
 }
 
 func (m *Model) similar(ctx context.Context, x, among *tensor.Dense, n int) ([]Match, error) {

@@ -8,6 +8,8 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -22,8 +24,8 @@ import (
 // If below is computed from weights, which may yet be trained, a radial kernel that is nil or kernel.Relative becomes [Spherical].
 // If input and below are vectors, the graph takes one row at a time, and the output is a vector too.
 func Attach(layer Layer, below, input *gorgonia.Node, sample *tensor.Dense, seed uint64) (out *gorgonia.Node, learnables gorgonia.Nodes, err error) {
-	defer func() { err = errors.Wrap(err, "nodes.Attach") }()
-	rng := rand.New(rand.NewPCG(seed, 0))
+	defer func() { err = setting.InCall(err, "nodes.Attach") }()
+	rng := random.New(seed, random.Sample)
 	feed, err := newFeed(below, input)
 	if err != nil {
 		return nil, nil, err

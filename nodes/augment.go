@@ -3,8 +3,8 @@ package nodes
 import (
 	"math/rand/v2"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -35,7 +35,7 @@ func (l *Augment) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("Augment")
 	shape := c.Operand("x", x, 4)
 	c.Require(l.Shift >= 0 && l.Shift < min(shape[2], shape[3]), func() error {
-		return errors.Errorf("Shift is %d, but must be at least 0 and below the image's size, %d×%d", l.Shift, shape[2], shape[3])
+		return setting.Errorf("{Shift} is %d, but must be at least 0 and below the image's size, %d×%d", l.Shift, shape[2], shape[3])
 	})
 	return c.Then(func() (*gorgonia.Node, error) {
 		if !s.Training() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -37,7 +38,7 @@ func (q Sequence) Start(sample *tensor.Dense, rng *rand.Rand) error {
 			return errors.New("a layer is nil")
 		}
 		if err := layer.Start(sample, rng); err != nil {
-			return errors.Wrapf(err, "%T", layer)
+			return setting.InType(err, layer)
 		}
 		if i == len(q)-1 {
 			break
@@ -122,7 +123,8 @@ func (l *Residual) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 		return nil, err
 	}
 	if !slices.Equal(change.Shape(), kept.Shape()) {
-		return nil, errors.Errorf("Body gives shape %v, which cannot be added to %v: give a Shortcut of the same shape", change.Shape(), kept.Shape())
+		return nil, setting.Errorf("{Body} gives shape %v, which cannot be added to %v: give a {Shortcut} of the same shape",
+			change.Shape(), kept.Shape())
 	}
 	return op.Sum(change, kept)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -107,7 +108,7 @@ func (s *Scope) wholeGram(k kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node,
 	case Covariance:
 		gram, err := k.Gram(s, x, y)
 		if err = cmp.Or(s.state().TakeError(), err); err != nil {
-			return nil, errors.Wrapf(err, "%T", k)
+			return nil, setting.InType(err, k)
 		}
 		if want := []int{x.Shape()[0], y.Shape()[0]}; gram == nil || !slices.Equal(gram.Shape(), want) {
 			return nil, errors.Errorf("the Gram method of a %T must return a node of shape %v", k, tensor.Shape(want))

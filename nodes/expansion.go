@@ -23,6 +23,8 @@ type Expansion struct {
 	Centers *tensor.Dense // (Count, inputs)
 	Alpha   *tensor.Dense // (Count, Width)
 	Bias    *tensor.Dense // (Width)
+
+	sampled bool // Start took the centres from its sample
 }
 
 // Describe implements [Describer].
@@ -53,7 +55,7 @@ func (l *Expansion) Start(sample *tensor.Dense, rng *rand.Rand) error {
 		if l.Count > 0 {
 			rows = s.head(l.Count)
 		}
-		l.Centers = dense.Clone(dense.Flat(rows))
+		l.Centers, l.sampled = dense.Clone(dense.Flat(rows)), true
 		pace(l.Kernel, l.Centers)
 	}
 	l.Count = dense.Len(l.Centers)
@@ -64,53 +66,12 @@ func (l *Expansion) Start(sample *tensor.Dense, rng *rand.Rand) error {
 // Apply implements [Layer].
 func (l *Expansion) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	s.state().NoteInput(l.Alpha, x) // a layer that embeds this one calls it directly
-	return l.ApplyAround(s, x, s.state().Declare("centers", l.Centers, l.Free))
-}
-
-// Split implements [Splitter].
-func (l *Expansion) Split() (features Layer, linear *Dense) {
-	if _, paced := l.Kernel.(*Spherical); paced {
-		return nil, nil
-	}
-	return &kernelFeatures{kernel: new(l.Kernel), centers: l.Centers, free: l.Free},
-		&Dense{Width: l.Width, Spread: l.Spread, Weights: l.Alpha, Bias: l.Bias}
-}
-
-func (l *Expansion) followScale() {
-	if l.Centers == nil {
-		onSphere(&l.Kernel)
-	}
-}
-
-// kernelFeatures is K(x, centers).
-type kernelFeatures struct {
-	weightless
-	kernel  *kernel.Kernel
-	centers *tensor.Dense
-	free    bool
-}
-
-func (l *kernelFeatures) Describe(f *Fields) {
-	f.Type("kernel_features")
-	f.Kernel("kernel", l.kernel)
-	f.Tensor("centers", &l.centers)
-}
-
-func (l *kernelFeatures) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	x, err := asRows(x)
 	if err != nil {
 		return nil, err
 	}
-	return s.gram(l.kernel, x, s.state().Declare("centers", l.centers, l.free))
-}
-
-// ApplyAround is Apply with the centres taken from a node, so that they can move with the layers below.
-func (l *Expansion) ApplyAround(s *Scope, x, centers *gorgonia.Node) (*gorgonia.Node, error) {
-	x, err := asRows(x)
+	centers, err := asRows(s.state().Declare("centers", l.Centers, l.Free))
 	if err != nil {
-		return nil, err
-	}
-	if centers, err = asRows(centers); err != nil {
 		return nil, err
 	}
 	alpha := s.Learn("alpha", l.Alpha)
@@ -128,4 +89,42 @@ func (l *Expansion) ApplyAround(s *Scope, x, centers *gorgonia.Node) (*gorgonia.
 		return nil, err
 	}
 	return affine(out, op.Affine{Bias: s.Learn("bias", l.Bias)})
+}
+
+// Split implements [Splitter].
+func (l *Expansion) Split() (features Layer, linear *Dense) {
+	if _, paced := l.Kernel.(*Spherical); paced {
+		return nil, nil
+	}
+	return &kernelFeatures{kernel: new(l.Kernel), centers: l.Centers, free: l.Free, sampled: l.sampled},
+		&Dense{Width: l.Width, Spread: l.Spread, Weights: l.Alpha, Bias: l.Bias}
+}
+
+func (l *Expansion) followScale() {
+	if l.Centers == nil {
+		onSphere(&l.Kernel)
+	}
+}
+
+// kernelFeatures is K(x, centers).
+type kernelFeatures struct {
+	weightless
+	kernel        *kernel.Kernel
+	centers       *tensor.Dense
+	free, sampled bool
+}
+
+func (l *kernelFeatures) Describe(f *Fields) {
+	f.Type("kernel_features")
+	f.Kernel("kernel", l.kernel)
+	f.Tensor("centers", &l.centers)
+	f.Bool("sampled", &l.sampled)
+}
+
+func (l *kernelFeatures) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	x, err := asRows(x)
+	if err != nil {
+		return nil, err
+	}
+	return s.gram(l.kernel, x, s.state().Declare("centers", l.centers, l.free))
 }

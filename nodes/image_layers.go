@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -118,7 +119,7 @@ func (l *Conv) applyBefore(s *Scope, x *gorgonia.Node, pool *pooling) (*gorgonia
 	var bias *gorgonia.Node
 	if l.Bias != nil {
 		if kernel.Check(l.Kernel) == nil && (l.Kernel.Radial() || !kernel.Fused(l.Kernel)) {
-			return nil, errors.New("a radial kernel, or one that is not fused, has no inner product to add Bias to")
+			return nil, setting.Errorf("a radial kernel, or one that is not fused, has no inner product to add {Bias} to")
 		}
 		bias = s.Learn("bias", l.Bias)
 	}

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"math/rand/v2"
+	"reflect"
 
 	"github.com/mercer/mercer/internal/graph/replay"
 	"gorgonia.org/gorgonia"
@@ -15,6 +16,7 @@ type Layer interface {
 	// kernel, from a sample of the layer's input. The sample's rows should be in random order.
 	Start(sample *tensor.Dense, rng *rand.Rand) error
 	// Apply adds the layer's nodes to a scope. Call it through [Scope.Apply].
+	// The library holds a mutex meanwhile, so Apply may start built-in layers, but must not train or run a model.
 	Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error)
 }
 
@@ -27,13 +29,18 @@ type Splitter interface {
 	// Split returns two layers that together compute what this one does, and that share its tensors.
 	// It may return nil for a layer that cannot be split as it is set.
 	// Before Start, their tensors are nil. Features with a "kernel" and "centers", as [Units] has, are K(x, centers).
+	// If their "sampled" is true, Start took the sample's first rows for centres, which then move with the layers below.
 	Split() (features Layer, linear *Dense)
 }
 
 // evaluate returns a layer's output for x.
 func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {
 	var program *replay.Program
-	err := replay.Build(func() error {
+	build := replay.Build
+	if isBuiltin(layer) {
+		build = replay.Recover // so that a user's layer can start one while it is being applied
+	}
+	err := build(func() error {
 		g := gorgonia.NewGraph()
 		in := replay.Variable(g, "x", x)
 		out, err := Inference(g).Apply(in, layer)
@@ -50,4 +57,19 @@ func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {
 		return nil, err
 	}
 	return outputs[0], nil
+}
+
+// isBuiltin reports whether applying a layer runs none of the user's code, and so adds no op that needs the mutex.
+func isBuiltin(layer Layer) bool {
+	for inner := range Walk(layer) {
+		if reflect.Indirect(reflect.ValueOf(inner)).Type().PkgPath() != reflect.TypeFor[Dense]().PkgPath() {
+			return false
+		}
+		for _, k := range Describe(inner).Kernels {
+			if covariances(*k) != nil {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
@@ -11,7 +12,9 @@ import (
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 )
 
 func TestMarginalLikelihoodOfTwoRows(t *testing.T) {
@@ -64,4 +67,29 @@ func TestLikelihoodRefusesWhatIsNoCovariance(t *testing.T) {
 	testkit.Fails(t, err, "the noise is 0")
 	_, err = nodes.MarginalLikelihood(x, x, x)
 	testkit.Fails(t, err, "4 rows but 2 columns")
+}
+
+// triangular is the linear map that sums each element and those before it.
+type triangular struct{}
+
+func (triangular) Apply(dst, src *tensor.Dense) {
+	floats.CumSum(dense.Floats[float64](dst), dense.Floats[float64](src))
+}
+
+func (triangular) ApplyTransposed(dst, src *tensor.Dense) {
+	sums := dense.Float64s(src)
+	slices.Reverse(sums)
+	slices.Reverse(floats.CumSum(sums, sums))
+	copy(dense.Floats[float64](dst), sums)
+}
+
+// Only training adds these ops, so no layer's test reaches them.
+func TestTheGradientsOfWhiteningAndOfTravellingCenters(t *testing.T) {
+	rng := seeded(1)
+	for _, build := range []builder{
+		func(in gorgonia.Nodes) (*gorgonia.Node, error) { return op.Map(triangular{}, in[0]) },
+		func(in gorgonia.Nodes) (*gorgonia.Node, error) { return op.Select(in[0], []int{3, 0, 3}) },
+	} {
+		checkGradients(t, exact, rng, build, random(rng, 1, 5, 2))
+	}
 }

@@ -40,46 +40,46 @@ type HiddenLoss func(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorg
 
 // Alignment is the [HiddenLoss] 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖).
 func Alignment(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	return pairLoss("Alignment", compute.Misalignment, k, hidden, ideal)
+	return pairLoss(op.Alignment, k, hidden, ideal)
 }
 
-// SRS1 is the [HiddenLoss] mean |G − G*|. Package layerwise starts it with some epochs of [Alignment].
+// SRS1 is the [HiddenLoss] mean |G − G*|. Package layerwise starts it, or a loss built on it, with some epochs of [Alignment].
 func SRS1(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	return pairLoss("SRS1", compute.Absolute, k, hidden, ideal)
+	return pairLoss(op.PairLoss{Name: "SRS1", Discrepancy: compute.Absolute, WarmStart: true}, k, hidden, ideal)
 }
 
-// SRS2 is the [HiddenLoss] mean (G − G*)². Package layerwise starts it with some epochs of [Alignment].
+// SRS2 is the [HiddenLoss] mean (G − G*)². Package layerwise starts it, or a loss built on it, with some epochs of [Alignment].
 func SRS2(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	return pairLoss("SRS2", compute.Squared, k, hidden, ideal)
+	return pairLoss(op.PairLoss{Name: "SRS2", Discrepancy: compute.Squared, WarmStart: true}, k, hidden, ideal)
 }
 
 // PlainSRS1 has the value of [SRS1], but package layerwise trains on it from the first step, as Duan et al. do.
 // With many classes the layer may collapse.
 func PlainSRS1(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	return pairLoss("PlainSRS1", compute.Absolute, k, hidden, ideal)
+	return pairLoss(op.PairLoss{Name: "PlainSRS1", Discrepancy: compute.Absolute}, k, hidden, ideal)
 }
 
 // PlainSRS2 is to [SRS2] what [PlainSRS1] is to [SRS1].
 func PlainSRS2(k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	return pairLoss("PlainSRS2", compute.Squared, k, hidden, ideal)
+	return pairLoss(op.PairLoss{Name: "PlainSRS2", Discrepancy: compute.Squared}, k, hidden, ideal)
 }
 
-func pairLoss(name string, d compute.Discrepancy, k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
-	c := check(name)
+func pairLoss(loss op.PairLoss, k kernel.Kernel, hidden *gorgonia.Node, ideal Ideal) (*gorgonia.Node, error) {
+	c := check(loss.Name)
 	ideal.Targets, c.Err = asColumn(ideal.Targets)
 	c.Kernel(k)
 	c.Kernel(ideal.kernel())
 	c.Same("hidden has %d rows", c.Operand("hidden", hidden, 2)[0], "the targets have %d", c.Operand("the targets", ideal.Targets, 2)[0])
 	return c.Then(func() (*gorgonia.Node, error) {
 		if kernel.Fused(k) && kernel.Fused(ideal.kernel()) {
-			return op.PairLoss(name, d, k, ideal.kernel(), hidden, ideal.Targets)
+			return loss.OfRows(k, ideal.kernel(), hidden, ideal.Targets)
 		}
 		gram, gramErr := Gram(k, hidden, hidden)
 		matrix, matrixErr := ideal.Matrix()
 		if err := cmp.Or(gramErr, matrixErr); err != nil {
 			return nil, err
 		}
-		return op.MatrixLoss(name, d, gram, matrix)
+		return loss.OfMatrices(gram, matrix)
 	})
 }
 

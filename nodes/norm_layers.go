@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -223,7 +224,8 @@ func (l *LRN) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("LRN")
 	channels := c.Batch("x", x)[1]
 	c.Require(l.Radius >= 0 && l.Bias > 0 && l.Alpha >= 0 && l.Beta > 0 && !math.IsInf(l.Bias+l.Alpha+l.Beta, 0), func() error {
-		return errors.Errorf("Bias (%v) and Beta (%v) must be positive, and Radius (%d) and Alpha (%v) not negative", l.Bias, l.Beta, l.Radius, l.Alpha)
+		return setting.Errorf("{Bias} (%v) and {Beta} (%v) must be positive, and {Radius} (%d) and {Alpha} (%v) not negative",
+			l.Bias, l.Beta, l.Radius, l.Alpha)
 	})
 	return c.Then(func() (*gorgonia.Node, error) { return op.LRN(x, min(l.Radius, channels), l.Bias, l.Alpha, l.Beta) })
 }

@@ -3,9 +3,9 @@ package nodes
 import (
 	"math/rand/v2"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -98,7 +98,7 @@ func (l *Dropout) Describe(f *Fields) {
 func (l *Dropout) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("Dropout")
 	c.Operand("x", x, 0)
-	c.Require(l.Rate >= 0 && l.Rate < 1, func() error { return errors.Errorf("Rate is %v, but must be at least 0 and below 1", l.Rate) })
+	c.Require(l.Rate >= 0 && l.Rate < 1, func() error { return setting.Invalid("Dropout.Rate", l.Rate, "be at least 0 and below 1") })
 	return c.Then(func() (*gorgonia.Node, error) {
 		if !s.Training() || l.Rate == 0 {
 			return x, nil

@@ -1,8 +1,8 @@
 package nodes
 
 import (
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 )
 
@@ -16,7 +16,7 @@ func checkPool(name string, x *gorgonia.Node, size int) *op.Checker {
 	c := check(name)
 	shape := c.Operand("x", x, 4)
 	c.Require(size >= 1 && size <= min(shape[2], shape[3]), func() error {
-		return errors.Errorf("Size is %d, but must be from 1 to the image's size, %d×%d", size, shape[2], shape[3])
+		return setting.Errorf("{Size} is %d, but must be from 1 to the image's size, %d×%d", size, shape[2], shape[3])
 	})
 	return c
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -75,7 +76,7 @@ func (l *Ramps) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	return c.Then(func() (*gorgonia.Node, error) {
 		for _, feature := range dense.Float64s(l.Source) {
 			if !(feature >= 0 && feature < float64(features)) {
-				return nil, errors.Errorf("Source names feature %v, but x has %d", feature, features)
+				return nil, setting.Errorf("{Source} names feature %v, but x has %d", feature, features)
 			}
 		}
 		return op.Ramps(x, source, low, high)

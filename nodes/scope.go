@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/scope"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -42,7 +43,7 @@ func (s *Scope) Apply(x *gorgonia.Node, layers ...Layer) (*gorgonia.Node, error)
 			err = cause
 		}
 		if err != nil {
-			return nil, errors.Wrapf(err, "%T", layer)
+			return nil, setting.InType(err, layer)
 		}
 		x, layers = out, layers[applied:]
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -85,7 +86,7 @@ func (k *Spherical) project(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) 
 	c := check("Spherical")
 	c.Kernel(k.Kernel)
 	c.Require(c.Err != nil || kernel.Fused(k.Kernel) && k.Kernel.Radial(), func() error {
-		return errors.Errorf("its Kernel, a %T, is no function of r²", k.Kernel)
+		return setting.Errorf("its {Kernel}, a %T, is no function of r²", k.Kernel)
 	})
 	features := c.Operand("x", x, 2)[1]
 	c.Same("x has %d columns", features, "Origin has %d elements", c.Operand("Origin", origin, 1)[0])

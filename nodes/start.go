@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
@@ -40,9 +41,9 @@ func start(sample *tensor.Dense, rng *rand.Rand) *starter {
 	return s
 }
 
-func (s *starter) positive(name string, value int) {
+func (s *starter) positive(name setting.Name, value int) {
 	if s.err == nil && value < 1 {
-		s.err = errors.Errorf("%s is %d, but must be at least 1", name, value)
+		s.err = setting.Invalid(name, value, "be at least 1")
 	}
 }
 
@@ -68,7 +69,7 @@ func (s *starter) resolve(k *kernel.Kernel, fallback kernel.Kernel) {
 	}
 	rows := dense.Flat(s.sample)
 	for _, covariance := range covariances(chosen) {
-		if s.err = errors.Wrapf(covariance.Start(rows, s.rng), "%T", covariance); s.err != nil {
+		if s.err = setting.InType(covariance.Start(rows, s.rng), covariance); s.err != nil {
 			return
 		}
 	}
@@ -107,7 +108,7 @@ func (s *starter) draw(t **tensor.Dense, next func() float64, shape ...int) {
 func (s *starter) linear(layer Layer, weights, bias **tensor.Dense, inputs, outputs int, spread float64) {
 	s.positive("Width", outputs)
 	if s.err == nil && !(spread >= 0 && spread < math.Inf(1)) {
-		s.err = errors.Errorf("Spread is %v, but must be positive and finite", spread)
+		s.err = setting.Invalid("Spread", spread, "be positive and finite")
 	}
 	fresh := *weights == nil
 	s.normal(weights, 1, inputs, outputs)

@@ -1,12 +1,10 @@
-// Package setting holds the error that says a setting is wrong.
-//
-// Its message names Go fields. A program that has other names for them, such as flags or the boxes of a form,
-// gets the same message in its own terms from [Reword].
 package setting
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,15 +23,35 @@ type Error struct {
 	args   []any
 }
 
-// Errorf returns an [*Error]. Each argument that is a [Name] is a setting, and one that is an error is its cause.
+// braced matches a setting's name in a format.
+var braced = regexp.MustCompile(`\{[A-Z][\w.]*\}`)
+
+// Errorf returns an [*Error]. The format names settings in braces, as in "{Width} is %d".
+// An argument that is a [Name] is a setting too, and one that is an error is its cause.
 func Errorf(format string, args ...any) error {
 	e := &Error{format: format, args: args}
-	for _, arg := range slices.Backward(args) {
-		if name, ok := arg.(Name); ok {
-			e.Field = name
+	e.spell(func(name Name) string {
+		e.Field = cmp.Or(e.Field, name)
+		return ""
+	})
+	return errors.WithStack(e)
+}
+
+// spell returns the message, with each name as it is spelt. Only the format is searched for braces, never the user's text.
+func (e *Error) spell(spell func(Name) string) string {
+	format := braced.ReplaceAllStringFunc(e.format, func(name string) string {
+		return strings.ReplaceAll(spell(Name(name[1:len(name)-1])), "%", "%%")
+	})
+	args := slices.Clone(e.args)
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case Name:
+			args[i] = spell(arg)
+		case error:
+			args[i] = Reword(arg, spell)
 		}
 	}
-	return errors.WithStack(e)
+	return fmt.Sprintf(format, args...)
 }
 
 // Invalid returns an error such as "Width is -1, but must be positive".
@@ -51,7 +69,7 @@ func Inapplicable(reason string, given map[Name]bool) error {
 	return nil
 }
 
-func (e *Error) Error() string { return fmt.Sprintf(e.format, e.args...) }
+func (e *Error) Error() string { return e.spell(func(name Name) string { return string(name) }) }
 
 // Unwrap returns the cause, if there is one.
 func (e *Error) Unwrap() error {
@@ -63,21 +81,42 @@ func (e *Error) Unwrap() error {
 	return nil
 }
 
-// Reword returns err's message with each setting's name replaced by what spell returns for it.
+// A place is the Go name of where an error arose, which means nothing to one who did not write the call.
+type place struct {
+	name  string
+	cause error
+}
+
+func (p place) Error() string { return p.name + ": " + p.cause.Error() }
+func (p place) Unwrap() error { return p.cause }
+
+// InCall puts the name of a package or a function before an error. It keeps nil as nil.
+func InCall(err error, name string) error {
+	if err == nil {
+		return nil
+	}
+	return place{name, err}
+}
+
+// InType is [InCall] with the name of a value's type.
+func InType[T any](err error, value T) error { return InCall(err, fmt.Sprintf("%T", value)) }
+
+// Reword returns err's message with each setting's name replaced by what spell returns for it,
+// and without what [InCall] added.
 func Reword(err error, spell func(Name) string) string {
 	message := err.Error()
-	var e *Error
-	if !errors.As(err, &e) {
-		return message
-	}
-	args := slices.Clone(e.args)
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case Name:
-			args[i] = spell(arg)
-		case error:
-			args[i] = Reword(arg, spell)
+	switch e := err.(type) { //nolint:errorlint // it takes the chain a link at a time
+	case place:
+		return Reword(e.cause, spell)
+	case *Error:
+		return e.spell(spell)
+	case interface{ Unwrap() []error }:
+		for _, cause := range e.Unwrap() {
+			message = strings.Replace(message, cause.Error(), Reword(cause, spell), 1)
 		}
 	}
-	return strings.Replace(message, e.Error(), fmt.Sprintf(e.format, args...), 1)
+	if cause := errors.Unwrap(err); cause != nil {
+		message = strings.Replace(message, cause.Error(), Reword(cause, spell), 1)
+	}
+	return message
 }

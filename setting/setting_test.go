@@ -27,15 +27,15 @@ func ExampleReword() {
 }
 
 func TestRewordLeavesTheUsersTextAlone(t *testing.T) {
-	err := setting.Errorf("%s: %s names %q", "Label.csv", setting.Name("Label"), "Label")
-	if got, want := setting.Reword(err, asFlag), `Label.csv: --label names "Label"`; got != want {
+	err := setting.Errorf("%s: {Label} names %q", "Label.csv", "{Label}")
+	if got, want := setting.Reword(err, asFlag), `Label.csv: --label names "{Label}"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestACauseIsKeptAndReworded(t *testing.T) {
 	cause := setting.Errorf("%v: check %s", fs.ErrNotExist, setting.Name("Skip"))
-	err := setting.Errorf("%v, or lower %s", cause, setting.Name("Rate"))
+	err := setting.Errorf("%v, or lower {Rate}", cause)
 	if got, want := setting.Reword(err, asFlag), "file does not exist: check --skip, or lower --rate"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -51,5 +51,15 @@ func TestInapplicableNamesOnlyWhatWasGiven(t *testing.T) {
 	err := setting.Inapplicable("to images", map[setting.Name]bool{"Raw": false, "Unskew": true})
 	if err == nil || err.Error() != "Unskew does not apply to images" {
 		t.Error(err)
+	}
+}
+
+func TestRewordDropsGoPlacesAndKeepsTheOthers(t *testing.T) {
+	err := setting.InCall(errors.Wrap(setting.InType(setting.Invalid("Rate", 2, "be below 1"), t), "layer 1"), "kmlp")
+	if got, want := err.Error(), "kmlp: layer 1: *testing.T: Rate is 2, but must be below 1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got, want := setting.Reword(fmt.Errorf("%w: %w", fs.ErrInvalid, err), asFlag), "invalid argument: layer 1: --rate is 2, but must be below 1"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

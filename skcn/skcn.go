@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -76,7 +77,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	}
 	c.Form = cmp.Or(c.Form, Homogeneous)
 	if err := data.Validate(); err != nil {
-		return nil, errors.Wrap(err, "skcn")
+		return nil, setting.InCall(err, "skcn")
 	}
 	if data.X.Dims() != 4 {
 		return nil, errors.Errorf("skcn: the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
@@ -85,14 +86,14 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	c.Penalty = recipe.Penalty(c.Penalty, 0)
 	d := design{c, max(1, recipe.Holdout(c.Options).TrainingRows(data.Len())), shape[1], min(shape[2], shape[3]), data.Targets == nil}
 	if err := d.check(); err != nil {
-		return nil, errors.Wrap(err, "skcn")
+		return nil, setting.InCall(err, "skcn")
 	}
 	plan, err := d.plan()
 	if err != nil {
-		return nil, errors.Wrap(err, "skcn")
+		return nil, setting.InCall(err, "skcn")
 	}
 	m, err := layerwise.Fit(ctx, data, plan, c.Options)
-	return m, errors.Wrap(err, "skcn")
+	return m, setting.InCall(err, "skcn")
 }
 
 func (c Config) namesPapersBlocks() bool {
@@ -101,7 +102,7 @@ func (c Config) namesPapersBlocks() bool {
 
 func (d design) check() error {
 	const leNetSide = 12
-	inapplicable, known := map[Form]map[string]bool{
+	inapplicable, known := map[Form]map[setting.Name]bool{
 		Homogeneous: {"Centers": d.Centers != 0, "Channels": d.Channels != nil, "Kernel": d.Kernel != nil, "LRN": d.LRN},
 		Parametric:  {"Centers": d.Centers != 0},
 		RFF:         {},
@@ -111,18 +112,18 @@ func (d design) check() error {
 	}[d.Form]
 	switch {
 	case !known:
-		return errors.Errorf("the form %q is unknown: use %q, %q, %q, %q, %q or %q", d.Form, Homogeneous, Parametric, RFF, CNN, KLeNet, LeNet)
+		return setting.Errorf("{Form} is %q, but must be %q, %q, %q, %q, %q or %q", d.Form, Homogeneous, Parametric, RFF, CNN, KLeNet, LeNet)
 	case d.Width != 0 && !d.paired():
-		return errors.New("Width does not apply to the paper's blocks, or to LeNet-5: use Channels")
+		return setting.Errorf("{Width} does not apply to the paper's blocks, or to LeNet-5: use {Channels}")
 	case d.Channels != nil && (len(d.Channels) == 0 || len(d.Channels) > len(windows)):
-		return errors.Errorf("Channels describes %d blocks, but there must be 1 to %d", len(d.Channels), len(windows))
+		return setting.Errorf("{Channels} describes %d blocks, but there must be 1 to %d", len(d.Channels), len(windows))
 	case d.side < 1<<max(1, len(d.Channels)):
 		return errors.Errorf("each block halves the image, so a side of %d pixels is too short for %d", d.side, max(1, len(d.Channels)))
 	case d.Raw && !d.coloured():
-		return errors.Errorf("Raw does not apply: only images of 2 to 16 channels are decorrelated, and these have %d", d.colours)
+		return setting.Errorf("{Raw} does not apply: only images of 2 to 16 channels are decorrelated, and these have %d", d.colours)
 	case d.leNet() && d.side < leNetSide:
 		return errors.Errorf("LeNet-5 needs images of at least %d pixels a side, not %d", leNetSide, d.side)
 	}
-	return cmp.Or(recipe.NotNegative(map[string]int{"Centers": d.Centers, "Width": d.Width}),
-		recipe.Unset("to the form "+string(d.Form), inapplicable), d.Train.Check())
+	return cmp.Or(recipe.NotNegative(map[setting.Name]int{"Centers": d.Centers, "Width": d.Width}),
+		setting.Inapplicable("to the form "+string(d.Form), inapplicable), d.Train.Check())
 }

@@ -2,11 +2,11 @@ package skn
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
 )
@@ -15,7 +15,7 @@ import (
 // A polynomial of one far row would otherwise decide the scale of its whole layer, and leave all other rows alike.
 func (d design) lengthLimit(ctx context.Context, prepare []nodes.Layer) (nodes.Layer, error) {
 	const limit, sampled = 2, 2000
-	rng := rand.New(rand.NewPCG(d.Seed, 0))
+	rng := random.New(d.Seed, random.Sample)
 	x := d.data.Select(rng.Perm(d.data.Len())[:min(sampled, d.data.Len())]).X
 	prepared, features := dense.Clone(x), dense.RowSize(x)
 	if prepare = nodes.Clone(prepare); len(prepare) > 0 {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -72,13 +72,13 @@ type Config struct {
 func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
 	c.Form = cmp.Or(c.Form, NonParametric)
 	if err := data.Validate(); err != nil {
-		return nil, errors.Wrap(err, "skn")
+		return nil, setting.InCall(err, "skn")
 	}
 	if err := c.check(data); err != nil {
-		return nil, errors.Wrap(err, "skn")
+		return nil, setting.InCall(err, "skn")
 	}
 	recipe.WarnOfExtremeTargets(data, c.Options)
-	r := recipe.Rehearsal{Data: data, Options: c.Options, Factors: []float64{1}}
+	r := recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}}
 	if c.Penalty == 0 {
 		r.Factors = []float64{1, 4, 12}
 	}
@@ -95,12 +95,12 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 		return layerwise.Fit(ctx, data, plan, c.Options)
 	}
 	m, err := r.Run(ctx)
-	return m, errors.Wrap(err, "skn")
+	return m, setting.InCall(err, "skn")
 }
 
 func (c Config) check(data *dataset.Set) error {
 	const deepest = 100
-	inapplicable, known := map[Form]map[string]bool{
+	inapplicable, known := map[Form]map[setting.Name]bool{
 		NonParametric: {},
 		RFF:           {},
 		Parametric:    {"Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0},
@@ -108,14 +108,14 @@ func (c Config) check(data *dataset.Set) error {
 	}[c.Form]
 	switch {
 	case !known:
-		return errors.Errorf("the form %q is unknown: use %q, %q, %q or %q", c.Form, NonParametric, Parametric, RFF, MLP)
+		return setting.Errorf("{Form} is %q, but must be %q, %q, %q or %q", c.Form, NonParametric, Parametric, RFF, MLP)
 	case c.Depth > deepest:
-		return errors.Errorf("Depth is %d, and the limit is %d", c.Depth, deepest)
+		return setting.Errorf("{Depth} is %d, and the limit is %d", c.Depth, deepest)
 	case c.UpperCenters != 0 && c.Depth < 2:
-		return errors.New("UpperCenters does not apply to one hidden layer")
+		return setting.Errorf("{UpperCenters} does not apply to one hidden layer")
 	}
 	return cmp.Or(
 		recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales),
-		recipe.NotNegative(map[string]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers, "UpperCenters": c.UpperCenters}),
-		recipe.Unset("to the form "+string(c.Form), inapplicable), c.Train.Check())
+		recipe.NotNegative(map[setting.Name]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers, "UpperCenters": c.UpperCenters}),
+		setting.Inapplicable("to the form "+string(c.Form), inapplicable), c.Train.Check())
 }

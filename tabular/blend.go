@@ -14,46 +14,47 @@ func inner(a, b matrix, weights []float64) (sum float64) {
 	return sum
 }
 
-// blend gives the teams the shares, none negative, under which their predictions best fit the judged rows.
-func (f *fitting) blend(teams []*team) {
+// blend gives the ensembles the shares, none negative, under which their predictions best fit the scored rows.
+func (f *fitting) blend(ensembles []*ensemble) {
 	const sweeps, priorRows = 200, 30
-	n, targets, weights := len(teams), f.judged.targets(f.scaling), f.judged.weights
+	n, targets, weights := len(ensembles), f.scored.targets(f.scaling), f.scored.Weights
 	// A prior holds the shares near equal, as firmly as a few rows would.
 	prior := priorRows * inner(targets, targets, weights) / float64(len(weights))
 	gram, wanted, shares := make([]float64, n*n), make([]float64, n), make([]float64, n)
-	for i, t := range teams {
-		for j, other := range teams {
-			gram[i*n+j] = inner(t.judged, other.judged, weights)
+	for i, e := range ensembles {
+		for j, other := range ensembles {
+			gram[i*n+j] = inner(e.predicted, other.predicted, weights)
 		}
 		gram[i*n+i] += prior
-		wanted[i] = inner(t.judged, targets, weights) + prior/float64(n)
+		wanted[i] = inner(e.predicted, targets, weights) + prior/float64(n)
 	}
+	// Coordinate descent keeps to the bound and gives exact zeros, which drop machines. gonum has no method with bounds.
 	for range sweeps {
-		for i, t := range teams {
+		for i, e := range ensembles {
 			if gram[i*n+i] > 0 {
 				missing := wanted[i] - simd.For[float64]().Dot(gram[i*n:][:n], shares)
 				shares[i] = max(0, shares[i]+missing/gram[i*n+i])
-				t.share = float32(shares[i])
+				e.share = float32(shares[i])
 			}
 		}
 	}
 }
 
-// mix returns the blend of the teams' predictions for the judged rows.
-func mix(teams []*team) matrix {
-	mixed := zeros(teams[0].judged.Rows, teams[0].judged.Cols)
-	for _, t := range teams {
-		simd.For[float32]().Combine(mixed.Data, 1, mixed.Data, t.share, t.judged.Data)
+// mix returns the blend of the ensembles' predictions for the scored rows.
+func mix(ensembles []*ensemble) matrix {
+	mixed := zeros(ensembles[0].predicted.Rows, ensembles[0].predicted.Cols)
+	for _, e := range ensembles {
+		add(mixed, e.share, e.predicted)
 	}
 	return mixed
 }
 
 // sharesOfMachines yields each machine that has a share in the blend.
-func sharesOfMachines(teams []*team) iter.Seq2[*machine, float32] {
+func sharesOfMachines(ensembles []*ensemble) iter.Seq2[*machine, float32] {
 	return func(yield func(*machine, float32) bool) {
-		for _, t := range teams {
-			for _, m := range t.machines {
-				if t.share > 0 && !yield(m, t.share/float32(len(t.machines))) {
+		for _, e := range ensembles {
+			for _, m := range e.machines {
+				if e.share > 0 && !yield(m, e.share/float32(len(e.machines))) {
 					return
 				}
 			}

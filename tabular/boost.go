@@ -6,56 +6,51 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/simd"
-	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/tabular/internal/metric"
 )
 
 // boost adds machines to the blend of a large table, each fitted to what those before it miss, while that pays.
 // Many rows can resolve structure of several kinds and scales, which no one metric suits at once.
 // It replaces the training targets with what is still missed.
-func (f *fitting) boost(ctx context.Context, teams []*team) ([]*team, error) {
+func (f *fitting) boost(ctx context.Context, ensembles []*ensemble) ([]*ensemble, error) {
 	const leastGain = 0.005 // of the squared error
-	latest, missed := teams, f.judged.targets(f.scaling)
-	subtract(missed, mix(teams), 1)
+	latest, missed := ensembles, f.scored.targets(f.scaling)
+	add(missed, -1, mix(ensembles))
 	const mostRounds, mostRows = 4, 1000000 // all the rounds together pass over no more rows, unless there is only one
-	rounds, poor := min(mostRounds, max(1, mostRows/f.training.len())), 0
+	rounds, poor := min(mostRounds, max(1, mostRows/f.training.Len())), 0
 	// A metric may miss in one round what it finds in the next.
-	for round := 0; round < rounds && poor < 2 && !halt.Asked(f.Stop); round++ {
+	for round := 0; round < rounds && poor < 2 && !f.Stopped(); round++ {
 		began := time.Now()
 		for m, share := range sharesOfMachines(latest) {
 			predictions, err := f.predict(ctx, m, f.training)
 			if err != nil {
 				return nil, err
 			}
-			subtract(f.targets, predictions, share)
+			add(f.targets, -share, predictions)
 		}
-		t := &team{name: fmt.Sprint("remainder ", round+1), size: 1, learn: f.byPair, share: 1}
-		m := &machine{name: t.name}
-		err := f.learnFirstLayer(ctx, m, t, 0)
-		if err == nil && !halt.Asked(f.Stop) {
+		e := &ensemble{name: fmt.Sprint("remainder ", round+1), size: 1, method: metric.ByInteraction, share: 1}
+		m := &machine{name: e.name}
+		err := f.learnMetric(ctx, m, e, 0)
+		if err == nil && !f.Stopped() {
 			err = f.solveOnCenters(ctx, m)
 		}
-		if err != nil || m.judged.Data == nil {
-			return teams, errors.Wrap(err, m.name)
+		if err != nil || m.predicted.Data == nil {
+			return ensembles, errors.Wrap(err, m.name)
 		}
-		before := inner(missed, missed, f.judged.weights)
-		subtract(missed, m.judged, 1)
-		after := inner(missed, missed, f.judged.weights)
+		before := inner(missed, missed, f.scored.Weights)
+		add(missed, -1, m.predicted)
+		after := inner(missed, missed, f.scored.Weights)
 		poor++
 		if after < (1-leastGain)*before {
 			poor = 0
 		}
 		if latest = nil; after >= before {
-			subtract(missed, m.judged, -1)
+			add(missed, 1, m.predicted)
 			continue
 		}
-		t.machines, t.judged, t.duration = []*machine{m}, m.judged, time.Since(began)
-		teams, latest = append(teams, t), []*team{t}
-		t.total = mix(teams)
+		e.machines, e.predicted, e.duration = []*machine{m}, m.predicted, time.Since(began)
+		ensembles, latest = append(ensembles, e), []*ensemble{e}
+		e.total = mix(ensembles)
 	}
-	return teams, nil
-}
-
-func subtract(from, m matrix, times float32) {
-	simd.For[float32]().Combine(from.Data, 1, from.Data, -times, m.Data)
+	return ensembles, nil
 }

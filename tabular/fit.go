@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"math/rand/v2"
-	"slices"
-	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
-	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/memory"
+	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/plan/recipe"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
-	"github.com/mercer/mercer/train"
+	"github.com/mercer/mercer/setting"
+	"github.com/mercer/mercer/tabular/internal/coding"
+	"github.com/mercer/mercer/tabular/internal/metric"
 )
 
 // Config says how to fit a table. Its zero value is the default, and the network itself needs no settings.
@@ -31,38 +31,17 @@ type Config struct {
 	layerwise.Options
 }
 
-func (c Config) check(data *dataset.Set) error {
-	if err := data.Validate(); err != nil {
-		return err
-	}
-	unusable := func(weight float64) bool { return !(weight > 0) || math.IsInf(weight, 0) }
-	switch classes := len(data.ClassNames()); {
-	case data.X.Dims() != 2:
-		return errors.New("the data is images, not a table: use skcn or kmlp")
-	case c.Memory < 0:
-		return errors.Errorf("Memory is %d, but must be positive", c.Memory)
-	case c.ClassWeights != nil && (len(c.ClassWeights) != classes || slices.ContainsFunc(c.ClassWeights, unusable)):
-		return errors.Errorf("ClassWeights is %v, but needs a positive, finite value for each of %d classes",
-			c.ClassWeights, classes)
-	case data.Len()-max(0, c.Holdout) < 2:
-		return errors.Errorf("%d rows less a Holdout of %d leave too few to train on", data.Len(), max(0, c.Holdout))
-	}
-	return cmp.Or(
-		recipe.Unset("when Validation is given", map[string]bool{"Holdout": c.Holdout != 0 && c.Validation != nil}),
-		recipe.Unset("without a Checkpoint", map[string]bool{"CheckpointEvery": c.CheckpointEvery != 0 &&
-			c.Checkpoint == ""}),
-	)
-}
-
 // Fit learns a table. The model has the data's precision, though the fitting itself is in float32.
 // Its Stages give the error of each machine, and last of their blend, on rows that they were not solved for.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
 	f, err := newFitting(ctx, data, c)
 	if err != nil {
-		return nil, errors.Wrap(err, "tabular")
+		return nil, setting.InCall(err, "tabular")
 	}
+	defer f.checkpoint.Close()
+	recipe.WarnOfExtremeTargets(data, c.Options)
 	m, err := f.fit(ctx)
-	return m, errors.Wrap(err, "tabular")
+	return m, setting.InCall(err, "tabular")
 }
 
 // Coding returns the layer with which [Fit] codes the columns of data, for the Prepare of a plan of your own.
@@ -70,140 +49,115 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 func Coding(data *dataset.Set) (*nodes.Ramps, error) {
 	f, err := newFitting(context.Background(), data, Config{layerwise.Options{Holdout: -1}})
 	if err != nil {
-		return nil, errors.Wrap(err, "tabular")
+		return nil, setting.InCall(err, "tabular")
 	}
-	return f.coding.layer, nil
+	return f.coding.Layer, nil
 }
 
 // A fitting is one run of Fit.
 type fitting struct {
-	Config
-	data *dataset.Set
-	// training is in random order. judged is heldOut or, if that is nil, the first training rows.
-	training, heldOut, judged *table
-	scaling                   scaling
-	targets                   matrix // of the training rows
-	coding                    *coding
-	sample                    matrix // the codes of the first training rows, which the first layers learn from
+	monitor.Monitor
+	seed   uint64
+	schema *dataset.Schema
 
-	room     int64 // bytes for the matrix that is factored
-	cholesky linalg.Cholesky[float32]
-	saved    saved
-	written  time.Time
+	training, heldOut *table
+	// scored is heldOut or, if that is nil, the first training rows. honest says that no row helps to predict itself.
+	scored *table
+	honest bool
+
+	scaling task.Scaling
+	targets matrix // of the training rows
+	coding  *coding.Coding
+	sample  matrix // the codes of the first training rows, which the metrics are learnt from
+
+	room       int64 // bytes for the matrix that is factored
+	cholesky   linalg.Cholesky[float32]
+	checkpoint *checkpoint.File[saved]
+}
+
+// saved is what takes many steps to find, under each machine's name. The rest follows from it and the seed.
+type saved struct {
+	Metrics  map[string]metric.Layer
+	Descents map[string]ridge.State
 }
 
 func newFitting(ctx context.Context, data *dataset.Set, c Config) (*fitting, error) {
-	if err := c.check(data); err != nil {
+	budget, err := memory.Budget(c.Memory)
+	if err = cmp.Or(data.Validate(), err); err != nil {
 		return nil, err
 	}
-	room, err := roomFor(data, c.Memory)
-	if err != nil {
+	if data.X.Dims() != 2 {
+		return nil, errors.New("the data is images, not a table: use skcn or kmlp")
+	}
+	f, rule := &fitting{Monitor: monitor.New(c.Stop, c.Progress), seed: c.Seed, schema: data.Schema}, recipe.Holdout(c.Options)
+	if f.room, err = roomFor(data, budget); err != nil {
 		return nil, err
 	}
-	f, budget := &fitting{Config: c, data: data, room: room}, cmp.Or(c.Memory, memory.DefaultBudget)
-	if err := f.split(); err != nil {
+	if data.Len() <= ridge.ExactRows[float32](f.room) && rule.Validation == nil {
+		rule.Holdout = cmp.Or(rule.Holdout, -1)
+	}
+	if f.training, f.heldOut, err = split(data, rule, c.ClassWeights); err != nil {
 		return nil, err
 	}
-	f.scaling = f.training.scaling()
+	f.scaling = f.training.Scaling()
 	f.targets = f.training.targets(f.scaling)
 	// sampled returns how many rows of this many values a sample has.
-	sampled := func(values int) int { return min(f.training.len(), 32768, max(512, int(budget/256)/values)) }
-	survey := dense.Select(f.training.x, f.training.rows[:sampled(dense.RowSize(data.X))])
-	if f.coding, err = newCoding(ctx, survey, fieldsOf(data)); err != nil {
+	sampled := func(values int) int { return min(f.training.Len(), 32768, max(512, int(budget/256)/values)) }
+	if f.coding, err = coding.Fit(ctx, dense.Select(f.training.x, f.training.rows[:sampled(dense.RowSize(data.X))]), data.Schema); err != nil {
 		return nil, err
 	}
-	f.sample, err = f.training.codes(ctx, f.coding, 0, sampled(len(f.coding.codes)))
+	if f.exactRows() < f.training.Len() { // a large table's last need is refused now, before the long part
+		run, unknowns := memory.On(data), float64(f.centers()+len(f.coding.Codes))
+		run.Held += 8 * unknowns * unknowns
+		if err := run.Check(budget); err != nil {
+			return nil, err
+		}
+	}
+	if f.sample, err = f.training.codes(ctx, f.coding, 0, sampled(len(f.coding.Codes))); err != nil {
+		return nil, err
+	}
+	settings := fmt.Sprintln("tabular", c.Seed, c.ClassWeights, f.training.Len(), f.sample.Rows, f.centers(), f.exactRows())
+	f.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: c.Checkpoint, Every: c.CheckpointEvery, Monitor: f.Monitor}, settings, data)
 	return f, err
 }
 
 // roomFor returns the bytes that a budget leaves for the matrix that is factored, or an error if it is too small.
 func roomFor(data *dataset.Set, budget int64) (int64, error) {
-	const (
-		valueBytes = 4
-		// The targets are also held as predictions and remainders, and the codes of the rows that are solved exactly,
-		// twice.
-		targetCopies, codeCopies = 3, 2
-	)
+	// The targets are also held as predictions and residuals, and the codes of the rows that are solved exactly, twice.
+	const valueBytes, targetCopies, codeCopies = 4, 3, 2
 	run := memory.On(data)
-	rows, codes := float64(data.Len()), float64(2*dense.RowSize(data.X)+allSteps)
+	rows, codes := float64(data.Len()), float64(2*dense.RowSize(data.X)+coding.AllSteps)
 	run.Held += valueBytes * (targetCopies*rows*float64(run.Outputs) + codeCopies*min(rows, pilotRows)*codes)
 	// The collector lets the heap grow to twice what is live, and the samples need room too.
-	return max(8<<20, cmp.Or(budget, memory.DefaultBudget)*3/8-int64(run.Held)), run.Check(budget)
-}
-
-func (f *fitting) split() (err error) {
-	rule, classes := recipe.Holdout(f.Options), f.data.ClassNames()
-	if f.data.Len() <= ridge.ExactRows[float32](f.room) {
-		rule.Holdout = cmp.Or(rule.Holdout, -1)
-	}
-	rows, held := rule.Split(f.data)
-	rows = shuffled(rows, rand.New(rand.NewPCG(f.Seed, 0)))
-	if f.training, err = newTable(f.data, rows, classes, f.ClassWeights); err != nil {
-		return err
-	}
-	v := f.Validation
-	switch {
-	case v != nil && (v.Len() == 0 || !v.X.Shape()[1:].Eq(f.data.X.Shape()[1:])):
-		err = errors.Errorf("it needs rows of %d features, like the training data's", dense.RowSize(f.data.X))
-	case v != nil:
-		if f.heldOut, err = newTable(v, dense.Indices(v.Len()), classes, f.ClassWeights); err == nil {
-			f.heldOut.x = dense.As(f.dtype(), f.heldOut.x)
-			err = f.heldOut.checkLike(f.training)
-		}
-	case held != nil:
-		f.heldOut, err = newTable(f.data, held, classes, f.ClassWeights)
-	}
-	return errors.Wrap(err, "the validation data")
-}
-
-func (t *table) checkLike(training *table) error {
-	if t.outputs != training.outputs {
-		return errors.Errorf("it has %d targets, but the training data has %d", t.outputs, training.outputs)
-	}
-	if dense.FirstNonFinite(t.x) >= 0 {
-		return errors.New("it holds NaN or infinity")
-	}
-	return nil
-}
-
-func (f *fitting) report(stage string, p train.Progress) {
-	if f.Progress != nil {
-		f.Progress(layerwise.Progress{Stage: stage, Progress: p})
-	}
-}
-
-func (f *fitting) warn(stage, format string, args ...any) {
-	f.report(stage, train.Progress{Warning: fmt.Sprintf(format, args...)})
+	return max(8<<20, budget*3/8-int64(run.Held)), run.Check(budget)
 }
 
 func (f *fitting) fit(ctx context.Context) (*model.Model, error) {
-	if err := f.resume(); err != nil {
-		return nil, err
+	if state := &f.checkpoint.State; state.Metrics == nil {
+		*state = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
 	}
-	recipe.WarnOfExtremeTargets(f.data, f.Options)
-	rows := f.exactRows()
-	var teams []*team
-	for _, t := range f.teams() {
-		if err := f.train(ctx, t, rows, teams == nil); err != nil {
+	var ensembles []*ensemble
+	for _, e := range f.ensembles() {
+		if err := f.train(ctx, e, ensembles == nil); err != nil {
 			return nil, err
 		}
-		if t.machines != nil {
-			t.judge(f.heldOut == nil)
-			teams = append(teams, t)
+		if e.machines != nil {
+			e.average(f.heldOut == nil)
+			ensembles = append(ensembles, e)
 		}
 	}
-	rows = teams[0].machines[0].Alpha.Rows
-	f.judged = cmp.Or(f.heldOut, f.training.head(rows))
-	f.blend(teams)
-	if rows == f.training.len() || halt.Asked(f.Stop) {
-		return f.finish(ctx, teams)
+	solved := ensembles[0].machines[0].Alpha.Rows
+	f.scored, f.honest = cmp.Or(f.heldOut, f.training.head(solved)), true
+	f.blend(ensembles)
+	if solved == f.training.Len() || f.Stopped() {
+		return f.finish(ctx, ensembles)
 	}
-	teams, err := f.enlarge(ctx, teams)
+	ensembles, err := f.enlarge(ctx, ensembles)
 	if err == nil {
-		teams, err = f.boost(ctx, teams)
+		ensembles, err = f.boost(ctx, ensembles)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return f.finish(ctx, teams)
+	return f.finish(ctx, ensembles)
 }

@@ -13,14 +13,14 @@ import (
 // layers returns the network up to the blend: the codes, then the machines side by side with the linear part of them
 // all, then their sum plus a bias.
 // The logits of a logistic regression, if it has slopes, are passed on beside that sum.
-func (f *fitting) layers(teams []*team, logistic matrix, bias []float64) []nodes.Layer {
+func (f *fitting) layers(ensembles []*ensemble, logistic matrix, bias []float64) []nodes.Layer {
 	r, outputs := simd.For[float32](), len(bias)
-	slopes := zeros(len(f.coding.codes), outputs+logistic.Cols)
+	slopes := zeros(len(f.coding.Codes), outputs+logistic.Cols)
 	for j := range logistic.Rows {
 		copy(slopes.Row(j)[outputs:], logistic.Row(j))
 	}
 	var branches nodes.Parallel
-	for m, share := range sharesOfMachines(teams) {
+	for m, share := range sharesOfMachines(ensembles) {
 		alpha, projection := zeros(m.Alpha.Rows, outputs), zeros(slopes.Rows, m.Projection.Rows)
 		r.Affine(alpha.Data, m.Alpha.Data, 0, share, 0)
 		r.Transpose(projection, m.Projection)
@@ -43,14 +43,14 @@ func (f *fitting) layers(teams []*team, logistic matrix, bias []float64) []nodes
 	}
 	bias = append(slices.Clone(bias), make([]float64, logistic.Cols)...)
 	return []nodes.Layer{
-		f.coding.layer, append(branches, f.ofCodes(slopes)),
+		f.coding.Layer, append(branches, f.ofCodes(slopes)),
 		&nodes.Dense{Width: sum.Cols, Weights: f.tensor(sum), Bias: dense.From(f.dtype(), bias, sum.Cols)},
 	}
 }
 
 // ofCodes returns the layer that multiplies the centred codes by some weights.
 func (f *fitting) ofCodes(weights matrix) *nodes.Dense {
-	bias := compute.Product(simd.Dense(f.coding.mean, 1, weights.Rows).N(), weights.N()).Data
+	bias := compute.Product(simd.Dense(f.coding.Mean, 1, weights.Rows).N(), weights.N()).Data
 	simd.For[float32]().Affine(bias, bias, 0, -1, 0)
 	return &nodes.Dense{Width: weights.Cols, Weights: f.tensor(weights),
 		Bias: dense.As(f.dtype(), dense.Of(bias, len(bias)))}

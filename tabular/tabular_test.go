@@ -84,6 +84,14 @@ func TestColumnsAsTheyCome(t *testing.T) {
 			cell := map[bool]string{true: fmt.Sprintf("%.2f", rng.NormFloat64())}[i%3 > 0]
 			return fmt.Sprintf("%s,%.3f,%.3f,%v", cell, rng.Float64(), rng.Float64(), cell == "")
 		}, 0},
+		"a gap beside the mean": {func(i int, rng *rand.Rand) string {
+			cell := []string{"1", "2", "3", ""}[i%4]
+			return fmt.Sprintf("%s,%.3f,%.3f,%v", cell, rng.Float64(), rng.Float64(), cell == "")
+		}, 0},
+		"a tick or a blank": {func(i int, rng *rand.Rand) string {
+			cell := []string{"1", ""}[i%2]
+			return fmt.Sprintf("%s,%.3f,%.3f,%v", cell, rng.Float64(), rng.Float64(), cell == "")
+		}, 0},
 		"twelve cycles": {func(_ int, rng *rand.Rand) string {
 			a := rng.Float64()
 			return fmt.Sprintf("%.4f,%.3f,%.3f,%.3f", a, rng.Float64(), rng.Float64(),
@@ -251,16 +259,25 @@ func TestWhatDoesNotApplyIsAnError(t *testing.T) {
 	}{
 		"images, not a table":    {toy.Strokes(20, 6, 1), options{}},
 		"no column varies":       {flat, options{}},
-		"each of 2 classes":      {rings, options{ClassWeights: []float64{1}}},
+		"1 values for 2 classes": {rings, options{ClassWeights: []float64{1}}},
 		"too few to train on":    {rings, options{Holdout: 39}},
 		"Holdout does not apply": {rings, options{Holdout: 5, Validation: rings}},
 		"training data lacks":    {rings, options{Validation: toy.Rings(9, 3, 1)}},
-		"needs rows of 2":        {rings, options{Validation: toy.Waves(9, 3, 1)}},
+		"its rows have shape":    {rings, options{Validation: toy.Waves(9, 3, 1)}},
 		"without a Checkpoint":   {rings, options{CheckpointEvery: time.Second}},
 		"but must be positive":   {rings, options{Memory: -1}},
-		"a label for every row":  {rings, options{Validation: toy.Waves(9, 2, 1)}},
+		"the other has targets":  {rings, options{Validation: toy.Waves(9, 2, 1)}},
 	} {
 		_, err := tabular.Fit(t.Context(), c.data, tabular.Config{Options: c.options})
 		testkit.Fails(t, err, want)
+	}
+}
+
+func TestValidationWeightsAreChecked(t *testing.T) {
+	for _, weight := range []float64{math.NaN(), -5} {
+		validation := toy.Rings(9, 2, 2)
+		validation.Weights = append(slices.Repeat([]float64{1}, 8), weight)
+		_, err := tabular.Fit(t.Context(), toy.Rings(40, 2, 1), tabular.Config{Options: options{Validation: validation}})
+		testkit.Fails(t, err, "the validation data", "a weight must be finite and not negative")
 	}
 }

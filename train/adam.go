@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -38,7 +39,7 @@ func (a *Adam) SetRate(rate float64) { a.Rate = max(rate, math.SmallestNonzeroFl
 func (a *Adam) Step(model []gorgonia.ValueGrad) error {
 	rate, beta1, beta2 := cmp.Or(a.Rate, 1e-3), cmp.Or(a.Beta1, 0.9), cmp.Or(a.Beta2, 0.999)
 	if !(rate > 0 && beta1 > 0 && beta1 < 1 && beta2 > 0 && beta2 < 1 && a.Epsilon >= 0 && a.WeightDecay >= 0) {
-		return errors.New("train.Adam: no setting may be negative, and Beta1 and Beta2 must be below 1")
+		return setting.Errorf("train.Adam: no setting may be negative, and {Beta1} and {Beta2} must be below 1")
 	}
 	if a.state.Moments == nil {
 		a.state.Moments = make([][]byte, len(model))

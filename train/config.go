@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/pkg/errors"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 )
 
@@ -48,17 +48,17 @@ func (c Config) Or(defaults Config) Config {
 func (c Config) Check() error {
 	switch {
 	case c.Epochs < 0:
-		return errors.Errorf("Epochs is %d, but must be positive", c.Epochs)
+		return setting.Invalid("Epochs", c.Epochs, "be positive")
 	case c.BatchSize < 0:
-		return errors.Errorf("BatchSize is %d, but must be positive", c.BatchSize)
+		return setting.Invalid("BatchSize", c.BatchSize, "be positive")
 	case !(c.Rate >= 0) || math.IsInf(c.Rate, 0):
-		return errors.Errorf("Rate is %v, but must be positive and finite", c.Rate)
+		return setting.Invalid("Rate", c.Rate, "be positive and finite")
 	case c.Solver != nil && c.Rate == 0 && c.Schedule != nil:
-		return errors.New("a Schedule for a Solver of your own needs a Rate to scale")
+		return setting.Errorf("a {Schedule} for a {Solver} of your own needs a {Rate} to scale")
 	case !(c.WeightDecay < math.Inf(1)) || c.WeightDecay*c.Rate >= 1:
-		return errors.Errorf("WeightDecay is %v, but must be below 1 / Rate", c.WeightDecay)
+		return setting.Errorf("{WeightDecay} is %v, but must be below 1 / {Rate}", c.WeightDecay)
 	case c.Solver != nil && c.Rate == 0 && c.WeightDecay > 0:
-		return errors.New("WeightDecay with a Solver of your own needs a Rate")
+		return setting.Errorf("{WeightDecay} with a {Solver} of your own needs a {Rate}")
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
 	var set func(float64)
 	switch s := solver.(type) {
 	case nil:
-		return nil, nil, errors.New("Solver returned nil")
+		return nil, nil, setting.Errorf("{Solver} returned nil")
 	case interface{ SetRate(float64) }:
 		set = s.SetRate
 	case *gorgonia.VanillaSolver, *gorgonia.Momentum, *gorgonia.AdamSolver, *gorgonia.RMSPropSolver,
@@ -83,7 +83,7 @@ func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
 	case c.Rate == 0:
 		return solver, func(int, int) {}, nil
 	case set == nil:
-		return nil, nil, errors.Errorf("the rate of a %T cannot be set: leave Rate at 0, or give the solver a method SetRate(float64)", solver)
+		return nil, nil, setting.Errorf("the rate of a %T cannot be set: leave {Rate} at 0, or give the solver a method SetRate(float64)", solver)
 	}
 	return solver, func(step, steps int) { set(c.Rate * c.Schedule(step, steps)) }, nil
 }

@@ -1,15 +1,17 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"encoding"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -44,13 +46,15 @@ type Problem struct {
 	Resume     []byte
 }
 
-// Progress is reported after each step.
+// Progress is reported after each step. A warning has a report of its own, whose other fields are zero.
 type Progress struct {
 	Step, Steps   int // done, and planned
 	Epoch, Epochs int // from 1
 	Loss          float64
-	// Warning, in a report of its own, says that something is likely to be wrong although training goes on or succeeds.
+	// Warning says that something is likely to be wrong although training goes on or succeeds.
 	Warning string
+	// Cause, if set, is the warning as a value, which setting.Reword can put in other terms.
+	Cause error
 }
 
 // An Epoch is one point of a learning curve.
@@ -65,7 +69,7 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 		return nil, err
 	}
 	if p.Cost == nil || len(p.Weights) == 0 || slices.Contains(p.Weights, nil) || p.Feed == nil || p.Rows < 1 {
-		return nil, errors.New("train.Run: a problem needs a Cost, Weights, a Feed and at least one row")
+		return nil, setting.Errorf("train.Run: a problem needs a {Cost}, {Weights}, a {Feed} and at least one row")
 	}
 	c = c.Or(Config{Epochs: 10, BatchSize: 128, Rate: 1e-3, Schedule: Cosine(0), Solver: func() gorgonia.Solver { return &Adam{} }})
 	c.BatchSize = min(c.BatchSize, p.Rows)
@@ -87,9 +91,8 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	if err = r.begin(); err != nil {
 		return nil, err
 	}
-	warn := r.watch()
 	if err = r.loop(ctx); err == nil {
-		warn()
+		r.warn()
 	}
 	r.restore(r.state.Kept)
 	return r.state.Curve, err
@@ -103,6 +106,7 @@ type run struct {
 	setRate       func(step, steps int)
 	stepsPerEpoch int
 	state         state
+	firstLoss     *float64 // of the first batch, before any step
 }
 
 func (r *run) begin() error {
@@ -111,7 +115,7 @@ func (r *run) begin() error {
 	}
 	r.state.Best, r.state.Kept = math.Inf(1), r.snapshot(nil)
 	if r.Trained && r.Validate != nil {
-		_, err := r.judge()
+		_, err := r.validate()
 		return err
 	}
 	return nil
@@ -139,7 +143,7 @@ func (r *run) loop(ctx context.Context) error {
 	return nil
 }
 
-// stop offers the state before the unfinished epoch is judged, so that a resumed run is as if it had never stopped.
+// stop offers the state before the unfinished epoch is validated, so that a resumed run is as if it had never stopped.
 func (r *run) stop() error {
 	if err := r.offerState(true); err != nil || r.state.Steps == 0 {
 		return err
@@ -157,7 +161,7 @@ func (r *run) offerState(last bool) error {
 // epoch takes the steps that are left of the epoch under way, unless it is stopped.
 func (r *run) epoch(ctx context.Context) error {
 	s, epoch := &r.state, len(r.state.Curve)
-	order := rand.New(rand.NewPCG(r.Seed, uint64(epoch))).Perm(r.Rows)
+	order := random.New(r.Seed, random.Stream(epoch)).Perm(r.Rows)
 	order = append(order, order[:r.stepsPerEpoch*r.BatchSize-r.Rows]...)
 	for rows := range slices.Chunk(order[s.Steps*r.BatchSize:], r.BatchSize) {
 		if err := ctx.Err(); err != nil || halt.Asked(r.Stop) {
@@ -173,12 +177,12 @@ func (r *run) epoch(ctx context.Context) error {
 		}
 		cost, err := r.machine.step(r.solver)
 		if errors.Is(err, ErrDiverged) {
-			const advice = "lower the learning rate, or the kernel's degree or scale"
-			return errors.Wrapf(err, "the loss is %v in epoch %d (%s)", cost, epoch+1, advice)
+			return setting.Errorf("the loss is %v in epoch %d (lower {Rate}, or the kernel's degree or scale): %v", cost, epoch+1, err)
 		}
 		if err != nil {
 			return err
 		}
+		r.firstLoss = cmp.Or(r.firstLoss, &cost)
 		s.Steps++
 		s.Loss += (cost - s.Loss) / float64(s.Steps)
 		if r.Progress != nil {
@@ -188,18 +192,17 @@ func (r *run) epoch(ctx context.Context) error {
 	return nil
 }
 
-// endEpoch checks and judges the weights, and adds the epoch to the curve.
+// endEpoch checks and validates the weights, and adds the epoch to the curve.
 func (r *run) endEpoch() error {
 	s := &r.state
 	if slices.ContainsFunc(r.machine.tensors, func(t *tensor.Dense) bool { return dense.FirstNonFinite(t) >= 0 }) {
-		const format = "the weights are not finite after epoch %d (lower the learning rate)"
-		return errors.Wrapf(ErrDiverged, format, len(s.Curve)+1)
+		return setting.Errorf("the weights are not finite after epoch %d (lower {Rate}): %v", len(s.Curve)+1, ErrDiverged)
 	}
 	if len(s.Curve) == 0 && s.Steps == r.stepsPerEpoch && r.machine.pulled && r.unmoved() {
 		return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: "+
 			"choose another (Gorgonia's AdamW never updates its weights)", r.solver)
 	}
-	score, err := r.judge()
+	score, err := r.validate()
 	if err != nil {
 		return err
 	}
@@ -207,8 +210,8 @@ func (r *run) endEpoch() error {
 	return nil
 }
 
-// judge scores the weights, and keeps them if they are as good as the best.
-func (r *run) judge() (score float64, err error) {
+// validate scores the weights, and keeps them if they are as good as the best.
+func (r *run) validate() (score float64, err error) {
 	var noise float64
 	if r.Validate != nil {
 		if score, noise, err = r.Validate(); err != nil {

@@ -132,13 +132,13 @@ func TestCancellingAndStopping(t *testing.T) {
 func TestFailuresSayWhatToChange(t *testing.T) {
 	vanilla := func() gorgonia.Solver { return gorgonia.NewVanillaSolver() }
 	for phrase, c := range map[string]train.Config{
-		"lower the learning rate": {Solver: vanilla, Rate: 1e100},
-		"moved no weight":         {Solver: func() gorgonia.Solver { return gorgonia.NewAdamW() }},
-		"cannot be set":           {Solver: func() gorgonia.Solver { return struct{ gorgonia.Solver }{vanilla()} }, Rate: 0.1},
-		"needs a Rate":            {Solver: vanilla, Schedule: train.Constant},
-		"Solver returned nil":     {Solver: func() gorgonia.Solver { return nil }},
-		"Epochs is -1":            {Epochs: -1},
-		"Rate is NaN":             {Rate: math.NaN()},
+		"lower Rate":          {Solver: vanilla, Rate: 1e100},
+		"moved no weight":     {Solver: func() gorgonia.Solver { return gorgonia.NewAdamW() }},
+		"cannot be set":       {Solver: func() gorgonia.Solver { return struct{ gorgonia.Solver }{vanilla()} }, Rate: 0.1},
+		"needs a Rate":        {Solver: vanilla, Schedule: train.Constant},
+		"Solver returned nil": {Solver: func() gorgonia.Solver { return nil }},
+		"Epochs is -1":        {Epochs: -1},
+		"Rate is NaN":         {Rate: math.NaN()},
 	} {
 		p, _ := line()
 		c.BatchSize = 2

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/setting"
 )
 
 // A Problem is all that a search needs to know about its data.
@@ -84,18 +85,18 @@ func (c Config) check(p Problem) error {
 	case p.Rows < 1 || p.Features < 1 || p.Classes < 0:
 		return errors.Errorf("the problem %+v has no rows or no features: get it from Describe", p)
 	case pins.Depth < kmlp.NoHidden || pins.Depth > deepest:
-		return errors.Errorf("Depth is %d, but must be from 1 to %d, or kmlp.NoHidden", pins.Depth, deepest)
+		return setting.Errorf("{Depth} is %d, but must be from 1 to %d, or {NoHidden}", pins.Depth, deepest)
 	case pins.Centers == kmlp.AllRows && pins.Form == kmlp.RFF:
-		return errors.New("Centers must be positive in a form that has random features")
+		return setting.Errorf("{Centers} must be positive in a form that has random features")
 	case cmp.Or(pins.Solver, adam) != adam && solvers[pins.Solver] != nil && pins.Rate == 0:
-		return errors.Errorf("the solver %q needs a Rate", pins.Solver)
+		return setting.Errorf("{Solver} %q needs a {Rate}", pins.Solver)
 	}
 	return cmp.Or(
-		recipe.NotNegative(map[string]int{"Trials": c.Trials, "Folds": c.Folds, "Rows": c.Rows, "Width": pins.Width}),
-		recipe.Unset("with no hidden layer", map[string]bool{
+		recipe.NotNegative(map[setting.Name]int{"Trials": c.Trials, "Folds": c.Folds, "Rows": c.Rows, "Width": pins.Width}),
+		setting.Inapplicable("with no hidden layer", map[setting.Name]bool{
 			"Width": pins.Depth == kmlp.NoHidden && pins.Width != 0, "HiddenLoss": pins.Depth == kmlp.NoHidden && pins.HiddenLoss != "",
 		}),
-		recipe.Unset("to images", map[string]bool{"Raw": pins.Raw && p.Images}),
-		recipe.Unset("to backpropagation", map[string]bool{"HiddenLoss": pins.Method == layerwise.Backprop && pins.HiddenLoss != ""}),
+		setting.Inapplicable("to images", map[setting.Name]bool{"Raw": pins.Raw && p.Images}),
+		setting.Inapplicable("to backpropagation", map[setting.Name]bool{"HiddenLoss": pins.Method == layerwise.Backprop && pins.HiddenLoss != ""}),
 	)
 }

@@ -10,9 +10,13 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
+	"github.com/mercer/mercer/internal/monitor"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -39,7 +43,6 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 	if err != nil {
 		return nil, err
 	}
-	defer e.journal.close()
 	return e.evaluate(ctx, trials, options)
 }
 
@@ -48,17 +51,31 @@ type evaluator struct {
 	data    *dataset.Set
 	problem Problem
 	scales  map[string][]sharedScale
-	journal *journal
+	// A result depends on the trial and the data alone, so it is saved under both, and can mislead no other search.
+	saved   *checkpoint.File[map[string]Result]
+	hash    string    // of the data
 	started time.Time // when the budget began
 }
 
-func newEvaluator(data *dataset.Set, p Problem, options Options) (evaluator, error) {
+func newEvaluator(data *dataset.Set, p Problem, options Options) (_ evaluator, err error) {
 	if err := options.check(); err != nil {
 		return evaluator{}, invalid(err)
 	}
-	j, err := openJournal(options.Checkpoint, data, options.Warn)
-	return evaluator{data, p, map[string][]sharedScale{}, j, time.Now()}, err
+	e := evaluator{data: data, problem: p, scales: map[string][]sharedScale{}, started: time.Now()}
+	where := checkpoint.Options{Path: options.Checkpoint, Monitor: monitor.Monitor{Report: options.warn}}
+	if where.Path != "" {
+		where.Every = time.Nanosecond // every trial is worth a write
+		if e.hash, err = checkpoint.Hash(data); err != nil {
+			return e, err
+		}
+	}
+	if e.saved, err = checkpoint.Open[map[string]Result](where, "tune"); err == nil && e.saved.State == nil {
+		e.saved.State = map[string]Result{}
+	}
+	return e, err
 }
+
+func (r evaluator) keyOf(t Trial) string { return checkpoint.Digest(r.hash, t.key()) }
 
 // limit returns a context that ends with the budget or on Stop.
 func (r evaluator) limit(ctx context.Context, o Options) (context.Context, context.CancelFunc) {
@@ -87,17 +104,17 @@ func (r evaluator) over(o Options) bool {
 func (r evaluator) evaluate(ctx context.Context, trials []Trial, options Options) ([]Result, error) {
 	e := &evaluation{evaluator: r, trials: trials, progress: options.Progress, results: make([]Result, len(trials))}
 	e.memory = max(cmp.Or(options.Memory, memory.DefaultBudget), memory.Small)
-	tasks := e.plan()
+	jobs := e.plan()
 	running, cancel := r.limit(ctx, options)
 	defer cancel()
 	group, running := errgroup.WithContext(running)
 	group.SetLimit(e.workers(options.Memory))
-	for _, task := range tasks {
+	for _, j := range jobs {
 		group.Go(func() error {
 			if r.over(options) {
 				return nil
 			}
-			if err := e.run(running, task); running.Err() == nil {
+			if err := e.run(running, j); running.Err() == nil {
 				return err
 			}
 			return nil
@@ -113,7 +130,7 @@ type evaluation struct {
 	evaluator
 	trials   []Trial
 	progress func(done, total int)
-	memory   int64 // the whole budget, which binds only a task that is so large that it runs alone
+	memory   int64 // the whole budget, which binds only a job that is so large that it runs alone
 
 	mutex    sync.Mutex
 	outcomes [][]*outcome // of each trial's folds, until they are all in
@@ -121,27 +138,27 @@ type evaluation struct {
 	done     int
 }
 
-// A task trains, on one fold, the trials that share a base.
-type task struct {
+// A job trains, on one fold, the trials that share a base.
+type job struct {
 	fold   int
 	trials []int
 	scale  *sharedScale
 }
 
-// A sharedScale is learnt by the first task that needs it.
+// A sharedScale is learnt by the first job that needs it.
 type sharedScale struct {
 	once  sync.Once
-	layer *nodes.Scale
+	layer nodes.Layer
 	err   error
 }
 
-// plan lists the tasks trial by trial, not fold by fold, so that a stop finds whole trials done.
-func (e *evaluation) plan() (tasks []*task) {
-	byBase := map[string][]*task{}
+// plan lists the jobs trial by trial, not fold by fold, so that a stop finds whole trials done.
+func (e *evaluation) plan() (jobs []*job) {
+	byBase := map[string][]*job{}
 	for i, t := range e.trials {
 		e.results[i].Unfinished = true
 		e.outcomes = append(e.outcomes, make([]*outcome, t.Scored))
-		if result, found := e.journal.find(t); found {
+		if result, found := e.saved.State[e.keyOf(t)]; found {
 			e.finish(i, result)
 			continue
 		}
@@ -156,19 +173,19 @@ func (e *evaluation) plan() (tasks []*task) {
 		}
 		if byBase[base] == nil {
 			for fold := range t.Scored {
-				byBase[base] = append(byBase[base], &task{fold: fold, scale: &e.scales[scales][fold]})
+				byBase[base] = append(byBase[base], &job{fold: fold, scale: &e.scales[scales][fold]})
 			}
-			tasks = append(tasks, byBase[base]...)
+			jobs = append(jobs, byBase[base]...)
 		}
-		for _, task := range byBase[base] {
-			task.trials = append(task.trials, i)
+		for _, j := range byBase[base] {
+			j.trials = append(j.trials, i)
 		}
 	}
-	return tasks
+	return jobs
 }
 
-// workers returns how many tasks fit the cores and the memory at once.
-// The tasks are not given less memory instead, since what they cache could then show in their results.
+// workers returns how many jobs fit the cores and the memory at once.
+// The jobs are not given less memory instead, since what they cache could then show in their results.
 func (e *evaluation) workers(budget int64) int {
 	const copiesOfRows = 4
 	const tabularCenters = 16000 // as many as would take the memory of its matrix and samples
@@ -185,57 +202,64 @@ func (e *evaluation) workers(budget int64) int {
 	return int(max(1, min(room/largest, int64(runtime.GOMAXPROCS(0)))))
 }
 
-func (e *evaluation) run(ctx context.Context, task *task) error {
+func (e *evaluation) run(ctx context.Context, j *job) error {
 	if err := ctx.Err(); err != nil {
 		return errors.WithStack(err)
 	}
-	first := e.trials[task.trials[0]]
-	training, heldOut, err := first.split(e.data, task.fold)
+	first := e.trials[j.trials[0]]
+	training, heldOut, err := first.split(e.data, j.fold)
 	if err != nil {
 		return invalid(err)
 	}
+	truth, err := task.Of(heldOut)
+	if err != nil {
+		return invalid(errors.Wrapf(err, "fold %d", j.fold+1))
+	}
 	options := first.options(training, layerwise.Options{Memory: e.memory})
-	task.scale.once.Do(func() { task.scale.layer, task.scale.err = first.learnScales(ctx, training, options) })
+	j.scale.once.Do(func() { j.scale.layer, j.scale.err = first.learnScales(ctx, training, options) })
 	var b base
-	baseErr := task.scale.err
+	baseErr := j.scale.err
 	if baseErr == nil {
-		b, baseErr = first.newBase(ctx, training, task.scale.layer, options)
+		b, baseErr = first.newBase(ctx, training, j.scale.layer, options)
 	}
 	if baseErr == nil {
 		defer b.close()
 	}
-	for _, i := range task.trials {
+	for _, i := range j.trials {
 		var m *model.Model
 		if err = baseErr; err == nil {
 			m, err = b.finish(ctx, e.trials[i])
 		}
-		o := &outcome{labels: heldOut.Labels, targets: heldOut.Targets, weights: heldOut.Weights}
+		o := &outcome{Task: truth}
 		switch {
 		case err == nil:
-			o.predictions, o.failure = m.Predict(ctx, heldOut.X) // on valid rows it fails only by overflowing
+			var predictions []model.Prediction
+			predictions, o.failure = m.Predict(ctx, heldOut.X) // on valid rows it fails only by overflowing
+			for _, p := range predictions {
+				o.predicted = append(o.predicted, p.Values...)
+			}
 		case errors.Is(err, train.ErrDiverged) || errors.Is(err, layerwise.ErrCollapsed):
 			o.failure = err
 		default:
-			return errors.Wrapf(err, "fold %d of the trial %q", task.fold+1, e.trials[i])
+			return errors.Wrapf(err, "fold %d of the trial %q", j.fold+1, e.trials[i])
 		}
 		if err := ctx.Err(); err != nil {
 			return errors.WithStack(err)
 		}
-		if err := e.record(i, task.fold, o); err != nil {
-			return err
-		}
+		e.record(i, j.fold, o)
 	}
 	return nil
 }
 
-func (e *evaluation) record(trial, fold int, o *outcome) error {
+func (e *evaluation) record(trial, fold int, o *outcome) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.outcomes[trial][fold] = o; slices.Contains(e.outcomes[trial], nil) {
-		return nil
+		return
 	}
 	e.finish(trial, score(e.outcomes[trial], e.trials[trial].Balanced))
-	return e.journal.add(e.trials[trial], e.results[trial])
+	e.saved.State[e.keyOf(e.trials[trial])] = e.results[trial]
+	e.saved.Changed()
 }
 
 func (e *evaluation) finish(trial int, result Result) {
@@ -251,16 +275,5 @@ func (t Trial) split(data *dataset.Set, fold int) (training, heldOut *dataset.Se
 		sample, _ := data.Holdout(data.Len()-t.Rows, t.Seed)
 		data = data.Select(sample)
 	}
-	folds, err := data.Folds(t.Folds, t.Seed)
-	if err != nil {
-		return nil, nil, err
-	}
-	var rest []int
-	for other, rows := range folds {
-		if other != fold {
-			rest = append(rest, rows...)
-		}
-	}
-	training = data.Select(rest)
-	return training, data.Select(folds[fold]), errors.Wrapf(training.Validate(), "without the rows of fold %d", fold+1)
+	return holdout.Fold(data, t.Folds, fold, t.Seed)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tabular"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
@@ -47,8 +48,8 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 	if err != nil {
 		return nil, err
 	}
-	stated := map[string]bool{"Options.Seed": options.Seed != 0, "Options.ClassWeights": options.ClassWeights != nil}
-	if err := cmp.Or(t.checkNetwork(p), recipe.Unset("to a trial, which has its own", stated)); err != nil {
+	stated := map[setting.Name]bool{"Seed": options.Seed != 0, "ClassWeights": options.ClassWeights != nil}
+	if err := cmp.Or(t.checkNetwork(p), setting.Inapplicable("to a trial, which has its own", stated)); err != nil {
 		return nil, invalid(err)
 	}
 	if halt.Asked(options.Stop) {
@@ -82,7 +83,7 @@ func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.O
 }
 
 // learnScales returns nil for a trial that learns none.
-func (t Trial) learnScales(ctx context.Context, data *dataset.Set, options layerwise.Options) (*nodes.Scale, error) {
+func (t Trial) learnScales(ctx context.Context, data *dataset.Set, options layerwise.Options) (nodes.Layer, error) {
 	if t.Scales == nil {
 		return nil, nil
 	}
@@ -127,7 +128,7 @@ func (t Trial) baseKey() string {
 }
 
 func (t Trial) newBase(
-	ctx context.Context, data *dataset.Set, scale *nodes.Scale, options layerwise.Options,
+	ctx context.Context, data *dataset.Set, scale nodes.Layer, options layerwise.Options,
 ) (_ base, err error) {
 	if t.Tabular {
 		return tableBase{data, options}, nil

@@ -4,10 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
+	"github.com/mercer/mercer/train"
 )
 
 // Options say how to run trials in this process. They change no trial's result.
@@ -20,7 +21,7 @@ type Options struct {
 	Memory int64
 	// Progress is called after each trial, by one goroutine at a time.
 	Progress func(done, total int)
-	// Checkpoint names a file to which each result is added. A trial that it holds for the same data is not run again.
+	// Checkpoint names a file that keeps each result. A trial that it holds for the same data is not run again.
 	Checkpoint string
 	// Warn is told of trouble that does not end the search, such as a failed write to Checkpoint.
 	Warn func(message string)
@@ -28,9 +29,15 @@ type Options struct {
 
 func (o Options) check() error {
 	if o.Budget < 0 || o.Memory < 0 {
-		return errors.Errorf("Budget is %v and Memory is %d, but neither may be negative", o.Budget, o.Memory)
+		return setting.Errorf("{Budget} is %v and {Memory} is %d, but neither may be negative", o.Budget, o.Memory)
 	}
 	return nil
+}
+
+func (o Options) warn(_ string, p train.Progress) {
+	if o.Warn != nil {
+		o.Warn(p.Warning)
+	}
 }
 
 // Fit runs a search on all cores, and trains its winner on all of data.
@@ -61,7 +68,6 @@ func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Se
 	if err != nil {
 		return nil, err
 	}
-	defer e.journal.close()
 	if err := e.drive(ctx, s, options); err != nil {
 		return nil, err
 	}

@@ -2,13 +2,9 @@ package tune
 
 import (
 	"math"
-	"slices"
 
-	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/model"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
-	"gorgonia.org/tensor"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/task"
 )
 
 // A Result is what a trial achieved on the rows that it held out. Its numbers are always finite.
@@ -26,82 +22,34 @@ type Result struct {
 
 // An outcome is what a trial made of one fold.
 type outcome struct {
-	labels      []int
-	targets     *tensor.Dense
-	weights     []float64 // nil counts the rows alike
-	predictions []model.Prediction
-	failure     error
+	task.Task
+	predicted []float64 // a row after another
+	failure   error
 }
 
 // score pools the folds.
 func score(folds []*outcome, balanced bool) Result {
-	var (
-		predictions []model.Prediction
-		labels      []int
-		targets     []float64
-		weights     []float64
-	)
+	pooled := outcome{Task: folds[0].Select(nil)}
 	for _, o := range folds {
 		if o.failure != nil {
 			return Result{Failure: o.failure.Error()}
 		}
-		predictions, labels = append(predictions, o.predictions...), append(labels, o.labels...)
-		if weights = append(weights, o.weights...); o.weights == nil {
-			weights = append(weights, slices.Repeat([]float64{1}, len(o.predictions))...)
-		}
-		if o.targets != nil {
-			targets = append(targets, dense.Float64s(o.targets)...)
-		}
+		pooled.Task, pooled.predicted = pooled.Concat(o.Task), append(pooled.predicted, o.predicted...)
 	}
-	if targets == nil {
-		return scoreClasses(predictions, labels, weights, balanced)
+	t := pooled.Task
+	if balanced {
+		t = t.Weighted(t.Balanced())
 	}
-	squares, width := make([]float64, len(predictions)), len(targets)/len(predictions)
-	for i, p := range predictions {
-		squares[i] = math.Pow(floats.Distance(p.Values, targets[i*width:][:width], 2), 2) / float64(width)
-	}
-	rmse := math.Sqrt(stat.Mean(squares, weights))
-	if !(rmse < math.Inf(1)) {
+	r := Result{Error: metrics.Main(t).Of(metrics.Rows(t, pooled.predicted))}
+	if r.Score = r.Error; !(r.Error < math.Inf(1)) {
 		return Result{Failure: "its predictions overflow"}
 	}
-	return Result{Error: rmse, Score: rmse}
-}
-
-func scoreClasses(predictions []model.Prediction, labels []int, weights []float64, balanced bool) (r Result) {
-	classes := len(predictions[0].Values)
-	counts := make([]float64, classes)
-	for i, label := range labels {
-		counts[label] += weights[i]
-	}
-	for i, label := range labels {
-		if balanced && weights[i] > 0 {
-			weights[i] /= counts[label]
+	if t.Classes != nil {
+		// A penalty shrinks the scores without changing the decisions, so a trial is not held to its own confidence.
+		for at, probability := range pooled.predicted {
+			pooled.predicted[at] = math.Log(probability)
 		}
-		if predictions[i].Label != label {
-			r.Error += weights[i]
-		}
+		_, r.Score = metrics.Temperature(t, pooled.predicted, metrics.HalfBrier)
 	}
-	// A penalty shrinks the scores without changing the decisions, so a trial is not held to its own confidence.
-	r.Score = math.Inf(1)
-	logs, sharpened := make([][]float64, len(labels)), make([]float64, classes)
-	for i, p := range predictions {
-		top := p.Values[p.Label]
-		for _, value := range p.Values {
-			logs[i] = append(logs[i], math.Log(value/top))
-		}
-	}
-	for _, sharpness := range floats.LogSpan(make([]float64, 21), 1.0/4, 8) {
-		var brier float64
-		for i, label := range labels {
-			for class, value := range logs[i] {
-				sharpened[class] = math.Exp(sharpness * value)
-			}
-			floats.Scale(1/floats.Sum(sharpened), sharpened)
-			sharpened[label]--
-			brier += weights[i] * floats.Dot(sharpened, sharpened)
-		}
-		r.Score = min(r.Score, brier/2)
-	}
-	total := floats.Sum(weights)
-	return Result{Error: r.Error / total, Score: r.Score / total}
+	return r
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/layerwise"
 )
 
@@ -47,7 +48,7 @@ func NewSearch(p Problem, c Config) (*Search, error) {
 	if err := c.check(p); err != nil {
 		return nil, invalid(err)
 	}
-	s := &Search{space: newSpace(p, c), rng: rand.New(rand.NewPCG(c.Seed, 0)), seen: map[string]bool{}}
+	s := &Search{space: newSpace(p, c), rng: random.New(c.Seed, random.Sample), seen: map[string]bool{}}
 	if err := s.space.trial(s.space.origin()).check(p); err != nil {
 		return nil, invalid(err)
 	}

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/setting"
 )
 
 // ErrInvalid is the cause of an error when settings or data cannot work, so that trying again is pointless.
@@ -117,13 +117,13 @@ func (t Trial) key() string {
 func (t Trial) check(p Problem) error {
 	switch {
 	case t.Rows < 1 || t.Rows > p.Rows:
-		return errors.Errorf("Rows is %d, but must be from 1 to the data's %d", t.Rows, p.Rows)
+		return setting.Errorf("{Rows} is %d, but must be from 1 to the data's %d", t.Rows, p.Rows)
 	case t.Folds < 2 || t.Folds > t.Rows:
-		return errors.Errorf("Folds is %d, but must be from 2 to the number of rows, %d", t.Folds, t.Rows)
+		return setting.Errorf("{Folds} is %d, but must be from 2 to the number of rows, %d", t.Folds, t.Rows)
 	case t.Rows-(t.Rows+t.Folds-1)/t.Folds < 2:
 		return errors.Errorf("%d rows in %d folds leave too few to train on", t.Rows, t.Folds)
 	case t.Scored < 1 || t.Scored > t.Folds:
-		return errors.Errorf("Scored is %d, but must be from 1 to Folds, %d", t.Scored, t.Folds)
+		return setting.Errorf("{Scored} is %d, but must be from 1 to {Folds}, %d", t.Scored, t.Folds)
 	}
 	return t.checkNetwork(p)
 }
@@ -132,18 +132,20 @@ func (t Trial) checkNetwork(p Problem) error {
 	if t.Tabular {
 		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced,
 			Tabular: true}
+		if t.key() != plain.key() {
+			return setting.Errorf("a kernel MLP's setting does not apply to a {Tabular} trial")
+		}
 		return cmp.Or(
-			recipe.Unset("to a Tabular trial", map[string]bool{"a kernel MLP's setting": t.key() != plain.key()}),
-			recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
-			recipe.Unset("to images", map[string]bool{"Tabular": p.Images}),
+			setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
+			setting.Inapplicable("to images", map[setting.Name]bool{"Tabular": p.Images}),
 		)
 	}
 	err := cmp.Or(
-		oneOf("form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
-		oneOf("method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
-		recipe.Unset("to regression", map[string]bool{"Balanced": t.Balanced && p.Classes == 0}),
-		recipe.Unset("to features that are not standardised", map[string]bool{"Unskew": t.Unskew && !t.Standardize}),
-		recipe.Unset("to images", map[string]bool{"Standardize": t.Standardize && p.Images, "learning scales": t.Scales != nil && p.Images}),
+		oneOf("Form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
+		oneOf("Method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
+		setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
+		setting.Inapplicable("to features that are not standardised", map[setting.Name]bool{"Unskew": t.Unskew && !t.Standardize}),
+		setting.Inapplicable("to images", map[setting.Name]bool{"Standardize": t.Standardize && p.Images, "Scales": t.Scales != nil && p.Images}),
 	)
 	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge), string(layerwise.SRS)}
 	if p.Classes == 0 {
@@ -156,7 +158,7 @@ func (t Trial) checkNetwork(p Problem) error {
 		hidden, trainingErr := i < len(t.Hidden), l.check(outputLosses)
 		switch {
 		case hidden && t.Method == layerwise.Backprop:
-			trainingErr = recipe.Unset("to backpropagation", map[string]bool{"a hidden layer's own loss or training": l.Training != Training{}})
+			trainingErr = setting.Inapplicable("to a hidden layer under backpropagation", map[setting.Name]bool{"Training": l.Training != Training{}})
 		case hidden:
 			trainingErr = l.check(slices.Sorted(maps.Keys(hiddenLosses)))
 		}
@@ -172,7 +174,7 @@ func (l Layer) checkShape(mustBeRadial, hidden bool) error {
 	}
 	radial := slices.Contains(radialKernels(), l.Kernel)
 	return cmp.Or(
-		oneOf("kernel", l.Kernel, names...),
+		oneOf("Kernel", l.Kernel, names...),
 		positiveIf(radial, "Bandwidth", l.Bandwidth, "to the "+l.Kernel+" kernel"),
 		positiveIf(l.Kernel == polynomial, "Degree", l.Degree, "to the "+l.Kernel+" kernel"),
 		positiveIf(hidden, "Width", l.Width, "to an output layer"),
@@ -182,34 +184,34 @@ func (l Layer) checkShape(mustBeRadial, hidden bool) error {
 
 func (t Training) check(losses []string) error {
 	if !(t.Penalty >= 0) || math.IsInf(t.Penalty, 0) {
-		return errors.Errorf("Penalty is %v, but must be finite and not negative", t.Penalty)
+		return setting.Invalid("Penalty", t.Penalty, "be finite and not negative")
 	}
 	return cmp.Or(
-		oneOf("loss", t.Loss, losses...), oneOf("solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
+		oneOf("Loss", t.Loss, losses...), oneOf("Solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
 		positive("Rate", t.Rate), positive("Epochs", t.Epochs), positive("BatchSize", t.BatchSize),
 	)
 }
 
-func oneOf[Name ~string](setting string, name Name, known ...Name) error {
+func oneOf[Name ~string](field setting.Name, name Name, known ...Name) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
-	return errors.Errorf("the %s is %q, but must be one of %q", setting, name, known)
+	return setting.Errorf("%s is %q, but must be one of %q", field, name, known)
 }
 
-func positive[Number int | float64](setting string, value Number) error {
+func positive[Number int | float64](field setting.Name, value Number) error {
 	if value > 0 && !math.IsInf(float64(value), 0) {
 		return nil
 	}
-	return errors.Errorf("%s is %v, but must be positive and finite", setting, value)
+	return setting.Invalid(field, value, "be positive and finite")
 }
 
 // positiveIf insists on a setting where it applies, and otherwise refuses it for the given reason.
-func positiveIf[Number int | float64](applies bool, setting string, value Number, reason string) error {
+func positiveIf[Number int | float64](applies bool, field setting.Name, value Number, reason string) error {
 	if applies {
-		return positive(setting, value)
+		return positive(field, value)
 	}
-	return recipe.Unset(reason, map[string]bool{setting: value != 0})
+	return setting.Inapplicable(reason, map[setting.Name]bool{field: value != 0})
 }
 
 // invalid makes ErrInvalid the cause of an error.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -22,14 +23,15 @@ func addFormatFlags(flags *pflag.FlagSet, o *dataset.Options) {
 	flags.StringSliceVar(&o.Numeric, "numeric", nil, "`COLUMNS` whose codes, such as 042, are numbers")
 	flags.StringSliceVar(&o.Missing, "missing", nil, "`MARKS` for a missing value, such as -999")
 	flags.StringVar(&o.LabelFile, "label-file", "", "a `FILE` that holds DATA's labels")
-	flags.StringVar(&o.Header, "header", "", "yes or no: whether the first row names the columns")
+	flags.StringVar((*string)(&o.Header), "header", "", "yes or no: whether the first row names the columns")
 	flags.StringVar(&o.Separator, "separator", "", "a character, tab or space")
-	flags.StringVar(&o.Decimal, "decimal", "", "the decimal mark: . or ,")
+	flags.StringVar((*string)(&o.Decimal), "decimal", "", "the decimal mark: . or ,")
 	flags.IntVar(&o.Skip, "skip", 0, "`N` lines to pass over")
 	flags.StringVar(&o.Encoding, "encoding", "", "of text that is not Unicode, such as windows-1252")
 	flags.Var((*sizeFlag)(&o.Size), "size",
 		"resize training's pictures to `PIXELS`, such as 48 or 96x64 (default: 64, or less for small pictures)")
-	o.DropUnused, o.Bytes = true, true
+	o.Bytes = true
+	o.Memory = math.MaxInt64 // a command with no --memory could not raise it; read sets it for the others
 }
 
 type reader func(path string, o dataset.Options) (*dataset.Set, dataset.Summary, error)
@@ -49,7 +51,7 @@ func (r reader) read(cmd *cobra.Command, path string, o dataset.Options) (*datas
 
 func printSummary(cmd *cobra.Command, summary dataset.Summary) {
 	cmd.PrintErrln(summary)
-	for _, warning := range summary.Warnings {
+	for _, warning := range summary.RewordWarnings(flagOf(cmd)) {
 		cmd.PrintErrln("warning:", warning)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -45,8 +46,8 @@ func TestErrorsNameFlagsAndNotGo(t *testing.T) {
 		"--batch 1":                         "so --batch must be at least 2",
 		"--depth 0 --width 4":               "--width does not apply",
 		"--depth 0 --hidden-loss srs1":      "--hidden-loss does not apply",
-		"--depth auto --holdout 0":          "--depth auto needs validation data, but --holdout is 0",
-		"--holdout 89":                      "less --holdout 89 leave",
+		"--depth auto --holdout 0":          "--depth auto needs validation data, but --holdout asks for none",
+		"--holdout 89":                      "--holdout is 89, which of 90 rows leaves too few",
 		"--raw --unskew":                    "--unskew does not apply to --raw",
 		"--model mlp --dropout 1.5":         "--dropout is 1.5",
 		"--kernel polynomial --degree 9999": "--degree is 9999",
@@ -61,19 +62,11 @@ func TestErrorsNameFlagsAndNotGo(t *testing.T) {
 	}
 }
 
-func TestRewordingKnowsNewFlagsAndSparesTheUsersNames(t *testing.T) {
-	cmd := tuneCommand()
-	cmd.Flags().Int("brand-new", 0, "")
-	testkit.Must(t, cmd.ParseFlags([]string{"My Width table.CSV"}))
-	if got := inFlagTerms(cmd, "kmlp: *nodes.MaxPool: BrandNew is 0"); got != "--brand-new is 0" {
-		t.Errorf("got %q", got)
-	}
-	for _, message := range []string{
-		`My Width table.CSV:3: column "Rate" holds "a \"Depth\" b"`,
-		"open Model/Test.csv", "the Temporal server has no TLS",
-	} {
-		if got := inFlagTerms(cmd, message); got != message {
-			t.Errorf("%q became %q", message, got)
+func TestEverySettingsFlagExists(t *testing.T) {
+	for name := range settingFlags {
+		hasIt := func(cmd *cobra.Command) bool { return strings.HasPrefix(flagOf(cmd)(name), "--") }
+		if !slices.ContainsFunc([]*cobra.Command{trainCommand(), tuneCommand(), predictCommand(), workerCommand()}, hasIt) {
+			t.Errorf("no command has the flag of %s", name)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 )
 
@@ -31,7 +32,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetHelpFunc(printHelp)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "mercer:", inFlagTerms(cmd, err.Error()))
+		_, _ = fmt.Fprintln(stderr, "mercer:", setting.Reword(err, flagOf(cmd)))
 	}
 	return exitStatus(err)
 }

@@ -27,7 +27,17 @@ func command(t *testing.T, args ...string) (string, error) {
 	return stdout.String(), nil
 }
 
-func jsonResults(t *testing.T, args ...string) (r results) {
+// resultsJSON is what --json prints.
+type resultsJSON struct {
+	results
+	TestError     *float64 `json:"test_error"`
+	TestLogLoss   *float64 `json:"test_log_loss"`
+	TestRMSE      *float64 `json:"test_rmse"`
+	TestRows      int      `json:"test_rows"`
+	BaselineError *float64 `json:"baseline_error"`
+}
+
+func jsonResults(t *testing.T, args ...string) (r resultsJSON) {
 	t.Helper()
 	out, err := command(t, append(args, "--json")...)
 	testkit.Must(t, err)

@@ -65,3 +65,15 @@ func TestTrainOnPicturesAndPredictByName(t *testing.T) {
 	_, err = command(t, "train", folder, "--size", "big")
 	testkit.Fails(t, err, "such as 96x64")
 }
+
+func TestMessagesAboutDataNameFlags(t *testing.T) {
+	folder := shadesFolder(t)
+	_, err := command(t, "train", folder, "--label-file", "labels.csv")
+	testkit.Fails(t, err, "--label-file does not apply to pictures")
+	_, err = command(t, "train", folder, "--size", "500", "--memory", "0.01")
+	testkit.Fails(t, err, "needs --memory 0.03 GiB or more; a --size below 500x500")
+
+	if said := flagOf(exportCommand())("LabelFile"); said != "label file" {
+		t.Errorf("a command without the flag says %q", said)
+	}
+}

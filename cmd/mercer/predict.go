@@ -137,12 +137,12 @@ func evalCommand() *cobra.Command {
 			if chunk.Set.Labels == nil && chunk.Set.Targets == nil || totalWeight(chunk.Set) == 0 {
 				return nil
 			}
-			return total.score(cmd.Context(), m, chunk.Set)
+			return total.test.add(cmd.Context(), m, chunk.Set)
 		})
 		if err != nil {
 			return err
 		}
-		if total.TestRows == 0 {
+		if total.test.rows == 0 {
 			return errNoLabels(dataName(path))
 		}
 		return total.print(cmd.OutOrStdout(), asJSON)

@@ -86,13 +86,13 @@ func TestEvalPoolsChunksAndSkipsRowsWithNoLabel(t *testing.T) {
 	for label, ignore := range map[string]string{"ring": "id,radius", "radius": "id,ring"} {
 		// The second part is all wrong, so that the chunks score differently.
 		good, bad := "1,outer,2.5,0,2.5\n", "2,-1,0.5,0,9\n"
-		score := func(rows string) results {
+		score := func(rows string) resultsJSON {
 			return jsonResults(t, "eval", saved, tempFile(t, "id,ring,x,y,radius\n"+rows))
 		}
 		jsonResults(t, "train", ringsFile(t, 1), "--label", label, "--ignore", ignore, "--out", saved)
 		small := score(good + good + good + bad)
 		large := score(strings.Repeat(good, 7500) + strings.Repeat("3,,1,1,\n", 9000) + strings.Repeat(bad, 2500))
-		figure := func(r results) []float64 {
+		figure := func(r resultsJSON) []float64 {
 			if r.TestError != nil {
 				return []float64{*r.TestError}
 			}
@@ -112,5 +112,5 @@ func TestATableThatOutgrowsMemoryIsRefusedWithItsSize(t *testing.T) {
 		fmt.Fprintf(&text, "t%d,%d\n", i%5000, i%2)
 	}
 	_, err := command(t, "train", tempFile(t, text.String()), "--memory", "0.25")
-	testkit.Fails(t, err, `needs --memory 0.56 or more; column "town"`)
+	testkit.Fails(t, err, `needs --memory 0.56 GiB or more; column "town"`)
 }

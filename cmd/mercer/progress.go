@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/pkg/errors"
 	"github.com/schollz/progressbar/v3"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
@@ -37,7 +40,7 @@ func (p *progress) update(now layerwise.Progress) {
 	case p.cmd == nil:
 	case now.Warning != "":
 		p.erase()
-		p.cmd.PrintErrf("warning: %s: %s\n", now.Stage, inFlagTerms(p.cmd, now.Warning))
+		p.cmd.PrintErrf("warning: %s: %s\n", now.Stage, setting.Reword(cmp.Or(now.Cause, errors.New(now.Warning)), flagOf(p.cmd)))
 	default:
 		p.draw(now)
 	}

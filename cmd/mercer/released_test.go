@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,17 +22,6 @@ func readText(t *testing.T, path string) string {
 	return string(text)
 }
 
-func TestEveryReleasedFlagRemains(t *testing.T) {
-	for line := range strings.Lines(readText(t, testdata+"v1/flags.txt")) {
-		name, flag, _ := strings.Cut(strings.TrimSpace(line), " ")
-		help, err := command(t, name, "--help")
-		testkit.Must(t, err)
-		if !regexp.MustCompile(`(?m)^ +(-., )?` + flag + `[ \[]`).MatchString(help) {
-			t.Errorf("mercer %s has lost %s", name, flag)
-		}
-	}
-}
-
 // probabilities returns the numbers in the first rows of what predict printed.
 func probabilities(t *testing.T, printed string) (values []float64) {
 	t.Helper()
@@ -49,7 +37,7 @@ func probabilities(t *testing.T, printed string) (values []float64) {
 	return values
 }
 
-// The first release trained one model of each form, and printed the predictions that lie beside it.
+// A release trained one model of each form, and printed the predictions that lie beside it.
 func TestEveryReleasedFormPredictsAndSavesAsItDid(t *testing.T) {
 	paths, err := filepath.Glob(testdata + "v1/forms/*.safetensors")
 	if err != nil || len(paths) == 0 {

@@ -1,28 +1,27 @@
 package main
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 )
 
 // results are what train and eval print.
 type results struct {
-	testScores
-	TrainSeconds float64       `json:"train_seconds,omitempty"`
-	Interrupted  bool          `json:"interrupted,omitempty"`
-	Centers      int           `json:"centers,omitempty"`
-	Stages       []stageResult `json:"stages,omitempty"`
-	Ranking      ranking       `json:"ranking,omitzero"`
+	TrainSeconds float64            `json:"train_seconds,omitempty"`
+	Interrupted  bool               `json:"interrupted,omitempty"`
+	Centers      int                `json:"centers,omitempty"`
+	Stages       []stageResult      `json:"stages,omitempty"`
+	Ranking      ranking            `json:"ranking,omitzero"`
+	Recall       map[string]float64 `json:"recall,omitempty"`
 
-	tally tally // of the test rows
+	test scores
 }
 
 type stageResult struct {
@@ -56,25 +55,6 @@ func (r *results) describe(m *model.Model) {
 	}
 }
 
-// score does nothing without test data.
-func (r *results) score(ctx context.Context, m *model.Model, test *dataset.Set) error {
-	if test == nil {
-		return nil
-	}
-	predictions, err := m.Predict(ctx, test.X)
-	if err != nil {
-		return err
-	}
-	r.pool(tallyOf(predictions, m.Classes(), test))
-	return nil
-}
-
-// pool makes the test figures those of r's rows and part's together.
-func (r *results) pool(part tally) {
-	r.tally.add(part)
-	r.testScores = r.tally.scores()
-}
-
 func figure(alignment, fraction, rmse *float64) string {
 	switch {
 	case alignment != nil:
@@ -87,7 +67,7 @@ func figure(alignment, fraction, rmse *float64) string {
 
 func (r *results) print(w io.Writer, asJSON bool) error {
 	if asJSON {
-		return errors.WithStack(json.NewEncoder(w).Encode(r))
+		return r.printJSON(w)
 	}
 	var text strings.Builder
 	for _, s := range r.Stages {
@@ -102,7 +82,19 @@ func (r *results) print(w io.Writer, asJSON bool) error {
 	} else if r.Stages != nil {
 		fmt.Fprintf(&text, "trained in %.1f s\n", r.TrainSeconds)
 	}
-	text.WriteString(r.text())
+	text.WriteString(r.test.text())
 	_, err := io.WriteString(w, text.String())
 	return errors.WithStack(err)
+}
+
+// printJSON prints one object, which has a field for each test score beside the others.
+func (r *results) printJSON(w io.Writer) error {
+	r.Recall = r.test.baseline.Recall()
+	fields := map[string]json.RawMessage{}
+	own, ownErr := json.Marshal(r)
+	test, testErr := json.Marshal(r.test.fields())
+	if err := cmp.Or(ownErr, testErr, json.Unmarshal(test, &fields), json.Unmarshal(own, &fields)); err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithStack(json.NewEncoder(w).Encode(fields))
 }

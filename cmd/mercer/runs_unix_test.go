@@ -123,7 +123,7 @@ func TestAFailedSaveLosesNeitherScoresNorModel(t *testing.T) {
 	printed, notes, err := trainWith(t, atStep(1, unplug),
 		"--out", filepath.Join(folder, "model"), "--test", ringsFile(t, 2), "--json")
 	testkit.Fails(t, err, "saving")
-	var r results
+	var r resultsJSON
 	testkit.Must(t, json.Unmarshal([]byte(printed), &r))
 	rescued, _ := filepath.Glob(filepath.Join(spare, "mercer-*"))
 	if len(rescued) != 1 || !strings.Contains(notes, rescued[0]) {

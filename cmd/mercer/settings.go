@@ -16,6 +16,7 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/skn"
 	"github.com/mercer/mercer/tabular"
@@ -73,11 +74,11 @@ func (s *settings) addFlags(all *pflag.FlagSet) {
 
 // refuse returns an error if any of these flags was given.
 func (s *settings) refuse(reason string, names ...string) error {
-	given := map[string]bool{}
+	given := map[setting.Name]bool{}
 	for _, name := range names {
-		given["--"+name] = s.flags.Changed(name)
+		given[setting.Name("--"+name)] = s.flags.Changed(name)
 	}
-	return recipe.Unset(reason, given)
+	return setting.Inapplicable(reason, given)
 }
 
 // check refuses zeros, which the library would take for its defaults.

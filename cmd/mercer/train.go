@@ -127,8 +127,10 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	r.describe(m)
 	saveErr := j.save(cmd, m, r.Interrupted)
 	signals.release() // the model is safe, so a signal may end the program
-	if err := r.score(cmd.Context(), m, test); err != nil {
-		return cmp.Or(saveErr, err)
+	if test != nil {
+		if err := r.test.add(cmd.Context(), m, test); err != nil {
+			return cmp.Or(saveErr, err)
+		}
 	}
 	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), j.json), stopped)
 }

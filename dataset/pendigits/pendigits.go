@@ -2,21 +2,14 @@ package pendigits
 
 import (
 	"bytes"
-	"compress/gzip"
 	_ "embed"
-	"encoding/csv"
-	"strconv"
 
 	"github.com/pkg/errors"
-	"gorgonia.org/tensor"
-
 	"github.com/mercer/mercer/dataset"
 )
 
 // Credit names the data's creators and licence. Show it wherever the data is used.
 const Credit = "Pen-Based Recognition of Handwritten Digits, by Ethem Alpaydin and Fevzi Alimoglu (UCI Machine Learning Repository, CC BY 4.0)"
-
-const features = 16
 
 var (
 	//go:embed train.csv.gz
@@ -39,32 +32,9 @@ func Load() (train, test *dataset.Set, err error) {
 }
 
 func decode(file []byte) (*dataset.Set, error) {
-	unpacked, err := gzip.NewReader(bytes.NewReader(file))
-	if err != nil {
-		return nil, err
+	set, _, err := dataset.Decode("pendigits", bytes.NewReader(file), dataset.Options{Task: dataset.Classify})
+	if err == nil {
+		set.Schema = dataset.NumericSchema(set.Schema.RowShape, set.Classes, 0)
 	}
-	records, err := csv.NewReader(unpacked).ReadAll()
-	if err != nil {
-		return nil, err
-	}
-	rows := records[1:] // below the header
-	set := &dataset.Set{}
-	x := make([]float32, 0, len(rows)*features)
-	for _, row := range rows {
-		for column, cell := range row {
-			value, err := strconv.Atoi(cell)
-			if err != nil {
-				return nil, err
-			}
-			if column < features {
-				x = append(x, float32(value))
-			} else {
-				set.Labels = append(set.Labels, value)
-			}
-		}
-	}
-	set.X = tensor.New(tensor.WithShape(len(rows), features), tensor.WithBacking(x))
-	set.Classes = set.ClassNames()
-	set.Schema = dataset.NumericSchema([]int{features}, set.Classes, 0)
-	return set, nil
+	return set, err
 }

@@ -1,7 +1,17 @@
-// Package holdout says which rows of the training data are set aside to validate on.
+// Package holdout decides which rows train a model, and which validate it.
 package holdout
 
-import "github.com/mercer/mercer/dataset"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/setting"
+)
 
 // A Rule is those of layerwise.Options that decide it.
 type Rule struct {
@@ -21,14 +31,70 @@ func (r Rule) TrainingRows(rows int) int {
 	return rows - r.Holdout
 }
 
-// Split returns the rows of data that are trained on, and those that are held out.
-func (r Rule) Split(data *dataset.Set) (training, validation []int) {
+// Rows returns the rows of data that are trained on, and those that are held out, each ascending.
+func (r Rule) Rows(data *dataset.Set) (training, validation []int) {
 	if held := data.Len() - r.TrainingRows(data.Len()); held > 0 {
 		return data.Holdout(held, r.Seed)
 	}
-	training = make([]int, data.Len())
-	for row := range training {
-		training[row] = row
+	return dense.Indices(data.Len()), nil
+}
+
+// A Split is the rows of one fit. They are numbered through the training data, and then through any validation data.
+type Split struct {
+	// Task has weights with a mean of 1.
+	task.Task
+	// Training and Validation are in random order, so their first rows serve as a sample. Neither has a row of
+	// weight 0, which must not become a centre or set a scale.
+	Training, Validation []int
+}
+
+// Split checks the training data and the rule, and applies it.
+func (r Rule) Split(data *dataset.Set) (Split, error) {
+	t, err := task.Of(data)
+	switch err = cmp.Or(err, data.Validate()); {
+	case err != nil:
+		return Split{}, err
+	case r.Validation != nil && r.Holdout != 0:
+		return Split{}, setting.Errorf("{Holdout} does not apply when {Validation} is given")
+	case r.TrainingRows(data.Len()) < 2:
+		return Split{}, setting.Errorf("{Holdout} is %d, which of %d rows leaves too few to train on", max(0, r.Holdout), data.Len())
 	}
-	return training, nil
+	s := Split{Task: t.Normalized()}
+	if r.Validation != nil {
+		validation, err := r.validationTask(data, t)
+		if err != nil {
+			return s, errors.Wrap(err, "the validation data")
+		}
+		s.Task = s.Concat(validation.Normalized())
+	}
+	s.Training, s.Validation = r.Rows(data)
+	s.Validation = append(s.Validation, dense.Indices(s.Len())[data.Len():]...)
+	rng := random.New(r.Seed, random.Order)
+	for _, rows := range []*[]int{&s.Training, &s.Validation} {
+		*rows = slices.DeleteFunc(*rows, func(row int) bool { return s.Weights[row] == 0 })
+		random.Shuffle(*rows, rng)
+	}
+	if len(s.Training) < 2 {
+		return s, errors.New("fewer than two training rows have a weight above 0")
+	}
+	return s, nil
+}
+
+func (r Rule) validationTask(data *dataset.Set, training task.Task) (task.Task, error) {
+	if v := r.Validation; v.Len() > 0 && !slices.Equal(dense.RowShape(v.X), dense.RowShape(data.X)) {
+		return task.Task{}, errors.Errorf("its rows have shape %v, but the training data's have %v", v.X.Shape()[1:], data.X.Shape()[1:])
+	}
+	t, err := task.For(r.Validation, training.Classes, training.Outputs)
+	return t, cmp.Or(err, t.CheckKnown())
+}
+
+// Fold deals data into k folds for cross-validation, and returns the rows outside one of them and those inside.
+func Fold(data *dataset.Set, k, fold int, seed uint64) (training, heldOut *dataset.Set, err error) {
+	folds, err := data.Folds(k, seed)
+	if err != nil {
+		return nil, nil, err
+	}
+	heldOut = data.Select(folds[fold])
+	training = data.Select(slices.Concat(slices.Delete(folds, fold, fold+1)...))
+	return training, heldOut, errors.Wrapf(training.Validate(), "without the rows of fold %d", fold+1)
 }

@@ -27,6 +27,9 @@ func NewMissing(marks []string) Missing {
 	return m
 }
 
+// NoMarks takes only an empty cell for missing text.
+var NoMarks = NewMissing([]string{""})
+
 // UsualMarks stand for missing text, unless the user named others.
 // They are strict about spelling, because "None", "Na" and "-" are often categories.
 var UsualMarks = []string{"?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`}

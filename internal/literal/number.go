@@ -1,4 +1,4 @@
-// Package literal reads one cell of text as a number, a time or a missing value.
+// Package literal reads one cell of text as a number, a time, a missing value or a name.
 package literal
 
 import (
@@ -9,17 +9,22 @@ import (
 )
 
 // Mark is a decimal mark.
-type Mark byte
+type Mark string
 
 // The marks.
 const (
-	UnknownMark Mark = 0
-	Point       Mark = '.'
-	Comma       Mark = ','
+	UnknownMark Mark = ""
+	Point       Mark = "."
+	Comma       Mark = ","
 )
 
 // Other returns the comma for the point, and the point for the comma.
-func (m Mark) Other() Mark { return Point + Comma - m }
+func (m Mark) Other() Mark {
+	if m == Point {
+		return Comma
+	}
+	return Point
+}
 
 // Number is a cell read with each decimal mark, and NaN where that makes it no number.
 type Number struct {
@@ -79,6 +84,9 @@ func LeadingDigits(text string) int {
 	return n
 }
 
+// IsDigits reports whether text is one or more digits.
+func IsDigits(text string) bool { return text != "" && LeadingDigits(text) == len(text) }
+
 func parseUnsigned(text string, mark Mark) float64 {
 	if strings.EqualFold(text, "inf") || strings.EqualFold(text, "infinity") {
 		return math.Inf(1)
@@ -86,7 +94,7 @@ func parseUnsigned(text string, mark Mark) float64 {
 	text = ungroup(text, mark)
 	digits := LeadingDigits(text)
 	rest := text[digits:]
-	if rest != "" && rest[0] == byte(mark) {
+	if rest != "" && rest[0] == mark[0] {
 		decimals := LeadingDigits(rest[1:])
 		if mark == Comma {
 			if decimals == 0 { // NumPy writes "1.", but "1," is a number and a separator
@@ -113,7 +121,7 @@ func ungroup(text string, mark Mark) string {
 		return text
 	}
 	group, size := utf8.DecodeRuneInString(text[lead:])
-	if group == rune(mark) || !strings.ContainsRune(".,'’ \u00a0\u202f\u2009", group) {
+	if group == rune(mark[0]) || !strings.ContainsRune(".,'’ \u00a0\u202f\u2009", group) {
 		return text
 	}
 	separator, rest, last := text[lead:lead+size], text[lead:], 0
@@ -155,6 +163,4 @@ func (v *Votes) Winner() Mark {
 }
 
 // IsPadded reports a whole number with a leading zero, such as 042.
-func IsPadded(text string) bool {
-	return len(text) > 1 && text[0] == '0' && LeadingDigits(text) == len(text)
-}
+func IsPadded(text string) bool { return len(text) > 1 && text[0] == '0' && IsDigits(text) }

@@ -12,13 +12,12 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 )
 
 const (
 	// DefaultBudget is what a budget of 0 stands for.
 	DefaultBudget = 3584 << 20
-	// unstatedLimit is the most that a run may need under a budget of 0. A program that states none may still have large data.
-	unstatedLimit = 64 << 30
 	// Program is what a process holds before it has any data.
 	Program = 48 << 20
 	// CacheShare is the part of any budget that is kept for caches. The smallest of them save the most time.
@@ -26,6 +25,14 @@ const (
 	// Small is the size of run that any budget admits: with so little at stake, a tiny one only turns the caches off.
 	Small = Program + 96<<20
 )
+
+// Budget returns the bytes that a Memory setting stands for.
+func Budget(bytes int64) (int64, error) {
+	if bytes < 0 {
+		return 0, setting.Invalid("Memory", bytes, "be positive")
+	}
+	return cmp.Or(bytes, DefaultBudget), nil
+}
 
 // A Run is the training of some layers at once, on some rows.
 type Run struct {
@@ -54,8 +61,9 @@ func On(data *dataset.Set, layers ...nodes.Layer) Run {
 
 // A share is one use of memory, and how to lessen it.
 type share struct {
-	bytes       float64
-	use, remedy string
+	bytes  float64
+	use    string
+	remedy error
 }
 
 // shares returns the uses of memory at its peak, which comes in preparing the features or else in training.
@@ -68,24 +76,24 @@ func (r Run) shares() []share {
 		learntCopies = 16
 		// A layer's outputs have workspaces and, unless it is frozen, gradients.
 		batchCopies, frozenCopies = 7, 3
-		// Layers are started and judged on chunks of rows.
+		// Layers are started and validated on chunks of rows.
 		chunkValues, leastChunk, chunkCopies = 4 << 20, 256, 4
 		// Features are standardised on a survey of the rows, with one more row for each feature that is rare.
 		surveyValues, surveyCopies = 16 << 20, 5
 	)
 	size, rows, t := float64(r.ValueSize), float64(r.Rows), r.tally()
 	chunk := min(rows*t.widest, max(chunkValues, leastChunk*t.widest))
-	data := share{r.Held + rowBytes*rows, "the data", "use fewer rows or features"}
+	data := share{r.Held + rowBytes*rows, "the data", errors.New("use fewer rows or features")}
 	training := []share{
 		data,
-		{fixedCopies * size * t.fixed, "centres or random features", "lower Centers, or use fewer features"},
-		{learntCopies * size * t.learnt, "weights", "make the layers narrower"},
-		{size * (batchCopies*t.perRow + frozenCopies*t.perFrozenRow) * min(float64(r.Batch), rows), "a batch's outputs", "lower BatchSize"},
-		{chunkCopies * size * chunk, "the layers' outputs", "make the layers narrower"},
+		{fixedCopies * size * t.fixed, "centres or random features", setting.Errorf("lower {Centers}, or use fewer features")},
+		{learntCopies * size * t.learnt, "weights", errors.New("make the layers narrower")},
+		{size * (batchCopies*t.perRow + frozenCopies*t.perFrozenRow) * min(float64(r.Batch), rows), "a batch's outputs", setting.Errorf("lower {BatchSize}")},
+		{chunkCopies * size * chunk, "the layers' outputs", errors.New("make the layers narrower")},
 	}
 	features := float64(dense.Size(r.RowShape))
 	survey := min(rows*features, surveyValues+features*features)
-	preparing := []share{data, {surveyCopies * size * survey, "standardising the features", "use fewer of them"}}
+	preparing := []share{data, {surveyCopies * size * survey, "standardising the features", errors.New("use fewer of them")}}
 	if t.standardizes && total(preparing) > total(training) {
 		return preparing
 	}
@@ -104,9 +112,10 @@ func (r Run) Need() float64 { return Program + total(r.shares()) }
 
 // Check returns a *[Shortfall] if the budget, in bytes, is too small for the run.
 func (r Run) Check(budget int64) error {
-	need, have := r.Need(), float64(cmp.Or(budget, unstatedLimit))
-	if need <= Small || need <= have*(1-CacheShare) {
-		return nil
+	budget, err := Budget(budget)
+	need, have := r.Need(), float64(budget)
+	if err != nil || need <= Small || need <= have*(1-CacheShare) {
+		return err
 	}
 	short := &Shortfall{Need: need / (1 - CacheShare), Budget: have}
 	for _, s := range r.shares() {
@@ -123,9 +132,12 @@ type Shortfall struct {
 	largest      share
 }
 
-func (s *Shortfall) Error() string {
-	const format = "training needs Memory %s or more, not %.3g GiB; the largest part is for %s, so you may instead %s"
-	return fmt.Sprintf(format, GiB(s.Need), s.Budget/(1<<30), s.largest.use, s.largest.remedy)
+func (s *Shortfall) Error() string { return s.Unwrap().Error() }
+
+// Unwrap returns it as an error about a setting.
+func (s *Shortfall) Unwrap() error {
+	return setting.Errorf("training needs {Memory} %s or more, not %.3g GiB; the largest part is for %s, so you may instead %v",
+		GiB(s.Need), s.Budget/(1<<30), s.largest.use, s.largest.remedy)
 }
 
 // GiB spells a number of bytes, rounded up.

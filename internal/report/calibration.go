@@ -47,7 +47,7 @@ func reliability(data *scored) (promises []promise, gap float64) {
 	floats.ArgsortStable(confidences, order)
 	right := make([]float64, len(order))
 	for i, row := range order {
-		if data.answers[row] == data.classes[data.Labels[row]] {
+		if data.answers[row] == data.class(row) {
 			right[i] = 1
 		}
 	}

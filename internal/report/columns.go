@@ -160,7 +160,7 @@ func (c columnEffect) lineChart(outputs []output, axis string, scale dataset.Ran
 	}
 	return chart{title: c.Name, draw: func(p *plot.Plot) error {
 		p.Y.Label.Text, p.Y.Min, p.Y.Max = axis, scale.Low, scale.High
-		if c.Kind == "time" {
+		if c.Kind == dataset.KindTime {
 			p.X.Tick.Marker = plot.TickerFunc(timeTicks)
 		}
 		addGrid(p)

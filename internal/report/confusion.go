@@ -18,8 +18,6 @@ type confusion struct {
 	Rows     []confusionRow
 	Omitted  int // classes, which share a last column
 	Mistakes []mistake
-
-	errorRate float64
 }
 
 type confusionRow struct {
@@ -43,25 +41,22 @@ func newConfusion(data *scored) *confusion {
 	c := &confusion{}
 	counts, totals, involved := map[[2]string]int{}, map[string]int{}, map[string]int{}
 	for i, answer := range data.answers {
-		actual := data.classes[data.Labels[i]]
+		actual := data.class(i)
 		counts[[2]string{actual, answer}]++
 		totals[actual]++
 	}
-	wrong := 0
 	for pair, count := range counts {
 		if pair[0] != pair[1] {
 			c.Mistakes = append(c.Mistakes, mistake{pair[0], pair[1], count})
 			involved[pair[0]] += count
 			involved[pair[1]] += count
-			wrong += count
 		}
 	}
-	c.errorRate = float64(wrong) / float64(len(data.answers))
 	slices.SortFunc(c.Mistakes, func(a, b mistake) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Actual, b.Actual), cmp.Compare(a.Predicted, b.Predicted))
 	})
 	c.Mistakes = c.Mistakes[:min(len(c.Mistakes), maxShownMistakes)]
-	c.chooseClasses(data.classes, totals, involved)
+	c.chooseClasses(data.task.Classes, totals, involved)
 	for _, actual := range c.Classes {
 		if totals[actual] > 0 {
 			c.Rows = append(c.Rows, c.row(actual, counts, totals[actual]))
@@ -70,7 +65,7 @@ func newConfusion(data *scored) *confusion {
 	return c
 }
 
-// chooseClasses keeps the data's order, and puts last the classes that only the model names.
+// chooseClasses keeps the model's order, and puts last the classes that only the model names.
 func (c *confusion) chooseClasses(classes []string, totals, involved map[string]int) {
 	answeredOnly := maps.Clone(involved)
 	for _, class := range classes {

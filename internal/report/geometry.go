@@ -2,12 +2,12 @@ package report
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -80,12 +80,6 @@ func (g geometry) gram(k kernel.Kernel) *mat.Dense {
 	return gram
 }
 
-// alignment returns ⟨a, b⟩ / (‖a‖ ‖b‖).
-func alignment(a, b *mat.Dense) float64 {
-	x, y := a.RawMatrix().Data, b.RawMatrix().Data
-	return floats.Dot(x, y) / math.Sqrt(floats.Dot(x, x)*floats.Dot(y, y))
-}
-
 // A component is the rows' coordinates along a principal axis, and that axis's share of the variance.
 type component struct {
 	scores []float64
@@ -95,7 +89,7 @@ type component struct {
 // principalComponents returns the first two of some centred rows.
 func principalComponents(x *mat.Dense) (components [2]component) {
 	const iterations = 20
-	directions, squares := linalg.Principal(view(x), len(components), iterations, rand.New(rand.NewPCG(0, 0)))
+	directions, squares := linalg.Principal(view(x), len(components), iterations, random.Fixed())
 	scores, total := compute.Product(directions.N(), view(x).T()), math.Pow(mat.Norm(x, 2), 2)
 	for c := range components {
 		components[c].scores = make([]float64, scores.Cols)

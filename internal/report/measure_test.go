@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -46,7 +47,7 @@ func TestGramAndAlignment(t *testing.T) {
 	gram, far := g.gram(kernel.Gaussian{Sigma: 2}), math.Exp(-0.5)
 	testkit.Near(t, "gram", gram.RawMatrix().Data, []float64{1, 1, far, 1, 1, far, far, far, 1}, 1e-12)
 	ideal := mat.NewDense(3, 3, []float64{1, 1, 0, 1, 1, 0, 0, 0, 1})
-	testkit.Near(t, "alignment and median", []float64{alignment(gram, ideal), g.medianDistance()}, []float64{math.Sqrt(5 / (5 + 4*far*far)), 2}, 1e-12)
+	testkit.Near(t, "alignment and median", []float64{metrics.Alignment(gram.RawMatrix().Data, ideal.RawMatrix().Data), g.medianDistance()}, []float64{math.Sqrt(5 / (5 + 4*far*far)), 2}, 1e-12)
 }
 
 func TestLeaveOneOutMatchesRefitting(t *testing.T) {

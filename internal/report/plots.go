@@ -6,11 +6,11 @@ import (
 	"image"
 	"image/color"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/random"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -170,7 +170,7 @@ func addIdeal(p *plot.Plot, slope float64) {
 
 // drawPoints goes in random order, or the last class would cover the others.
 func drawPoints(p *plot.Plot, x, y []float64, colours []color.NRGBA) error {
-	order, sorted := rand.New(rand.NewPCG(0, 0)).Perm(len(x)), pairs(x, y)
+	order, sorted := random.Fixed().Perm(len(x)), pairs(x, y)
 	shuffled := make(plotter.XYs, len(order))
 	for i, row := range order {
 		shuffled[i] = sorted[row]

@@ -6,6 +6,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/linalg"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"
@@ -40,7 +41,7 @@ func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, 
 		f.kernel = kernel.Gaussian{Sigma: median / 2}
 	}
 	f.gram = g.gram(f.kernel)
-	f.alignment = alignment(f.gram, s.ideal())
+	f.alignment = metrics.Alignment(f.gram.RawMatrix().Data, s.ideal().RawMatrix().Data)
 	var err error
 	if f.components = principalComponents(x); l.end < len(m.Spec().Layers) {
 		f.losses, err = probe(ctx, g, median, s)

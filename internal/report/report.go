@@ -100,14 +100,14 @@ func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names
 func (p *page) addMistakes(m *model.Model, data *scored) (overall float64, err error) {
 	if m.Classes() != nil {
 		p.Confusion = newConfusion(data)
-		p.Score = "error " + percent(p.Confusion.errorRate)
-		return p.Confusion.errorRate, nil
+		p.Score = "error " + percent(data.overall)
+		return data.overall, nil
 	}
 	if p.Residuals, err = newResiduals(data, m.Schema().LabelNames()); err != nil {
 		return 0, err
 	}
-	p.Score = fmt.Sprintf("RMSE %.5g", p.Residuals.rmse)
-	return p.Residuals.rmse, nil
+	p.Score = fmt.Sprintf("RMSE %.5g", data.overall)
+	return data.overall, nil
 }
 
 func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }

@@ -102,7 +102,7 @@ func TestConfusionMatchesClassesByName(t *testing.T) {
 			counts = append(counts, c.Count)
 		}
 	}
-	if want := []int{4, 2, 0, 0, 3, 0, 1, 0, 0}; !slices.Equal(counts, want) || p.Score != "error 30.00%" {
+	if want := []int{3, 0, 0, 2, 4, 0, 0, 1, 0}; !slices.Equal(counts, want) || p.Score != "error 30.00%" {
 		t.Errorf("counts %v and %s, want %v and 30%%", counts, p.Score, want)
 	}
 	if want := []mistake{{"b", "a", 2}, {"new", "b", 1}}; !slices.Equal(p.Confusion.Mistakes, want) {
@@ -150,7 +150,7 @@ func TestDegenerateData(t *testing.T) {
 	_, err := newPage(t.Context(), classifier, halves(10, "c", "d"), Names{})
 	testkit.Fails(t, err, "knows none of the data's classes")
 	_, err = newPage(t.Context(), classifier, &dataset.Set{X: one}, Names{})
-	testkit.Fails(t, err, "label")
+	testkit.Fails(t, err, "Labels")
 }
 
 func TestUsersTextStaysText(t *testing.T) {

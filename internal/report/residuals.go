@@ -18,8 +18,6 @@ const maxPlottedTargets = 6
 type residuals struct {
 	Targets []targetFit
 	Figures []figure
-
-	rmse float64
 }
 
 type targetFit struct{ Name, RMSE, Bias, Explained string }
@@ -28,7 +26,6 @@ func newResiduals(data *scored, names []string) (*residuals, error) {
 	rows, targets := data.actual.Dims()
 	r := &residuals{}
 	var charts []chart
-	var squares float64
 	for j := range targets {
 		name := fmt.Sprint("target", j+1)
 		if len(names) == targets {
@@ -37,7 +34,6 @@ func newResiduals(data *scored, names []string) (*residuals, error) {
 		actual, predicted := mat.Col(nil, j, data.actual), mat.Col(nil, j, data.predicted)
 		misses := floats.SubTo(make([]float64, rows), actual, predicted)
 		meanSquare := floats.Dot(misses, misses) / float64(rows)
-		squares += meanSquare
 		fit := targetFit{name, fmt.Sprintf("%.5g", math.Sqrt(meanSquare)), fmt.Sprintf("%.3g", stat.Mean(misses, nil)), "–"}
 		if variance := stat.PopVariance(actual, nil); variance > 0 {
 			fit.Explained = fmt.Sprintf("%.3f", 1-meanSquare/variance)
@@ -47,7 +43,6 @@ func newResiduals(data *scored, names []string) (*residuals, error) {
 			charts = append(charts, fitChart("Predictions", name, "actual", predicted, actual, 1), fitChart("Residuals", name, "actual − predicted", predicted, misses, 0))
 		}
 	}
-	r.rmse = math.Sqrt(squares / float64(targets))
 	var err error
 	r.Figures, err = render(charts...)
 	return r, err

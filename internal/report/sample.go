@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/floats"
@@ -71,12 +72,12 @@ func newSample(ctx context.Context, m *model.Model, data *scored) (*sample, erro
 
 // commonClasses returns, ascending, the commonest of the classes that the model knows, and whether it left any out.
 func commonClasses(data *scored) (classes []int, some bool) {
-	counts := make([]int, len(data.classes))
-	for _, label := range data.Labels {
+	counts := make([]int, len(data.task.Classes))
+	for _, label := range data.task.Labels {
 		counts[label]++
 	}
 	for class, count := range counts {
-		if count > 0 && data.modelClass[class] >= 0 {
+		if count > 0 && class < data.task.Outputs {
 			classes = append(classes, class)
 		}
 	}
@@ -93,12 +94,12 @@ func sampleClasses(ctx context.Context, m *model.Model, data *scored) (*sample, 
 		return nil, errors.New("the model knows none of the data's classes")
 	}
 	var rows []int
-	for row, label := range data.Labels {
+	for row, label := range data.task.Labels {
 		if len(rows) < maxSampledRows && slices.Contains(classes, label) {
 			rows = append(rows, row)
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b int) int { return data.Labels[a] - data.Labels[b] })
+	slices.SortStableFunc(rows, func(a, b int) int { return data.task.Labels[a] - data.task.Labels[b] })
 	s := &sample{rows: len(rows), x: dense.Select(data.X, rows), targets: mat.NewDense(len(rows), len(classes), nil), unit: errorRate}
 	if some {
 		s.someClasses = len(classes)
@@ -110,15 +111,15 @@ func sampleClasses(ctx context.Context, m *model.Model, data *scored) (*sample, 
 	// The model chooses among the same classes as the probes that it is compared with.
 	scores := mat.NewDense(len(rows), len(classes), nil)
 	for i, row := range rows {
-		label := slices.Index(classes, data.Labels[row])
+		label := slices.Index(classes, data.task.Labels[row])
 		s.labels, s.colours = append(s.labels, label), append(s.colours, classColour(label))
 		s.targets.Set(i, label, 1)
 		for j, class := range classes {
-			scores.Set(i, j, predictions[i].Values[data.modelClass[class]])
+			scores.Set(i, j, predictions[i].Values[class])
 		}
 	}
 	for label, class := range classes {
-		s.legend.Classes = append(s.legend.Classes, swatch{data.classes[class], hex(classColour(label))})
+		s.legend.Classes = append(s.legend.Classes, swatch{data.task.Classes[class], hex(classColour(label))})
 	}
 	s.modelLosses = s.losses(scores)
 	return s, nil
@@ -152,11 +153,12 @@ func sampleTargets(data *scored, firstTarget string) *sample {
 func (s *sample) losses(outputs *mat.Dense) []float64 {
 	losses := make([]float64, s.rows)
 	for i := range losses {
-		row := outputs.RawRowView(i)
+		row := metrics.Row{Predicted: outputs.RawRowView(i), Target: s.targets.RawRowView(i)}
 		if s.labels == nil {
-			losses[i] = math.Pow(floats.Distance(row, s.targets.RawRowView(i), 2), 2) / float64(len(row))
-		} else if floats.MaxIdx(row) != s.labels[i] {
-			losses[i] = 1
+			losses[i] = metrics.SquaredError(row)
+		} else {
+			row.Label = s.labels[i]
+			losses[i] = metrics.ZeroOne(row)
 		}
 	}
 	return losses

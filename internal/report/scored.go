@@ -2,11 +2,12 @@ package report
 
 import (
 	"context"
-	"math/rand/v2"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/mat"
 )
@@ -20,9 +21,9 @@ const (
 // scored is rows of the data in random order, so that any first few are a fair sample, and the model's answers.
 type scored struct {
 	*dataset.Set
-	modelClass []int // for each of the data's classes, its index in the model, or −1
-	classes    []string
-	outside    int // rows that lie outside what training saw
+	task    task.Task // in the model's terms
+	overall float64   // the error, or the RMSE
+	outside int       // rows that lie outside what training saw
 
 	answers           []string   // for classification
 	confidences       []float64  // the probability of each answer
@@ -30,50 +31,33 @@ type scored struct {
 }
 
 func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, error) {
-	classify := m.Classes() != nil
-	if data.Len() == 0 || classify && len(data.Labels) != data.Len() || !classify && data.Targets == nil {
-		return nil, errors.New("the data needs rows, each with its label")
+	t, err := task.For(data, m.Classes(), m.Schema().Targets)
+	if err != nil {
+		return nil, err
 	}
-	order := rand.New(rand.NewPCG(0, 0)).Perm(data.Len())
-	s := &scored{Set: data.Select(order[:min(len(order), maxScoredRows)])}
-	if classify {
-		s.matchClasses(m.Classes())
-	} else {
-		s.actual = mat.NewDense(s.Len(), dense.RowSize(s.Targets), dense.Float64s(s.Targets))
-	}
+	rows := random.Fixed().Perm(data.Len())
+	rows = rows[:min(len(rows), maxScoredRows)]
+	s, tally := &scored{Set: data.Select(rows), task: t.Select(rows)}, metrics.Main(t).New()
 	var values []float64
 	for from := 0; from < s.Len(); from += predictionChunk {
 		predictions, err := m.Predict(ctx, dense.Rows(s.X, from, min(s.Len(), from+predictionChunk)))
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range predictions {
-			s.outside += min(1, len(p.Outside))
-			if classify {
+		for i, p := range predictions {
+			tally.Add(metrics.RowOf(s.task, from+i, p.Values))
+			if s.outside += min(1, len(p.Outside)); t.Classes != nil {
 				s.answers, s.confidences = append(s.answers, p.Class), append(s.confidences, p.Values[p.Label])
 			} else {
 				values = append(values, p.Values...)
 			}
 		}
 	}
-	if classify {
-		return s, nil
+	if s.overall = tally.Value(); t.Classes == nil {
+		s.actual, s.predicted = mat.NewDense(s.Len(), t.Outputs, s.task.Targets), mat.NewDense(s.Len(), t.Outputs, values)
 	}
-	targets := dense.RowSize(s.Targets)
-	if len(values) != s.Len()*targets {
-		return nil, errors.Errorf("the data has %d targets, but the model predicts %d", targets, len(values)/s.Len())
-	}
-	s.predicted = mat.NewDense(s.Len(), targets, values)
 	return s, nil
 }
 
-func (s *scored) matchClasses(known []string) {
-	index := make(map[string]int, len(known))
-	for i, name := range known {
-		index[name] = i + 1
-	}
-	s.classes = s.ClassNames()
-	for _, name := range s.classes {
-		s.modelClass = append(s.modelClass, index[name]-1)
-	}
-}
+// class returns the name of a row's true class.
+func (s *scored) class(row int) string { return s.task.Classes[s.task.Labels[row]] }

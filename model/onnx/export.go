@@ -7,13 +7,14 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
 )
 
 // Export returns the contents of an ONNX file that predicts what m does.
 // A layer or a kernel of your own cannot be exported, and the error names it.
 func Export(m *model.Model) ([]byte, error) {
 	file, err := export(m)
-	return file, errors.Wrap(err, "onnx.Export")
+	return file, setting.InCall(err, "onnx.Export")
 }
 
 func export(m *model.Model) ([]byte, error) {

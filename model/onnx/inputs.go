@@ -27,9 +27,9 @@ func (g *graph) rows(schema *dataset.Schema, rowShape []int) (value, error) {
 		case column.Name == "" || value(column.Name) == g.output:
 			return "", errors.Errorf("an input needs a name, and not that of the output: "+
 				"rename the column %q, and train again", column.Name)
-		case column.Kind == "category":
+		case column.Kind == dataset.KindCategory:
 			features = append(features, g.category(column, schema.Missing))
-		case column.Kind == "number" || column.Kind == "time":
+		case column.Kind == dataset.KindNumber || column.Kind == dataset.KindTime:
 			features = append(features, g.number(column, schema.Missing))
 		default:
 			return "", errors.Errorf("column %q is of kind %q, which cannot be exported", column.Name, column.Kind)

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/tune"
 )
 
@@ -103,7 +102,7 @@ func (l ledger) restore() (*position, error) {
 
 func digest[Value any](value Value) (string, error) {
 	text, err := json.Marshal(value)
-	return fmt.Sprintf("%.12x", sha256.Sum256(text)), errors.WithStack(err)
+	return checkpoint.Digest(text)[:24], errors.WithStack(err)
 }
 
 // packedResults are gzipped, which above all shrinks the repeated messages of failed trials.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/tune"
 )
@@ -58,7 +59,7 @@ func TestLargestLedgerFitsAPayload(t *testing.T) {
 
 func TestShelfLoadsOnce(t *testing.T) {
 	source, data := writeTable(t, filepath.Join(t.TempDir(), "table.csv"), 1)
-	hash, err := contentHash(data)
+	hash, err := checkpoint.Hash(data)
 	testkit.Must(t, err)
 	var s shelf
 	first, err := s.load(reference{source, hash})
@@ -68,7 +69,7 @@ func TestShelfLoadsOnce(t *testing.T) {
 		t.Errorf("the data was read again: %v", err)
 	}
 	data.Labels[0] = 1 - data.Labels[0]
-	if other, _ := contentHash(data); other == hash {
+	if other, _ := checkpoint.Hash(data); other == hash {
 		t.Error("the hash ignores the labels")
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/checkpoint"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -93,9 +95,10 @@ func (s *session) newRequest(source Source, data *dataset.Set, config tune.Confi
 	case source.Path == "":
 		return request{}, errors.Wrap(tune.ErrInvalid, "the workers need the data's path")
 	case s.Budget < 0:
-		return request{}, errors.Wrapf(tune.ErrInvalid, "Budget is %v, but must not be negative", s.Budget)
+		return request{}, setting.Errorf("{Budget} is %v, but must not be negative: %v", s.Budget, tune.ErrInvalid)
 	case config.Trials > maxTrials:
-		return request{}, errors.Wrapf(tune.ErrInvalid, "Trials is %d, but Temporal's payloads hold the results of at most %d", config.Trials, maxTrials)
+		return request{}, setting.Errorf("{Trials} is %d, but Temporal's payloads hold the results of at most %d: %v",
+			config.Trials, maxTrials, tune.ErrInvalid)
 	}
 	problem, err := tune.Describe(data)
 	if err != nil {
@@ -113,7 +116,7 @@ func (s *session) newRequest(source Source, data *dataset.Set, config tune.Confi
 			return request{}, errors.WithStack(err)
 		}
 	}
-	hash, err := contentHash(data)
+	hash, err := checkpoint.Hash(data)
 	return request{Data: reference{source, hash}, Ledger: p.ledger, Budget: s.Budget, Heartbeat: s.heartbeat}, err
 }
 

@@ -237,7 +237,7 @@ func attachedBudget(t *testing.T, r *rig) {
 
 func TestBadSettingsNeedNoServer(t *testing.T) {
 	source, data := writeTable(t, filepath.Join(t.TempDir(), "table.csv"), 1)
-	for want, config := range map[string]tune.Config{"kernel": {Pins: tune.Pins{Kernel: "cubic"}}, "at most 50000": {Trials: maxTrials + 1}} {
+	for want, config := range map[string]tune.Config{"Kernel": {Pins: tune.Pins{Kernel: "cubic"}}, "at most 50000": {Trials: maxTrials + 1}} {
 		_, err := Run(t.Context(), nil, source, data, config, Options{})
 		if testkit.Fails(t, err, want); !errors.Is(err, tune.ErrInvalid) {
 			t.Errorf("%v is not ErrInvalid", err)

@@ -1,15 +1,12 @@
 package temporal
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/engine/dense"
-	"gorgonia.org/tensor"
+	"github.com/mercer/mercer/internal/checkpoint"
 )
 
 // A Source is the arguments with which [dataset.Read] gives the same data on every worker.
@@ -23,27 +20,6 @@ type Source struct {
 type reference struct {
 	Source
 	Hash string `json:"hash"`
-}
-
-// contentHash covers what a trial sees. Unlike a file's hash, it serves for folders, label files and ways of reading too.
-func contentHash(data *dataset.Set) (string, error) {
-	hash := sha256.New()
-	_, _ = fmt.Fprintln(hash, len(data.ClassNames()), data.Labels)
-	if data.Weights != nil {
-		_, _ = fmt.Fprintln(hash, data.Weights)
-	}
-	for _, t := range []*tensor.Dense{data.X, data.Targets} {
-		if t == nil {
-			continue
-		}
-		t, err := dense.Stored(t)
-		if err != nil {
-			return "", err
-		}
-		_, _ = fmt.Fprintln(hash, t.Dtype(), []int(t.Shape()))
-		hash.Write(t.Raw)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
 
 // shelfSize lets a few searches share a worker without each making it read the others' data again.
@@ -72,7 +48,7 @@ func (s *shelf) load(r reference) (*dataset.Set, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "it cannot read the data, which every worker needs at the same path")
 	}
-	hash, err := contentHash(data)
+	hash, err := checkpoint.Hash(data)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
@@ -43,7 +44,7 @@ type evaluator func(context.Context, *dataset.Set, []tune.Trial, tune.Options) (
 
 func work(ctx context.Context, c client.Client, options WorkerOptions, evaluate evaluator) error {
 	if options.Slots < 0 || options.Memory < 0 {
-		return errors.Errorf("Slots is %d and Memory is %d, but neither may be negative", options.Slots, options.Memory)
+		return setting.Errorf("{Slots} is %d and {Memory} is %d, but neither may be negative", options.Slots, options.Memory)
 	}
 	options.Slots = cmp.Or(options.Slots, (runtime.GOMAXPROCS(0)+3)/4)
 	host, _ := os.Hostname() // it only adorns messages

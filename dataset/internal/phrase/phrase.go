@@ -1,10 +1,13 @@
-// Package phrase words the parts of dataset's messages.
+// Package phrase words dataset's errors and warnings.
 package phrase
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // Quote quotes a user's text for a message, shortened and with control characters escaped.
@@ -26,13 +29,7 @@ func List(items []string) string {
 }
 
 // QuoteList is a List of quoted items.
-func QuoteList(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = Quote(item)
-	}
-	return List(quoted)
-}
+func QuoteList(items []string) string { return List(lists.Map(items, Quote)) }
 
 // Count returns "1 row" or "2 rows".
 func Count(n int, noun string) string {
@@ -45,3 +42,14 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// Column returns `column "price"`, or `column 3` for one with no name.
+func Column(name string) string {
+	if number, ok := strings.CutPrefix(name, "column "); ok && literal.IsDigits(number) {
+		return name
+	}
+	return "column " + Quote(name)
+}
+
+// Shape returns "3×32×32".
+func Shape(shape []int) string { return strings.Join(lists.Map(shape, strconv.Itoa), "×") }

@@ -2,6 +2,7 @@
 package manual_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -20,17 +21,18 @@ import (
 const module = "github.com/mercer/mercer/"
 
 var (
-	public = []string{"dataset", "dataset/pendigits", "fastblas", "kernel", "kmlp", "layerwise", "model", "model/onnx", "nodes", "ops", "skcn", "skn", "tabular", "train", "tune", "tune/temporal"}
+	public = []string{"dataset", "dataset/pendigits", "fastblas", "kernel", "kmlp", "layerwise", "model", "model/onnx", "nodes", "ops", "setting", "skcn", "skn", "tabular", "train", "tune", "tune/temporal"}
 	others = []string{"context", "fmt", "math", "math/rand/v2", "gorgonia.org/gorgonia", "gorgonia.org/tensor"}
 
 	snippets = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
 )
 
 // files returns the text of the repository's files that match any of the patterns.
+// MANUAL names another tree to take them from, such as a release's.
 func files(t *testing.T, patterns ...string) map[string]string {
 	texts := map[string]string{}
 	for _, pattern := range patterns {
-		names, err := filepath.Glob(filepath.Join("../../..", pattern))
+		names, err := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("MANUAL"), "../../.."), pattern))
 		testkit.Must(t, err)
 		for _, name := range names {
 			text, err := os.ReadFile(name)

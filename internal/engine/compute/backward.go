@@ -167,7 +167,7 @@ func (p *Pairs[T]) finishCenters(g Grads[T], from, to int) {
 	}
 	dst := g.Centers.Part(from, 0, to-from, dims)
 	if !p.Map.radial {
-		dst.Matrix.Assign(r, simd.Factor[T]{Matrix: p.unfold(total, from).Left(dims), Transposed: dst.Transposed})
+		dst.Assign(r, simd.Factor[T]{Matrix: p.unfold(total, from).Left(dims), Transposed: dst.Transposed})
 		return
 	}
 	for i, sum := range p.centerSums.Total(from, to).Data {

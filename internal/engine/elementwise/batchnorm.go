@@ -56,7 +56,7 @@ func (n *BatchNorm[T]) eachChannel(dst, a, b []T, visit func(c int, a, b []T)) {
 			}
 			if dst != nil {
 				to := view(dst, first, count)
-				to.Matrix.Assign(r, simd.Factor[T]{Matrix: ownA, Transposed: to.Transposed})
+				to.Assign(r, simd.Factor[T]{Matrix: ownA, Transposed: to.Transposed})
 			}
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit/matrices"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/kernel"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -128,4 +129,30 @@ func TestOneMovedCenterStandsInForTwoAroundIt(t *testing.T) {
 	testkit.Must(t, err)
 	half, _ := k.At(0.09)
 	testkit.Near(t, "the centre and its weight", []float64{one.Centers.Data[0], one.Alpha.Data[0]}, []float64{0, 2 * half}, 0.01)
+}
+
+func TestTheReducedSetsGradient(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	whole := Machine[float64]{kernel.Gaussian{Sigma: 1.5}, matrices.Random(rng, 30, 3), matrices.Random(rng, 30, 2)}
+	halfDistance := func(x, grad []float64) float64 {
+		_, explained, err := whole.project(simd.Dense(x, 5, 3), grad)
+		testkit.Must(t, err)
+		return -explained / 2
+	}
+	x, grad := matrices.Random(rng, 5, 3).Data, make([]float64, 15)
+	halfDistance(x, grad)
+	testkit.Gradient(t, "the distance", grad, func(x []float64) float64 { return halfDistance(x, make([]float64, 15)) }, x, 1e-6, 1e-6)
+}
+
+func TestPrincipalComponentsMatchGonum(t *testing.T) {
+	gains := floats.LogSpan(make([]float64, 30), 10, 0.1)
+	points := matrices.Random(rand.New(rand.NewPCG(1, 0)), 200, 30).ScaledColumns(gains)
+	var svd mat.SVD
+	svd.Factorize(matrices.AsGonum(points), mat.SVDNone)
+	want := svd.Values(nil)[:4]
+	floats.Mul(want, want)
+	directions, squares := Principal(points, 4, 8, random.Fixed())
+	testkit.Near(t, "the sums of squares", squares, want, 1e-6)
+	along := compute.Product(directions.N(), points.T())
+	testkit.Near(t, "that along the last direction", []float64{floats.Dot(along.Row(3), along.Row(3))}, want[3:], 1e-6)
 }

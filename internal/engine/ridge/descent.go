@@ -3,6 +3,7 @@ package ridge
 import (
 	"math"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -31,9 +32,8 @@ func MostUnknowns(memory int64) int { return side(memory, simd.Size[float64]()) 
 type Descent[T simd.Float] struct {
 	Problem[T]
 	State
-	// Visit is called before each chunk of rows, with how many the steps have read and may read.
-	// Its error ends the pass.
-	Visit func(done, most int) error
+	// Continue is asked before each chunk of rows, and told how many the steps have read and may read.
+	Continue func(done, most int) bool
 
 	centers  simd.Matrix[T]
 	unknowns int
@@ -43,7 +43,7 @@ type Descent[T simd.Float] struct {
 	gemm     compute.Gemm[T]
 }
 
-// State is all that a step changes, with a row for each output. Setting it resumes a descent that has been started.
+// State is all that a step changes, with a row for each output. Setting it resumes a descent.
 type State struct {
 	Value, Residual, Direction simd.Matrix[float64]
 	Steps                      int
@@ -51,8 +51,24 @@ type State struct {
 	Gain, Objective float64
 }
 
-// Start takes the first rows as centres, and factors the preconditioner.
-func (d *Descent[T]) Start(centers int) error {
+var errStopped = errors.New("stopped")
+
+// Run takes the first rows as centres, and steps until it is done or Continue says no. It calls stepped after each step.
+func (d *Descent[T]) Run(centers int, stepped func() error) error {
+	err := d.start(centers)
+	for err == nil && !d.done() {
+		if err = d.step(); err == nil {
+			err = stepped()
+		}
+	}
+	if errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
+}
+
+// start factors the preconditioner.
+func (d *Descent[T]) start(centers int) error {
 	points, linear, err := d.Read(0, centers)
 	if err != nil {
 		return err
@@ -85,8 +101,8 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	sample, wide := min(n, max(sampled*d.unknowns, affordable)), simd.Zeros[float64](chunk, d.unknowns)
 	normal.Clear()
 	for from := 0; from < sample; from += chunk {
-		if err := d.Visit(0, mostSteps*n); err != nil {
-			return err
+		if !d.Continue(0, mostSteps*n) {
+			return errStopped
 		}
 		design, err := d.rows(from, min(sample, from+chunk))
 		if err != nil {
@@ -116,8 +132,8 @@ func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.M
 	n, outputs := d.Targets.Rows, d.Targets.Cols
 	total, part, buffer := simd.Zeros[float64](outputs, d.unknowns), simd.Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
 	for from := 0; from < n; from += chunk {
-		if err := d.Visit(d.Steps*n+from, mostSteps*n); err != nil {
-			return total, err
+		if !d.Continue(d.Steps*n+from, mostSteps*n) {
+			return total, errStopped
 		}
 		design, err := d.rows(from, min(n, from+chunk))
 		if err != nil {
@@ -190,8 +206,8 @@ func (d *Descent[T]) times() (simd.Matrix[float64], error) {
 	return product, nil
 }
 
-// Step takes one step for each output. After an error the state is still whole.
-func (d *Descent[T]) Step() error {
+// step takes one step for each output. After an error the state is still whole.
+func (d *Descent[T]) step() error {
 	if d.Value.Data == nil {
 		if err := d.begin(); err != nil {
 			return err
@@ -227,8 +243,8 @@ func (d *Descent[T]) Step() error {
 // mostSteps bounds a descent.
 const mostSteps = 20
 
-// Done reports whether a further step would gain too little.
-func (s State) Done() bool {
+// done reports whether a further step would gain too little.
+func (s State) done() bool {
 	const enough = 1e-3
 	return s.Steps >= mostSteps || s.Steps > 0 && s.Gain <= enough*s.Objective
 }

@@ -52,10 +52,10 @@ func TestLeavingOutIsFittingWithout(t *testing.T) {
 }
 
 func descend(t *testing.T, p Problem[float64], centers, steps int) *Descent[float64] {
-	d := &Descent[float64]{Problem: p, Visit: func(int, int) error { return nil }}
-	testkit.Must(t, d.Start(centers))
+	d := &Descent[float64]{Problem: p, Continue: func(int, int) bool { return true }}
+	testkit.Must(t, d.start(centers))
 	for range steps {
-		testkit.Must(t, d.Step())
+		testkit.Must(t, d.step())
 	}
 	return d
 }

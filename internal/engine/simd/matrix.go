@@ -132,3 +132,12 @@ func (f Factor[T]) Part(i, j, rows, cols int) Factor[T] {
 	}
 	return f.Sub(i, j, rows, cols).N()
 }
+
+// ScaledColumns returns a copy of m with each column times its gain.
+func (m Matrix[T]) ScaledColumns(gains []T) Matrix[T] {
+	scaled := Zeros[T](m.Rows, m.Cols)
+	for i := range m.Rows {
+		Multiply(scaled.Row(i), m.Row(i), gains)
+	}
+	return scaled
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -131,5 +132,5 @@ func (c *Checker) Then(build func() (*gorgonia.Node, error)) (n *gorgonia.Node, 
 	if err = c.Err; err == nil {
 		n, err = build()
 	}
-	return n, errors.Wrap(err, c.Function)
+	return n, setting.InCall(err, c.Function)
 }

@@ -9,17 +9,34 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
+// A PairLoss compares a Gram matrix with the ideal one.
+type PairLoss struct {
+	Name        string
+	Discrepancy compute.Discrepancy
+	// WarmStart asks a trainer to begin with [Alignment], since this loss collapses from a cold start.
+	WarmStart bool
+}
+
+// Alignment is 1 less the alignment of the two matrices.
+var Alignment = PairLoss{Name: "Alignment", Discrepancy: compute.Misalignment}
+
+// NeedsWarmStart reports whether a node is a [PairLoss] that asks for one.
+func NeedsWarmStart(n *gorgonia.Node) bool {
+	o, ours := n.Op().(*Op)
+	return ours && o.warmStart
+}
+
 type pairLossSettings struct {
 	kernel, idealKernel keyedKernel
 	discrepancy         compute.Discrepancy
 	rows                int
 }
 
-// PairLoss compares k(hidden, hidden) with idealKernel(targets, targets).
-func PairLoss(name string, d compute.Discrepancy, k, idealKernel kernel.Kernel, hidden, targets *gorgonia.Node) (*gorgonia.Node, error) {
-	s := pairLossSettings{keyed(k), keyed(idealKernel), d, hidden.Shape()[0]}
-	return define(name, s, newPairLoss[float32], newPairLoss[float64]).
-		with(traits{targets: 1}).apply(nil, hidden, targets)
+// OfRows compares k(hidden, hidden) with idealKernel(targets, targets).
+func (l PairLoss) OfRows(k, idealKernel kernel.Kernel, hidden, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	s := pairLossSettings{keyed(k), keyed(idealKernel), l.Discrepancy, hidden.Shape()[0]}
+	return define(l.Name, s, newPairLoss[float32], newPairLoss[float64]).
+		with(traits{targets: 1, warmStart: l.WarmStart}).apply(nil, hidden, targets)
 }
 
 type pairLoss[T simd.Float] struct {
@@ -55,9 +72,10 @@ func (l *pairLoss[T]) backward(_ [][]T, upstream []T, grads [][]T) {
 	l.driver.Backward(&l.head, compute.Grads[T]{Rows: grads[0]})
 }
 
-// MatrixLoss is PairLoss for matrices that are stored.
-func MatrixLoss(name string, d compute.Discrepancy, gram, ideal *gorgonia.Node) (*gorgonia.Node, error) {
-	return define(name, d, newMatrixLoss[float32], newMatrixLoss[float64]).with(traits{targets: 1}).apply(nil, gram, ideal)
+// OfMatrices compares two matrices that are stored.
+func (l PairLoss) OfMatrices(gram, ideal *gorgonia.Node) (*gorgonia.Node, error) {
+	return define(l.Name, l.Discrepancy, newMatrixLoss[float32], newMatrixLoss[float64]).
+		with(traits{targets: 1, warmStart: l.WarmStart}).apply(nil, gram, ideal)
 }
 
 type matrixLoss[T simd.Float] struct{ compute.MatrixLoss[T] }

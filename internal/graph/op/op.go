@@ -51,6 +51,7 @@ type traits struct {
 	statistics []*tensor.Dense // that it changes in training
 	noisy      bool            // a second forward pass might give another result
 	final      bool            // asking for its gradient is an error
+	warmStart  bool            // see PairLoss
 }
 
 // A definition is what an op of any kind is made from.

@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"reflect"
-	"runtime"
 	"sync"
 
 	"github.com/pkg/errors"
@@ -10,40 +8,17 @@ import (
 
 var building sync.Mutex
 
-// Build runs build, which adds nodes to graphs, one goroutine at a time: Gorgonia counts some nodes in a global.
-// Calls may nest, as they do when a layer starts another while it is being applied.
-// Gorgonia reports some mistakes by panicking, and those become errors.
-func Build(build func() error) (err error) {
-	defer recoverTo(&err)
-	if !building.TryLock() {
-		if holding() {
-			return build()
-		}
-		building.Lock()
-	}
-	return whileHolding(build)
-}
-
-// whileHolding marks, by being on its stack, the goroutine that holds the mutex.
-//
-//go:noinline
-func whileHolding(build func() error) error {
+// Build is [Recover] for one goroutine at a time, since Gorgonia counts some of its own ops in a global. Calls must not nest.
+func Build(build func() error) error {
+	building.Lock()
 	defer building.Unlock()
-	return build()
+	return Recover(build)
 }
 
-func holding() bool {
-	mark := reflect.ValueOf(whileHolding).Pointer()
-	var callers [64]uintptr
-	for skip, n := 0, len(callers); n == len(callers); skip += n {
-		n = runtime.Callers(skip, callers[:])
-		for _, caller := range callers[:n] {
-			if f := runtime.FuncForPC(caller); f != nil && f.Entry() == mark {
-				return true
-			}
-		}
-	}
-	return false
+// Recover runs build, which adds nodes to graphs. Gorgonia reports some mistakes by panicking, and those become errors.
+func Recover(build func() error) (err error) {
+	defer recoverTo(&err)
+	return build()
 }
 
 func recoverTo(err *error) {

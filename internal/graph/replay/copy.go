@@ -8,7 +8,7 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-// Copy rebuilds output in g, for training. copies gives the stand-ins for the nodes at which to stop, and gains
+// Copy rebuilds output in g, for training. copies gives those of the nodes at which to stop, and gains
 // one for every other node. A variable's copy shares its elements, so training the copy trains the original.
 // Dropout draws from the sources that noise returns.
 func Copy(g *gorgonia.ExprGraph, output *gorgonia.Node, copies map[*gorgonia.Node]*gorgonia.Node, noise func() *rand.Rand) (*gorgonia.Node, error) {

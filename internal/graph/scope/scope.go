@@ -23,7 +23,7 @@ type State struct {
 
 	declared   map[*tensor.Dense]*gorgonia.Node
 	inputs     map[*tensor.Dense]*gorgonia.Node // of each layer that can be split, under its weights
-	standIns   map[*tensor.Dense]StandIn
+	reparams   map[*tensor.Dense]Reparam
 	learnables gorgonia.Nodes
 	penalized  map[*tensor.Dense]bool
 	norms      []Norm
@@ -33,8 +33,8 @@ type State struct {
 // A Norm returns two factors, whose columns' inner products are the squared norms of a layer's units.
 type Norm func() (a, b *gorgonia.Node, err error)
 
-// A StandIn computes a tensor from other weights.
-type StandIn struct {
+// A Reparam computes a tensor from other weights.
+type Reparam struct {
 	Build func() (*gorgonia.Node, error)
 	// Penalized says that those other weights bear the tensor's penalty.
 	Penalized bool
@@ -45,7 +45,7 @@ func New(g *gorgonia.ExprGraph, training bool, seed uint64) *State {
 	return &State{
 		graph: g, training: training, seed: seed, penalized: map[*tensor.Dense]bool{},
 		declared: map[*tensor.Dense]*gorgonia.Node{}, inputs: map[*tensor.Dense]*gorgonia.Node{},
-		standIns: map[*tensor.Dense]StandIn{},
+		reparams: map[*tensor.Dense]Reparam{},
 	}
 }
 
@@ -55,9 +55,9 @@ func (s *State) Graph() *gorgonia.ExprGraph { return s.graph }
 // Training reports whether the graph is for training.
 func (s *State) Training() bool { return s.training }
 
-// Substitute makes a layer that declares t, however deep it lies, get a stand-in.
-func (s *State) Substitute(t *tensor.Dense, standIn StandIn) {
-	s.standIns[t], s.penalized[t] = standIn, standIn.Penalized
+// Substitute makes a layer that declares t, however deep it lies, get a reparameterisation of it.
+func (s *State) Substitute(t *tensor.Dense, reparam Reparam) {
+	s.reparams[t], s.penalized[t] = reparam, reparam.Penalized
 }
 
 // NoteInput notes the input of the layer whose linear map has these weights.
@@ -71,11 +71,11 @@ func (s *State) Learns(t *tensor.Dense) bool { return s.learnables.Contains(s.de
 
 // Declare returns the one node for t. After a failure it returns nil, and [State.TakeError] says why.
 func (s *State) Declare(name string, t *tensor.Dense, learn bool) *gorgonia.Node {
-	standIn, replaced := s.standIns[t]
+	reparam, replaced := s.reparams[t]
 	if _, known := s.declared[t]; !known {
 		build := func() (*gorgonia.Node, error) { return s.variable(name, t) }
 		if replaced {
-			build = standIn.Build
+			build = reparam.Build
 		}
 		n, err := build()
 		if err != nil {

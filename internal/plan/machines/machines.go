@@ -102,10 +102,13 @@ func (n Network) Choose(ctx context.Context, data *dataset.Set, pilot kernel.Ker
 
 // LearnScales returns a scale for each feature that comes out of the prepared layers. Whitening needs
 // fixed centres, so the scales are learnt beforehand, under one small layer on random features.
-func LearnScales(ctx context.Context, data *dataset.Set, prepared []nodes.Layer, under Layer, loss layerwise.OutputLoss, options layerwise.Options) (*nodes.Scale, error) {
-	scale, stage := &nodes.Scale{}, Network{Form: RFF, Layers: []Layer{under}}.Stage(0)
-	stage.Layers = append([]nodes.Layer{scale}, stage.Layers...)
+func LearnScales(ctx context.Context, data *dataset.Set, prepared []nodes.Layer, under Layer, loss layerwise.OutputLoss, options layerwise.Options) (nodes.Layer, error) {
+	stage := Network{Form: RFF, Layers: []Layer{under}}.Stage(0)
+	stage.Layers = append([]nodes.Layer{&nodes.Scale{}}, stage.Layers...)
 	plan := layerwise.Plan{Prepare: prepared, Output: stage, OutputLoss: loss}
-	_, err := layerwise.Fit(ctx, data, plan, recipe.Aside(options, "learning scales"))
-	return scale, errors.Wrap(err, "learning the features' scales")
+	m, err := layerwise.Fit(ctx, data, plan, recipe.Aside(options, "learning scales"))
+	if err != nil {
+		return nil, errors.Wrap(err, "learning the features' scales")
+	}
+	return m.Spec().Layers[len(prepared)], nil
 }

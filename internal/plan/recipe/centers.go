@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -56,10 +56,9 @@ func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	if c.Data.Labels == nil || c.Count < 1000 || Holdout(c.Options).TrainingRows(c.Data.Len()) < 4*c.Count {
 		return nil, nil
 	}
-	rng := rand.New(rand.NewPCG(c.Options.Seed, 2))
-	shuffle := func(rows []int) { rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] }) }
-	rows, _ := Holdout(c.Options).Split(c.Data)
-	shuffle(rows)
+	rng := random.New(c.Options.Seed, random.Centers)
+	rows, _ := Holdout(c.Options).Rows(c.Data)
+	random.Shuffle(rows, rng)
 	rows = rows[:min(len(rows), candidatesPerCenter*c.Count)]
 	labels := c.Data.Labels
 	if !slices.ContainsFunc(rows[:min(len(rows), pilotRows)], func(row int) bool { return labels[row] != labels[rows[0]] }) {

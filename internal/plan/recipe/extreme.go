@@ -1,22 +1,23 @@
 package recipe
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/engine/stats"
+	"github.com/mercer/mercer/internal/monitor"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
-	"github.com/mercer/mercer/train"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 )
 
 // PreparationOf is [Preparation] for a table, unless it is to stay raw.
-// Where a feature has wild values, it first clips them.
+// Where a feature has outliers, it first clips them.
 func PreparationOf(data *dataset.Set, raw, unskew bool) []nodes.Layer {
 	x, err := dense.Contiguous(data.X)
 	if err != nil || raw || x.Dims() != 2 {
@@ -29,20 +30,20 @@ func PreparationOf(data *dataset.Set, raw, unskew bool) []nodes.Layer {
 	return append(clip(x), Preparation(true, unskew)...)
 }
 
-// clipping returns a layer that keeps each feature within the range of its tame values, or none if no value is wild.
+// clipping returns a layer that keeps each feature within the range of its other values, or none if there is no outlier.
 func clipping[T simd.Float](x *tensor.Dense) []nodes.Layer {
 	rows, n := dense.Matrix[T](x), dense.RowSize(x)
 	source, low, high := make([]T, n), make([]T, n), make([]T, n)
-	values, wild := make([]float64, rows.Rows), false
+	values, outliers := make([]float64, rows.Rows), false
 	for j := range n {
 		for i := range values {
 			values[i] = float64(rows.Row(i)[j])
 		}
-		tame := slices.DeleteFunc(values, stats.Trim(values).Outlier)
-		source[j], low[j], high[j] = T(j), T(slices.Min(tame)), T(slices.Max(tame))
-		wild = wild || len(tame) < len(values)
+		inliers := slices.DeleteFunc(values, stats.Trim(values).Outlier)
+		source[j], low[j], high[j] = T(j), T(slices.Min(inliers)), T(slices.Max(inliers))
+		outliers = outliers || len(inliers) < len(values)
 	}
-	if !wild {
+	if !outliers {
 		return nil
 	}
 	return []nodes.Layer{&nodes.Ramps{Source: dense.Of(source, n), Low: dense.Of(low, n), High: dense.Of(high, n)}}
@@ -51,29 +52,24 @@ func clipping[T simd.Float](x *tensor.Dense) []nodes.Layer {
 // WarnOfExtremeTargets warns of each target whose furthest value lies so far out that it, or a few like it,
 // would decide a fit by least squares.
 func WarnOfExtremeTargets(data *dataset.Set, options layerwise.Options) {
-	targets, err := dense.Contiguous(data.Targets)
-	if err != nil || options.Progress == nil {
+	t, err := task.Of(data)
+	if err != nil || t.Classes != nil || options.Progress == nil {
 		return
 	}
-	all, outputs := dense.Float64s(targets), dense.RowSize(targets)
-	for output := range outputs {
-		var rows []int
-		var values []float64
-		for row := range data.Len() {
-			if data.Weights == nil || data.Weights[row] > 0 {
-				rows, values = append(rows, row), append(values, all[row*outputs+output])
-			}
+	rows := slices.DeleteFunc(dense.Indices(t.Len()), func(row int) bool { return t.Weights[row] == 0 })
+	for j := range t.Outputs {
+		values := make([]float64, len(rows))
+		for i, row := range rows {
+			values[i] = t.Target(row)[j]
 		}
-		usual := stats.Trim(values)
-		furthest := floats.MaxIdx(values)
-		if least := floats.MinIdx(values); usual.Low-values[least] > values[furthest]-usual.High {
+		trimmed, furthest := stats.Trim(values), floats.MaxIdx(values)
+		if least := floats.MinIdx(values); trimmed.Low-values[least] > values[furthest]-trimmed.High {
 			furthest = least
 		}
-		if value := values[furthest]; usual.Outlier(value) {
-			warning := fmt.Sprintf("row %d has the target %.6g, while nearly all others lie between %.6g and %.6g: "+
-				"it will pull the whole fit, so check it, or predict the logarithm", rows[furthest]+1, value,
-				usual.Low, usual.High)
-			options.Progress(layerwise.Progress{Stage: "targets", Progress: train.Progress{Warning: warning}})
+		if value := values[furthest]; trimmed.Outlier(value) {
+			monitor.New(nil, options.Progress).Warn("targets", errors.Errorf("row %d has the target %.6g, while nearly all others lie "+
+				"between %.6g and %.6g: it will pull the whole fit, so check it, or predict the logarithm",
+				rows[furthest]+1, value, trimmed.Low, trimmed.High))
 		}
 	}
 }

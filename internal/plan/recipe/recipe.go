@@ -4,13 +4,14 @@ package recipe
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -69,9 +70,12 @@ func Preparation(standardize, unskew bool) []nodes.Layer {
 // CheckPreparation refuses ways to prepare features that do not suit the data, or each other.
 func CheckPreparation(data *dataset.Set, raw, unskew, learnScales bool) error {
 	if data.X.Dims() > 2 {
-		return Unset("to images", map[string]bool{"Raw": raw, "Unskew": unskew, "LearnScales": learnScales})
+		return setting.Inapplicable("to images", map[setting.Name]bool{"Raw": raw, "Unskew": unskew, "LearnScales": learnScales})
 	}
-	return Unset("to Raw features", map[string]bool{"Unskew": unskew && raw})
+	if unskew && raw {
+		return setting.Errorf("{Unskew} does not apply to {Raw} features")
+	}
+	return nil
 }
 
 // Arrange trains a greedy plan's layers by the given method. joint holds the settings for training all of them at once.
@@ -86,7 +90,7 @@ func Arrange(plan layerwise.Plan, method layerwise.Method, joint layerwise.Stage
 		}
 		plan.Hidden, plan.Output = nil, joint
 	default:
-		return plan, errors.Errorf("the method %q is unknown: use %q, %q or %q", method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned)
+		return plan, setting.Errorf("{Method} is %q, but must be %q, %q or %q", method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned)
 	}
 	return plan, nil
 }
@@ -98,26 +102,14 @@ func FineTuning(joint layerwise.Stage) *layerwise.Stage {
 }
 
 // NotNegative returns an error that names a negative setting.
-func NotNegative(settings map[string]int) error {
+func NotNegative(settings map[setting.Name]int) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if settings[name] < 0 {
-			return errors.Errorf("%s is %d, but must be positive", name, settings[name])
-		}
-	}
-	return nil
-}
-
-// Unset returns an error that names a setting that was given although, for this reason, it does not apply.
-func Unset(reason string, given map[string]bool) error {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if given[name] {
-			return errors.Errorf("%s does not apply %s", name, reason)
+			return setting.Invalid(name, settings[name], "be positive")
 		}
 	}
 	return nil
 }
 
 // Given reports whether any of c's fields is set.
-func Given(c train.Config) bool {
-	return c.Epochs != 0 || c.BatchSize != 0 || c.Solver != nil || c.Rate != 0 || c.Schedule != nil || c.Patience != 0 || c.WeightDecay != 0
-}
+func Given(c train.Config) bool { return !reflect.ValueOf(c).IsZero() }

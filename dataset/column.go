@@ -1,0 +1,82 @@
+package dataset
+
+import (
+	"slices"
+
+	"github.com/mercer/mercer/dataset/internal/lists"
+)
+
+// Column says how one column of a table is encoded.
+type Column struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+	// Categories is in the user's spelling. The category "" stands for a missing value.
+	Categories []string `json:"categories,omitempty"`
+	// Fill replaces a missing value: it is the training mean, to rounding. Where it is nil, a missing value is an error.
+	Fill *float64 `json:"fill,omitempty"`
+	// Gaps is set if training had missing numbers or times here. See [Column.GapCode].
+	Gaps bool `json:"gaps,omitempty"`
+	// Offset and Unit are set only where float32 would lose the column, as it would timestamps.
+	// A Unit of 0 means 1.
+	Offset float64 `json:"offset,omitempty"`
+	Unit   float64 `json:"unit,omitempty"`
+
+	// Range is where training's numbers or times lay, before Offset and Unit. An older model has none.
+	Range *Range `json:"range,omitempty"`
+	// Decimal is the training file's decimal mark, which settles a number such as 1,234.
+	Decimal DecimalMark `json:"decimal,omitempty"`
+	// Symbol is the currency or percent sign that its numbers had.
+	Symbol string `json:"symbol,omitempty"`
+	// DateOrder is set if its dates had the year last.
+	DateOrder DateOrder `json:"date_order,omitempty"`
+	// Caption is what it had in a row of units below the header.
+	Caption string `json:"caption,omitempty"`
+	// NotMissing lists those of [Schema.Missing] that are values of this label.
+	NotMissing []string `json:"not_missing,omitempty"`
+}
+
+// A Kind says what a column becomes.
+type Kind string
+
+// The kinds.
+const (
+	KindNumber   Kind = "number"   // one feature: (value − Offset) / Unit
+	KindTime     Kind = "time"     // likewise, of a date or time in seconds since 1970
+	KindCategory Kind = "category" // one feature, 0 or 1, for each of Categories
+	KindLabel    Kind = "label"    // the class, or a target
+	KindWeight   Kind = "weight"   // how much the row counts
+	KindIgnored  Kind = "ignored"
+)
+
+// A DateOrder says how to read a date such as 01/02/2024.
+type DateOrder string
+
+// The orders.
+const (
+	DayFirst   DateOrder = "dmy"
+	MonthFirst DateOrder = "mdy"
+)
+
+// Features returns how many features of X the column becomes: none for a label, a weight or an ignored one.
+func (c Column) Features() int {
+	switch c.Kind {
+	case KindNumber, KindTime:
+		return 1
+	case KindCategory:
+		return len(c.Categories)
+	}
+	return 0
+}
+
+func (c Column) isFeature() bool { return c.Features() > 0 }
+
+func (c Column) kind() Kind { return c.Kind }
+
+// ofKind returns the columns, or the bindings, that are of any of the kinds.
+func ofKind[C interface{ kind() Kind }](columns []C, kinds ...Kind) []C {
+	return lists.Filter(columns, func(c C) bool { return slices.Contains(kinds, c.kind()) })
+}
+
+func namesOf(columns []Column) []string {
+	return lists.Map(columns, func(c Column) string { return c.Name })
+}

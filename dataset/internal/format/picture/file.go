@@ -1,0 +1,139 @@
+package picture
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/bep/imagemeta"
+	"github.com/pkg/errors"
+)
+
+// The limits, which docs/data.md states. A side has its own because resizing takes memory for each row.
+const (
+	maxPixels = 1 << 26
+	maxSide   = 1 << 15
+)
+
+type format struct {
+	name, start, end string
+	metadata         imagemeta.ImageFormat
+	decodeConfig     func(io.Reader) (image.Config, error)
+	decode           func(io.Reader) (image.Image, error)
+}
+
+// formats stands in for package image's registry, so that what a program imports cannot change what is read.
+var formats = []format{
+	{"PNG", "\x89PNG\r\n\x1a\n", "IEND\xaeB`\x82", imagemeta.PNG, png.DecodeConfig, png.Decode},
+	{"JPEG", "\xff\xd8\xff", "\xff\xd9", imagemeta.JPEG, jpeg.DecodeConfig, jpeg.Decode},
+}
+
+const markBytes = 8 // the longest start or end of a format
+
+func formatOf(start []byte) *format {
+	if i := slices.IndexFunc(formats, func(f format) bool { return bytes.HasPrefix(start, []byte(f.start)) }); i >= 0 {
+		return &formats[i]
+	}
+	return nil
+}
+
+// Starts reports whether these are the first bytes of a PNG or JPEG file.
+func Starts(start []byte) bool { return formatOf(start) != nil }
+
+// A file is a picture that is not yet decoded.
+type file struct {
+	Path    string
+	Content []byte // if it is not nil, Path is only a name
+
+	// inspect fills in the rest.
+	Size        image.Point // when upright
+	Grey        bool        // the format leaves no room for colour
+	BadEXIF     bool
+	format      *format
+	orientation orientation
+}
+
+// with calls use on the file's content, and names the file in any error.
+func (f *file) with(use func(*io.SectionReader) error) error {
+	if f.Content != nil {
+		return errors.WithMessage(use(io.NewSectionReader(bytes.NewReader(f.Content), 0, int64(len(f.Content)))), f.Path)
+	}
+	opened, err := os.Open(f.Path)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer func() { _ = opened.Close() }()
+	info, err := opened.Stat()
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.WithMessage(use(io.NewSectionReader(opened, 0, info.Size())), f.Path)
+}
+
+func fromStart(content *io.SectionReader) *io.SectionReader {
+	return io.NewSectionReader(content, 0, content.Size())
+}
+
+// markAt returns the bytes at an offset: fewer, or none, if they cannot be read.
+func markAt(content io.ReaderAt, offset int64) []byte {
+	mark := make([]byte, markBytes)
+	n, _ := content.ReadAt(mark, offset)
+	return mark[:n]
+}
+
+// readHeader also reports whether the file ends as its format should.
+func (f *file) readHeader() (ends bool, err error) {
+	err = f.with(func(content *io.SectionReader) error {
+		if content.Size() == 0 {
+			return errors.New("the file is empty: replace it or remove it")
+		}
+		if f.format = formatOf(markAt(content, 0)); f.format == nil {
+			return errors.New("the content is neither PNG nor JPEG: convert the file or remove it")
+		}
+		config, err := f.format.decodeConfig(fromStart(content))
+		if err != nil {
+			return f.damaged(err)
+		}
+		if err := checkSize(config.Width, config.Height); err != nil {
+			return err
+		}
+		f.orientation, err = readOrientation(fromStart(content), f.format.metadata)
+		f.BadEXIF = err != nil
+		f.Size = f.orientation.turn(image.Pt(config.Width, config.Height))
+		f.Grey = config.ColorModel == color.GrayModel || config.ColorModel == color.Gray16Model
+		ends = bytes.HasSuffix(markAt(content, content.Size()-markBytes), []byte(f.format.end))
+		return nil
+	})
+	return ends, err
+}
+
+func checkSize(width, height int) error {
+	switch {
+	case width < 1 || height < 1:
+		return errors.New("the picture has no pixels: replace it or remove it")
+	case max(width, height) > maxSide || width*height > maxPixels:
+		return errors.Errorf("the picture is %d×%d, above the limit of %d million pixels or %d a side: shrink it",
+			width, height, maxPixels/1_000_000, maxSide)
+	}
+	return nil
+}
+
+func (f *file) decode() (decoded image.Image, err error) {
+	err = f.with(func(content *io.SectionReader) error {
+		decoded, err = f.format.decode(content)
+		return f.damaged(err)
+	})
+	return decoded, err
+}
+
+func (f *file) damaged(err error) error {
+	if errors.As(err, new(jpeg.UnsupportedError)) || errors.As(err, new(png.UnsupportedError)) {
+		return errors.WithMessagef(err, "this kind of %s file cannot be read, so save it again", f.format.name)
+	}
+	return errors.WithMessagef(err, "the %s file is damaged or cut short", f.format.name)
+}

@@ -1,0 +1,30 @@
+// Package option names the fields of dataset.Options, for the messages that mention them.
+package option
+
+import "github.com/mercer/mercer/setting"
+
+// The fields.
+const (
+	Label       setting.Name = "Label"
+	Ignore      setting.Name = "Ignore"
+	Weight      setting.Name = "Weight"
+	Task        setting.Name = "Task"
+	Categorical setting.Name = "Categorical"
+	Numeric     setting.Name = "Numeric"
+	Missing     setting.Name = "Missing"
+	LabelFile   setting.Name = "LabelFile"
+	Keep        setting.Name = "Keep"
+	Size        setting.Name = "Size"
+	Memory      setting.Name = "Memory"
+	Header      setting.Name = "Header"
+	Separator   setting.Name = "Separator"
+	Decimal     setting.Name = "Decimal"
+	Skip        setting.Name = "Skip"
+	Encoding    setting.Name = "Encoding"
+)
+
+// ForText lists the options that say how text is parsed, and ForColumns those that say what a table's columns are.
+var (
+	ForText    = []setting.Name{Header, Separator, Decimal, Skip, Encoding}
+	ForColumns = []setting.Name{Label, Ignore, Weight, Categorical, Numeric, Missing}
+)

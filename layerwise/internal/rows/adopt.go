@@ -1,0 +1,136 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/model"
+	"gorgonia.org/tensor"
+)
+
+// Adopt puts the rows, classes and targets in the terms of a model that was trained on others.
+func (d *Data) Adopt(spec model.Spec) error {
+	matched, err := d.Match(spec.Classes, cmp.Or(len(spec.TargetMean), d.Outputs))
+	if err = cmp.Or(err, d.adoptRows(spec), matched.CheckKnown()); err != nil {
+		return err
+	}
+	if d.ClassWeights != nil {
+		weights := slices.Repeat([]float64{1}, matched.Outputs)
+		for row, label := range matched.Labels {
+			weights[label] = d.ClassWeights[d.Labels[row]]
+		}
+		d.ClassWeights = weights
+	}
+	d.Task, d.Scaling = matched, task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale}
+	return nil
+}
+
+// AdoptBody puts the rows in the terms of a model's lower layers. The data keeps its own task.
+func (d *Data) AdoptBody(body model.Spec) error {
+	if len(body.Shape) > 1 && len(d.Input.Shape) > 1 && !slices.Equal(body.Shape, d.Input.Shape) {
+		return errShape(body.Shape, d.Input.Shape)
+	}
+	own := d.Schema
+	if err := d.adoptRows(body); err != nil {
+		return err
+	}
+	d.Schema = mergeSchemas(body.Schema, own, d.Classes, d.Outputs)
+	return nil
+}
+
+func errShape(want, have []int) error {
+	return errors.Errorf("the model takes rows of shape %v, but the data's have %v", want, have)
+}
+
+func (d *Data) adoptRows(spec model.Spec) error {
+	from, size := d.Input, dense.Size(spec.Shape)
+	picks, err := matchFeatures(spec.Schema, d.Schema)
+	if err != nil {
+		return errors.Wrap(err, "the data was not read through the model's Schema, and")
+	}
+	if picks == nil && dense.Size(from.Shape) != size {
+		return errShape(spec.Shape, from.Shape)
+	}
+	d.Schema = spec.Schema
+	d.Input = &Source{Dtype: spec.Dtype, Shape: spec.Shape}
+	d.Input.Read = func(ctx context.Context, dst []byte, rows []int) error {
+		sample, err := from.Gather(ctx, rows)
+		if err != nil {
+			return err
+		}
+		if picks != nil {
+			sample = recode(sample, picks)
+		}
+		copy(dst, dense.As(spec.Dtype, sample).Raw)
+		return nil
+	}
+	return nil
+}
+
+// A pick makes a feature of the model's from one of the data's, or from none.
+type pick struct {
+	from         int
+	scale, shift float64
+	// If the data has gaps, their code becomes the model's fill.
+	gap, fill *float64
+}
+
+func recode(rows *tensor.Dense, picks []pick) *tensor.Dense {
+	values := make([]float64, 0, dense.Len(rows)*len(picks))
+	for row := range slices.Chunk(dense.Float64s(rows), dense.RowSize(rows)) {
+		for _, p := range picks {
+			value := row[p.from]*p.scale + p.shift
+			if p.gap != nil && row[p.from] == *p.gap {
+				value = *p.fill
+			}
+			values = append(values, value)
+		}
+	}
+	return dense.Of(values, dense.Len(rows), len(picks))
+}
+
+// matchFeatures returns nil where the features are matched by position.
+// Two files of one table have other features if they hold other categories, or their columns in another order.
+func matchFeatures(want, have *dataset.Schema) (picks []pick, err error) {
+	switch {
+	case want == nil || have == nil || want == have:
+		return nil, nil
+	case !slices.Equal(want.Indices, have.Indices) || cmp.Or(want.PixelDivisor, have.PixelDivisor) != cmp.Or(have.PixelDivisor, want.PixelDivisor):
+		return nil, errors.New("its features or its pixels' scale differ from the model's")
+	case want.Columns == nil || have.Columns == nil || want.Named != have.Named:
+		return nil, nil
+	}
+	columns, firsts, next := map[string]dataset.Column{}, map[string]int{}, 0
+	for _, column := range have.Columns {
+		columns[column.Name], firsts[column.Name] = column, next
+		next += column.Features()
+	}
+	for _, column := range want.Columns {
+		own, first := columns[column.Name], firsts[column.Name]
+		switch {
+		case column.Features() == 0:
+		case own.Kind != column.Kind:
+			return nil, errors.Errorf("it has no %s column %q", column.Kind, column.Name)
+		case column.Categories == nil:
+			unit := cmp.Or(column.Unit, 1)
+			p := pick{from: first, scale: cmp.Or(own.Unit, 1) / unit, shift: (own.Offset - column.Offset) / unit}
+			if gap, ok := own.GapCode(); ok && column.Fill != nil {
+				p.gap, p.fill = new(float64(gap)), new((*column.Fill-column.Offset)/unit)
+			}
+			picks = append(picks, p)
+		}
+		for _, category := range column.Categories {
+			var p pick
+			if at := slices.Index(own.Categories, category); at >= 0 {
+				p = pick{from: first + at, scale: 1}
+			}
+			picks = append(picks, p)
+		}
+	}
+	return picks, nil
+}

@@ -1,0 +1,85 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/holdout"
+	"github.com/mercer/mercer/internal/task"
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
+)
+
+// Data is the rows of one fit, with what is to be learnt of each.
+type Data struct {
+	holdout.Split
+	Input  *Source
+	Bytes  int64 // that the input holds
+	Schema *dataset.Schema
+	Seed   uint64
+
+	Scaling      task.Scaling // of a regression's targets
+	ClassWeights []float64
+}
+
+// New splits data by a rule, and offers its rows in the precision dt.
+func New(data *dataset.Set, rule holdout.Rule, classWeights []float64, dt tensor.Dtype) (*Data, error) {
+	split, err := rule.Split(data)
+	if err = cmp.Or(err, split.CheckClassWeights(classWeights)); err != nil {
+		return nil, err
+	}
+	d := &Data{Split: split, Schema: data.Schema, Seed: rule.Seed, ClassWeights: classWeights}
+	var blocks []*tensor.Dense
+	for _, set := range []*dataset.Set{data, rule.Validation} {
+		if set == nil {
+			continue
+		}
+		x, err := dense.Stored(set.X)
+		if err != nil {
+			return nil, err
+		}
+		if !dense.HoldsLevels(x) {
+			x = dense.As(dt, x)
+		}
+		blocks, d.Bytes = append(blocks, x), d.Bytes+int64(len(x.Raw))
+	}
+	if d.Input = Stored(dt, blocks...); d.Classes == nil {
+		d.Scaling = d.Select(d.Training).Scaling()
+	} else {
+		d.coverClasses()
+	}
+	return d, nil
+}
+
+// Encoded returns some rows' scaled targets, or their one-hot classes times any class weights.
+func (d *Data) Encoded(rows []int, classWeights []float64) []float64 {
+	values := d.Select(rows).Encode(d.Scaling)
+	for i := 0; i < len(rows) && classWeights != nil; i++ {
+		floats.Mul(values[i*d.Outputs:][:d.Outputs], classWeights)
+	}
+	return values
+}
+
+// Tensor returns rows of outputs in the data's precision.
+func (d *Data) Tensor(outputs []float64) *tensor.Dense {
+	return dense.From(d.Input.Dtype, outputs, len(outputs)/d.Outputs, d.Outputs)
+}
+
+// Subset returns some rows as a set.
+func (d *Data) Subset(ctx context.Context, rows []int) (*dataset.Set, error) {
+	x, err := d.Input.Gather(ctx, rows)
+	set := d.Select(rows).Set(x)
+	set.Schema = d.Schema
+	return set, err
+}
+
+// AbsentClass returns a class that no training row has, if there is one.
+func (d *Data) AbsentClass() (name string, found bool) {
+	if class := slices.Index(d.Select(d.Training).ClassTotals(), 0); class >= 0 {
+		return d.Classes[class], true
+	}
+	return "", false
+}

@@ -1,0 +1,164 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+)
+
+// A residualScale is a model of the size of a regression's residual at a row: the mean absolute residual of the
+// held-out rows near it, the anchors, and more if none is near. It knows nothing of the network, so it serves any.
+//
+// A row's point is its features followed by its predictions. Both are standardised, and then scaled so that
+// each adds 1 to the mean squared distance between two rows.
+type residualScale struct {
+	mean, gain []float64  // of a point
+	anchors    *mat.Dense // the points of some held-out rows
+	sizes      *mat.Dense // (targets, anchors), all positive or 0
+	reach      float64    // the squared distance within which 95% of held-out rows have an anchor
+	norms      []float64  // of the anchors, squared
+}
+
+// Saved scores hold only with the values below that they were computed with. To try others, save them in the file.
+const (
+	// neighbourhood is the squared distance at which an anchor's weight has fallen to a sixteenth.
+	neighbourhood = 0.2
+	// priorWeight is how many anchors the mean of all the sizes counts for, which steadies a small neighbourhood.
+	priorWeight = 2
+)
+
+// newResidualScale also returns the residual that is expected of each of the given rows, judged without its own.
+func newResidualScale(ctx context.Context, x *tensor.Dense, predicted, sizes *mat.Dense) (*residualScale, *mat.Dense, error) {
+	const fewestAnchors, mostAnchors, mostValues = 100, 1000, 1 << 18
+	const leastReach = 0.01 // or, where rows repeat, the slightest novelty would count as far
+	rows, targets := sizes.Dims()
+	own := sampleOf(dense.Indices(rows), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
+	m := &residualScale{sizes: mat.DenseCopyOf(selectRows(sizes, own).T())}
+	ownX, ownPredicted := dense.Select(x, own), selectRows(predicted, own)
+	if err := cmp.Or(m.addAxes(matrixOf(ownX)), m.addAxes(ownPredicted)); err != nil {
+		return nil, nil, err
+	}
+	m.setAnchors(m.points(ownX, ownPredicted))
+
+	expected, nearest := mat.NewDense(rows, targets, nil), make([]float64, rows)
+	means := m.meanResiduals()
+	err := m.measure(ctx, x, predicted, func(row int, distances []float64) {
+		if anchor, isAnchor := slices.BinarySearch(own, row); isAnchor && rows > 1 {
+			distances[anchor] = math.Inf(1)
+		}
+		nearest[row] = m.average(expected.RawRowView(row), distances, means)
+	})
+	m.reach = max(leastReach, stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(nearest)), nil))
+	for row, distance := range nearest {
+		floats.Scale(m.novelty(distance), expected.RawRowView(row))
+	}
+	return m, expected, err
+}
+
+// addAxes adds the columns of a block to what a point consists of.
+func (m *residualScale) addAxes(block *mat.Dense) error {
+	var standard nodes.Standardize
+	if err := standard.Start(tensorOf(block), random.Fixed()); err != nil {
+		return err
+	}
+	gains, variance := dense.Float64s(standard.Gain), 0.0
+	for j, gain := range gains {
+		variance += gain * gain * stat.PopVariance(mat.Col(nil, j, block), nil)
+	}
+	floats.Scale(1/math.Sqrt(2*cmp.Or(variance, 1)), gains)
+	m.mean, m.gain = append(m.mean, dense.Float64s(standard.Mean)...), append(m.gain, gains...)
+	return nil
+}
+
+func (m *residualScale) points(x *tensor.Dense, predicted mat.Matrix) *mat.Dense {
+	var points mat.Dense
+	points.Augment(matrixOf(x), predicted)
+	for i := range dense.Len(x) {
+		floats.Sub(points.RawRowView(i), m.mean)
+		floats.Mul(points.RawRowView(i), m.gain)
+	}
+	return &points
+}
+
+func (m *residualScale) setAnchors(points *mat.Dense) {
+	m.anchors, m.norms = points, make([]float64, points.RawMatrix().Rows)
+	for i := range m.norms {
+		m.norms[i] = floats.Dot(points.RawRowView(i), points.RawRowView(i))
+	}
+}
+
+// at returns the residual that is expected of each row, for each target.
+func (m *residualScale) at(ctx context.Context, x *tensor.Dense, predicted *mat.Dense) (*mat.Dense, error) {
+	rows, targets := predicted.Dims()
+	expected, means := mat.NewDense(rows, targets, nil), m.meanResiduals()
+	return expected, m.measure(ctx, x, predicted, func(row int, distances []float64) {
+		nearest := m.average(expected.RawRowView(row), distances, means)
+		floats.Scale(m.novelty(nearest), expected.RawRowView(row))
+	})
+}
+
+// measure calls use, from many goroutines, with each row's squared distances to the anchors.
+func (m *residualScale) measure(
+	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, use func(row int, distances []float64),
+) error {
+	const chunk = 256
+	rows, targets := predicted.Dims()
+	anchors := simd.Dense(m.anchors.RawMatrix().Data, len(m.norms), len(m.mean))
+	buffer := make([]float64, min(rows, chunk)*anchors.Rows)
+	var gemm compute.Gemm[float64]
+	for first := 0; first < rows && ctx.Err() == nil; first += chunk {
+		n := min(chunk, rows-first)
+		some := m.points(dense.Rows(x, first, first+n), predicted.Slice(first, first+n, 0, targets))
+		points, products := simd.Dense(some.RawMatrix().Data, n, anchors.Cols), simd.Dense(buffer, n, anchors.Rows)
+		gemm.Multiply(products, -2, points.N(), anchors.T(), 0)
+		parallel.Spans(n, 64*anchors.Rows, func(from, to int) {
+			for i := from; i < to; i++ {
+				distances := products.Row(i)
+				floats.Add(distances, m.norms)
+				floats.AddConst(floats.Dot(points.Row(i), points.Row(i)), distances)
+				use(first+i, distances)
+			}
+		})
+	}
+	return errors.WithStack(ctx.Err())
+}
+
+// meanResiduals returns one for each target. None is 0, so that a residual can be divided by what was expected.
+func (m *residualScale) meanResiduals() []float64 {
+	means := make([]float64, m.sizes.RawMatrix().Rows)
+	for j := range means {
+		means[j] = cmp.Or(stat.Mean(m.sizes.RawRowView(j), nil), 1)
+	}
+	return means
+}
+
+// average sets expected to the anchors' sizes, weighted by their nearness, and returns the least of the distances.
+// It overwrites those.
+func (m *residualScale) average(expected, distances, means []float64) (nearest float64) {
+	nearest, weights := floats.Min(distances), distances
+	for i, distance := range distances {
+		ratio := (nearest + neighbourhood) / (distance + neighbourhood)
+		weights[i] = (ratio * ratio) * (ratio * ratio)
+	}
+	total := floats.Sum(weights) + priorWeight
+	for j := range expected {
+		expected[j] = (floats.Dot(weights, m.sizes.RawRowView(j)) + priorWeight*means[j]) / total
+	}
+	return nearest
+}
+
+// novelty is 1 at an anchor, and far from all of them grows as the distance does.
+func (m *residualScale) novelty(nearest float64) float64 { return math.Sqrt(1 + nearest/m.reach) }

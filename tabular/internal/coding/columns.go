@@ -1,0 +1,130 @@
+package coding
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/stats"
+	"gonum.org/v1/gonum/stat"
+	"gorgonia.org/tensor"
+)
+
+// A field is a column of the table, as features of X.
+type field struct {
+	first int
+	dataset.Column
+}
+
+func fieldsOf(schema *dataset.Schema, features int) (fields []field) {
+	first := 0
+	for _, column := range cmp.Or(schema, &dataset.Schema{}).Columns {
+		if column.Features() > 0 {
+			fields, first = append(fields, field{first, column}), first+column.Features()
+		}
+	}
+	if first == features {
+		return fields
+	}
+	fields = nil // data built in memory is plain numbers
+	for feature := range features {
+		fields = append(fields, field{feature, dataset.Column{Kind: dataset.KindNumber}})
+	}
+	return fields
+}
+
+func codesOf(sample *tensor.Dense, fields []field) (codes []Code) {
+	all, features := dense.Float64s(sample), dense.RowSize(sample)
+	valuesOf := func(feature int) []float64 {
+		values := make([]float64, dense.Len(sample))
+		for i := range values {
+			values[i] = all[i*features+feature]
+		}
+		return values
+	}
+	var levels []Code
+	shares := map[int]float64{}
+	numbers := len(slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.Categories != nil }))
+	for column, f := range fields {
+		for feature := f.first; feature < f.first+f.Features(); feature++ {
+			values := valuesOf(feature)
+			if f.Categories == nil {
+				for _, c := range numberCodes(values, f.Column, min(mostSteps, AllSteps/numbers)) {
+					c.Feature, c.Column = feature, column
+					codes = append(codes, c)
+				}
+			} else if share := stat.Mean(values, nil); share*float64(len(values)) > 1.5 && share < 1 {
+				shares[feature] = share
+				levels = append(levels, Code{Feature: feature, High: 1, Column: column, Gain: 1, Level: true,
+					Plain: true})
+			}
+		}
+	}
+	slices.SortStableFunc(levels, func(a, b Code) int { return cmp.Compare(shares[b.Feature], shares[a.Feature]) })
+	return append(codes, levels[:min(len(levels), mostLevels)]...)
+}
+
+// numberCodes returns the codes of one number: whether it is missing, its value, and ramps between its quantiles.
+func numberCodes(values []float64, column dataset.Column, steps int) (codes []Code) {
+	if gap, ok := column.GapCode(); ok {
+		all := len(values)
+		if values = slices.DeleteFunc(values, func(v float64) bool { return float32(v) == gap }); len(values) == 0 {
+			return nil
+		}
+		if len(values) < all {
+			codes = append(codes, Code{Low: float64(gap), High: float64(gap), Gain: 1, Plain: true})
+		}
+	}
+	slices.Sort(values)
+	least, most := values[0], values[len(values)-1]
+	switch distinct := len(slices.Compact(slices.Clone(values))); distinct {
+	case 1:
+		return codes
+	case 2:
+		return append(codes, Code{Low: least, High: most, Gain: 1.4, Plain: true})
+	}
+	// The whole range, and half as much again each way, lets a trend go on for a while.
+	whole := standardized(values, max(-math.MaxFloat32/2, least-(most-least)/2),
+		min(math.MaxFloat32/2, most+(most-least)/2))
+	whole.Whole = true
+	if low, high := fences(values); low > least || high < most {
+		whole.Gain, whole.Plain = whole.Gain*0.3, false // the clipped number takes its place
+		codes = append(codes, standardized(values, max(low, least), min(high, most)))
+	}
+	codes = append(codes, whole)
+	if steps < 2 {
+		return codes
+	}
+	knots := stats.Knots(values, steps)
+	if steps >= mostSteps { // the tails get ramps of their own
+		knots = append(knots, stats.Quantile(values, 0.02), stats.Quantile(values, 0.98))
+		slices.Sort(knots)
+		knots = slices.Compact(knots)
+	}
+	for i, high := range knots[1:] {
+		codes = append(codes, Code{Low: knots[i], High: high, Gain: 2 / math.Sqrt(float64(len(knots)-1))})
+	}
+	return codes
+}
+
+// fences returns where sorted values are clipped. If most of them are one value, wider quantiles give the spread.
+func fences(sorted []float64) (low, high float64) {
+	const quartilesApart = 1.35 // standard deviations
+	var spread float64
+	for tail := 0.25; spread == 0; tail /= 2 {
+		spread = (stats.Quantile(sorted, 1-tail) - stats.Quantile(sorted, tail)) / quartilesApart
+	}
+	median := stats.Quantile(sorted, 0.5)
+	return median - fence*spread, median + fence*spread
+}
+
+// standardized returns the ramp between two values, with the gain that gives it a set variance.
+func standardized(values []float64, low, high float64) Code {
+	ramp := make([]float64, len(values))
+	for i, value := range values {
+		ramp[i] = min(max((value-low)/(high-low), 0), 1)
+	}
+	return Code{Low: low, High: high, Gain: 0.7 / cmp.Or(stat.PopStdDev(ramp, nil), 1), Plain: true}
+}

@@ -1,0 +1,50 @@
+package metric
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/simd"
+)
+
+// drawBatch returns rows of points: some clusters of neighbours under the gains, and the rest at random.
+// A random batch alone is too sparse to show the fine structure that all the rows together can resolve.
+func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
+	const clusters, neighbours = 8, 32
+	order := rng.Perm(points.Rows)
+	if points.Rows <= size {
+		return order
+	}
+	seeds := zeros(clusters, points.Cols)
+	for i := range clusters {
+		copy(seeds.Row(i), points.Row(order[len(order)-1-i]))
+	}
+	// A point's squared distance from a seed is, but for the seed's own norm, ‖point‖² − 2·point·seed.
+	r, squares, scaled := simd.For[float32](), make([]float32, len(gains)), make([]float32, len(gains))
+	r.Multiply(squares, gains, gains)
+	inner, norms := compute.Product(points.N(), seeds.ScaledColumns(squares).T()), make([]float32, points.Rows)
+	for row := range norms {
+		r.Multiply(scaled, points.Row(row), squares)
+		norms[row] = r.Dot(scaled, points.Row(row))
+	}
+	var batch []int
+	taken := make([]bool, points.Rows)
+	for seed := range clusters {
+		var nearest []int
+		var distances []float32
+		for _, row := range order {
+			distance := norms[row] - 2*inner.Row(row)[seed]
+			if taken[row] || len(nearest) == neighbours && distance >= distances[neighbours-1] {
+				continue
+			}
+			at, _ := slices.BinarySearch(distances, distance)
+			kept := min(neighbours, len(nearest)+1)
+			nearest, distances = slices.Insert(nearest, at, row)[:kept], slices.Insert(distances, at, distance)[:kept]
+		}
+		for _, row := range nearest {
+			batch, taken[row] = append(batch, row), true
+		}
+	}
+	return append(batch, slices.DeleteFunc(order, func(row int) bool { return taken[row] })...)[:size]
+}

@@ -1,0 +1,140 @@
+package metric
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/tabular/internal/coding"
+	"github.com/mercer/mercer/train"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+)
+
+const (
+	batchRows = 512
+	// leastNoise keeps the kernel matrix within what float32 can factor.
+	leastNoise = 1e-3
+	// ownPace is how fast a feature's own length is learnt, beside its column's.
+	ownPace = 0.5
+	// These are the precisions of the normal priors on the logarithms of those lengths.
+	columnPrior, ownPrior = 0.5, 4
+)
+
+// lengthScales divide each feature of the sampled rows by a length that is learnt: automatic relevance determination.
+// The logarithm of that length is the sum of one for the feature's column and one of its own.
+type lengthScales struct {
+	features matrix
+	columns  []int
+	start    []float32 // the gains before any learning
+
+	overall, ofColumn, own *tensor.Dense
+	batch                  *tensor.Dense
+}
+
+// newLengthScales starts from gains that it scales so that the features' variances add up to variance.
+func newLengthScales(features matrix, columns []int, gains []float32, variance float64) *lengthScales {
+	return &lengthScales{
+		features: features, columns: columns, start: coding.Normalize(features, gains, variance), overall: dense.Zeros(tensor.Float32, 1),
+		ofColumn: dense.Zeros(tensor.Float32, slices.Max(columns)+1), own: dense.Zeros(tensor.Float32, len(columns)),
+	}
+}
+
+// gains returns what each feature is now multiplied by.
+func (v *lengthScales) gains() []float32 {
+	overall, ofColumn, gains := dense.Float64s(v.overall)[0], dense.Float64s(v.ofColumn), slices.Clone(v.start)
+	for j, own := range dense.Float64s(v.own) {
+		gains[j] *= float32(math.Exp(-overall - ofColumn[v.columns[j]] - ownPace*own))
+	}
+	return gains
+}
+
+// apply adds a scaled batch to a graph. It also returns minus twice the logarithm of the lengths' prior.
+func (v *lengthScales) apply(g *gorgonia.ExprGraph, s *nodes.Scope, rows int) (scaled, prior *gorgonia.Node) {
+	must, n := gorgonia.Must, len(v.columns)
+	v.batch = dense.Zeros(tensor.Float32, rows, n)
+	overall, ofColumn, own := s.Learn("overall", v.overall), s.Learn("columns", v.ofColumn), s.Learn("own", v.own)
+	logs := must(op.WeightedSum([]float64{1, 1, ownPace},
+		must(op.Select(overall, make([]int, n))), must(op.Select(ofColumn, v.columns)), own))
+	scaled = must(op.Affine{Scale: must(op.InverseLengths(logs, n))}.Apply(replay.Variable(g, "batch", v.batch)))
+	return scaled, must(op.WeightedSum([]float64{columnPrior, ownPrior * ownPace * ownPace},
+		must(op.Norms(ofColumn, ofColumn, false)), must(op.Norms(own, own, false))))
+}
+
+func (v *lengthScales) feed(rows []int) {
+	batch := dense.Matrix[float32](v.batch)
+	for i, row := range rows {
+		simd.For[float32]().Multiply(batch.Row(i), v.features.Row(row), v.start)
+	}
+}
+
+// A process is a Gaussian process on a batch of rows. Its kernel is a·exp(−r) + exp(−s·r²) of their distances under some
+// length scales, plus their inner products under others, plus noise.
+type process struct {
+	radial, linear *lengthScales
+	shape          *tensor.Dense // (log a, log s)
+	precision      *tensor.Dense // minus the logarithm of the noise
+
+	targets, variances *tensor.Dense // of the batch
+}
+
+func (s Sample) newProcess(radial *lengthScales) *process {
+	size := min(batchRows, s.Codes.Rows)
+	return &process{
+		radial, s.scalesOfCodes(linearVariance), dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1),
+		dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size),
+	}
+}
+
+// cost returns the batch's marginal likelihood plus its share, among this many rows, of the priors.
+func (p *process) cost(rows int) (cost *gorgonia.Node, weights gorgonia.Nodes, err error) {
+	err = replay.Build(func() error { // it turns the panics of Must into errors
+		must, g, size := gorgonia.Must, gorgonia.NewGraph(), dense.Len(p.targets)
+		s := nodes.Training(g, 0)
+		points, radialPrior := p.radial.apply(g, s, size)
+		linear, linearPrior := p.linear.apply(g, s, size)
+		gram := must(op.Sum(must(op.Mixture(points, s.Learn("shape", p.shape))), must(op.InnerProducts(linear))))
+		relative := replay.Variable(g, "variances", p.variances)
+		learnt := must(op.Multiply(must(op.InverseLengths(s.Learn("precision", p.precision), size)), relative))
+		noise := must(op.WeightedSum([]float64{1, leastNoise}, learnt, relative))
+		loss := must(nodes.MarginalLikelihood(gram, noise, replay.Variable(g, "targets", p.targets)))
+		share := 1 / float64(rows)
+		cost, weights = must(op.WeightedSum([]float64{1, share, share}, loss, radialPrior, linearPrior)), s.Learnables()
+		return nil
+	})
+	return cost, weights, err
+}
+
+func (p *process) feed(s Sample, rows []int) {
+	p.radial.feed(rows)
+	p.linear.feed(rows)
+	for i, row := range rows {
+		copy(dense.Matrix[float32](p.targets).Row(i), s.Targets.Row(row))
+		dense.Floats[float32](p.variances)[i] = float32(ridge.Variance(s.Weights[row]))
+	}
+}
+
+// learn fits length scales by the marginal likelihood of batches. It returns a layer that lacks only its projection.
+func (s Sample) learn(ctx context.Context, radial *lengthScales, steps int) (Layer, error) {
+	p := s.newProcess(radial)
+	cost, weights, err := p.cost(s.Codes.Rows)
+	if err != nil {
+		return Layer{}, err
+	}
+	curve, err := train.Run(ctx, train.Problem{
+		Cost: cost, Weights: weights, Rows: steps, Trained: true, Stop: s.Stop,
+		Progress: func(progress train.Progress) { s.Report(s.Name, progress) },
+		Feed: func(int, []int) error {
+			p.feed(s, drawBatch(radial.features, radial.gains(), dense.Len(p.targets), s.Rand))
+			return nil
+		},
+	}, train.Config{Epochs: 1, BatchSize: 1, Rate: 0.12})
+	noise := leastNoise + math.Exp(-dense.Float64s(p.precision)[0])
+	return Layer{Linear: p.linear.gains(), Shape: dense.Float64s(p.shape), Noise: noise, Curve: curve}, err
+}
