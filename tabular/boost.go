@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/tabular/internal/metric"
 )
 
@@ -35,7 +34,7 @@ func (f *fitting) boost(ctx context.Context, ensembles []*ensemble) ([]*ensemble
 			err = f.solveOnCenters(ctx, m)
 		}
 		if err != nil || m.predicted.Data == nil {
-			return ensembles, errors.Wrap(err, m.name)
+			return ensembles, f.doWithout(m, err)
 		}
 		before := inner(missed, missed, f.scored.Weights)
 		add(missed, -1, m.predicted)

@@ -8,9 +8,11 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/tabular/internal/metric"
+	"github.com/mercer/mercer/train"
 )
 
 // An ensemble is machines whose metrics are learnt in the same way, and whose predictions are averaged.
@@ -53,20 +55,34 @@ func (f *fitting) train(ctx context.Context, e *ensemble, needed bool) error {
 			break
 		}
 		m := &machine{name: fmt.Sprint(e.name, " ", i+1)}
-		if err := f.learnMetric(ctx, m, e, i); err != nil {
-			return errors.Wrap(err, m.name)
-		}
-		if f.Stopped() {
+		err := f.learnMetric(ctx, m, e, i)
+		if err == nil && f.Stopped() {
 			if spare {
 				break
 			}
 			rows = min(rows, pilotRows)
 		}
-		if err := f.solveExactly(ctx, m, rows); err != nil {
+		if err == nil {
+			err = f.solveExactly(ctx, m, rows)
+		}
+		switch {
+		case err == nil:
+			e.machines = append(e.machines, m)
+		case spare:
+			return f.doWithout(m, err)
+		default:
 			return errors.Wrap(err, m.name)
 		}
-		e.machines = append(e.machines, m)
 	}
+	return nil
+}
+
+// doWithout turns the numerical failure of a machine that the model can do without into a warning. Any other error stands.
+func (f *fitting) doWithout(m *machine, err error) error {
+	if !errors.Is(err, linalg.ErrIndefinite) && !errors.Is(err, train.ErrDiverged) {
+		return errors.Wrap(err, m.name)
+	}
+	f.Warn(m.name, errors.Wrap(err, "the model goes on without this fit"))
 	return nil
 }
 

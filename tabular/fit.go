@@ -118,6 +118,9 @@ func newFitting(ctx context.Context, data *dataset.Set, c Config) (*fitting, err
 	}
 	settings := fmt.Sprintln("tabular", c.Seed, c.ClassWeights, f.training.Len(), f.sample.Rows, f.centers(), f.exactRows())
 	f.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: c.Checkpoint, Every: c.CheckpointEvery, Monitor: f.Monitor}, settings, data)
+	if err == nil && f.checkpoint.State.Metrics == nil {
+		f.checkpoint.State = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
+	}
 	return f, err
 }
 
@@ -133,9 +136,6 @@ func roomFor(data *dataset.Set, budget int64) (int64, error) {
 }
 
 func (f *fitting) fit(ctx context.Context) (*model.Model, error) {
-	if state := &f.checkpoint.State; state.Metrics == nil {
-		*state = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
-	}
 	var ensembles []*ensemble
 	for _, e := range f.ensembles() {
 		if err := f.train(ctx, e, ensembles == nil); err != nil {

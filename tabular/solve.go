@@ -45,7 +45,7 @@ func (f *fitting) centers() int {
 }
 
 // solveOnCenters fits a machine to all the rows by conjugate gradients.
-// If it is stopped before the first step, the machine stays as it was.
+// If it is stopped before the first step, or fails numerically, the machine stays as it was.
 func (f *fitting) solveOnCenters(ctx context.Context, m *machine) error {
 	f.cholesky = linalg.Cholesky[float32]{} // its memory is needed
 	d := &ridge.Descent[float32]{Problem: f.problem(ctx, m.Layer, f.training), State: f.checkpoint.State.Descents[m.name]}
@@ -59,7 +59,7 @@ func (f *fitting) solveOnCenters(ctx context.Context, m *machine) error {
 		return nil
 	})
 	switch {
-	case err != nil:
+	case err != nil && f.doWithout(m, err) != nil:
 		return err
 	case d.Steps > 0:
 		m.Solution = d.Solution()

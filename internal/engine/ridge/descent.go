@@ -123,7 +123,10 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	for j := m; j < d.unknowns; j++ {
 		normal.Row(j)[j] += d.Ridge
 	}
-	linalg.AddRidge(normal, d.Ridge*jitter)
+	// K(C, C) has only T's digits. This much more on the diagonal hardly slows the descent, and spares a second factorisation.
+	for j := range normal.Rows {
+		normal.Row(j)[j] = (1+1e-10)*normal.Row(j)[j] + d.Ridge*jitter
+	}
 	return nil
 }
 
