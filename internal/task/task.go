@@ -19,8 +19,6 @@ type Task struct {
 	Labels  []int
 	Targets []float64 // in their own units, a row after another
 	Weights []float64
-
-	numbered bool // the data named no classes
 }
 
 // Of checks a set, and returns its task. Unlike training data, the set may have rows of only one class.
@@ -28,7 +26,7 @@ func Of(data *dataset.Set) (Task, error) {
 	if err := data.Validate(); err != nil && !errors.Is(err, dataset.ErrOneClass) {
 		return Task{}, err
 	}
-	t := Task{Classes: data.ClassNames(), Weights: data.Weights, numbered: len(data.Classes) == 0}
+	t := Task{Classes: data.ClassNames(), Weights: data.Weights}
 	if t.Weights == nil {
 		t.Weights = slices.Repeat([]float64{1}, data.Len())
 	}
@@ -44,13 +42,14 @@ func Of(data *dataset.Set) (Task, error) {
 }
 
 // For is [Of] in the terms of a model, which has these classes or else this many targets.
-// The labels of a set that names no classes are taken to be the model's own.
+// A set that names no classes has the model's own labels, unless some are too large for that and are its classes' names.
 func For(data *dataset.Set, classes []string, outputs int) (Task, error) {
 	t, err := Of(data)
 	if err != nil {
 		return t, err
 	}
-	if t.numbered && t.Classes != nil {
+	isName := func(number string) bool { return slices.Contains(classes, number) }
+	if len(data.Classes) == 0 && !slices.ContainsFunc(t.Classes[min(len(t.Classes), len(classes)):], isName) {
 		copy(t.Classes, classes)
 	}
 	return t.Match(classes, outputs)

@@ -30,6 +30,10 @@ func TestClassesAreMatchedByName(t *testing.T) {
 	if testkit.Must(t, cmp.Or(err, matched.CheckKnown())); !slices.Equal(matched.Labels, []int{1, 1}) {
 		t.Errorf("got %+v", matched)
 	}
+	matched, err = For(set(nil, 1, 2), []string{"1", "2"}, 0)
+	if testkit.Must(t, err); !slices.Equal(matched.Labels, []int{0, 1}) {
+		t.Errorf("got %+v", matched)
+	}
 }
 
 func TestWeightsOfAnySizeAreNormalised(t *testing.T) {
