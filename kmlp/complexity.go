@@ -47,21 +47,21 @@ func lipschitz(k kernel.Kernel) (steepest float64) {
 	return steepest
 }
 
-// expansions splits a kMLP into the layers that prepare its input, and its kernel layers.
-func expansions(m *model.Model) (prepared []nodes.Layer, layers []*nodes.Expansion, err error) {
+// expansions returns how many of a kMLP's layers prepare its input, and its kernel layers.
+func expansions(m *model.Model) (prepared int, layers []*nodes.Expansion, err error) {
 	for _, layer := range m.Spec().Layers {
 		expansion, ok := layer.(*nodes.Expansion)
 		switch {
 		case ok:
 			layers = append(layers, expansion)
 		case layers == nil:
-			prepared = append(prepared, layer)
+			prepared++
 		default:
-			return nil, nil, errors.Errorf("the model is not a kMLP with centres: it has a %T among its kernel layers", layer)
+			return 0, nil, errors.Errorf("the model is not a kMLP with centres: it has a %T among its kernel layers", layer)
 		}
 	}
 	if layers == nil {
-		return nil, nil, errors.New("the model is not a kMLP with centres: it has no nodes.Expansion")
+		return 0, nil, errors.New("the model is not a kMLP with centres: it has no nodes.Expansion")
 	}
 	return prepared, layers, nil
 }

@@ -2,6 +2,7 @@ package kmlp
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
@@ -82,8 +83,6 @@ func (c Config) describesHidden() bool {
 func (c Config) check() error {
 	const deepest = 100
 	switch {
-	case c.Form != Fast && c.Form != Parametric && c.Form != RFF:
-		return setting.Errorf("{Form} is %q, but must be %q, %q or %q", c.Form, Fast, Parametric, RFF)
 	case c.Depth < AutoDepth || c.Depth > deepest:
 		return setting.Errorf("{Depth} is %d, but must be from 1 to %d, {NoHidden} or {AutoDepth}", c.Depth, deepest)
 	case c.Centers < AllRows || c.Centers == AllRows && c.Form == RFF:
@@ -91,8 +90,9 @@ func (c Config) check() error {
 	case c.Depth == AutoDepth && c.Method == layerwise.Backprop:
 		return setting.Errorf("{AutoDepth} adds greedy layers, so it does not apply to backpropagation")
 	}
-	err := cmp.Or(recipe.NotNegative(map[setting.Name]int{"Width": c.Width, "UpperCenters": c.UpperCenters}), c.Train.Check(), c.OutputTrain.Check())
-	greedyOnly := map[setting.Name]bool{"HiddenLoss": c.HiddenLoss != nil, "HiddenPenalty": c.HiddenPenalty != 0, "OutputTrain": recipe.Given(c.OutputTrain)}
+	err := cmp.Or(recipe.OneOf("Form", c.Form, Fast, Parametric, RFF), c.Train.Check(), c.OutputTrain.Check(),
+		recipe.NotNegative(map[setting.Name]int{"Width": c.Width, "UpperCenters": c.UpperCenters}))
+	greedyOnly := map[setting.Name]bool{"HiddenLoss": c.HiddenLoss != nil, "HiddenPenalty": c.HiddenPenalty != 0, "OutputTrain": !reflect.ValueOf(c.OutputTrain).IsZero()}
 	switch {
 	case c.Depth == NoHidden:
 		greedyOnly["Width"], greedyOnly["UpperKernel"], greedyOnly["UpperCenters"] = c.Width != 0, c.UpperKernel != nil, c.UpperCenters != 0

@@ -47,10 +47,10 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	if err := cmp.Or(c.check(), recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales)); err != nil {
 		return nil, err
 	}
-	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && recipe.Holdout(c.Options).TrainingRows(data.Len()) == data.Len() {
+	if c.Depth == AutoDepth && c.Validation == nil && c.Holdout == 0 && recipe.TrainingRows(data, c.Options) == data.Len() {
 		c.Holdout = max(1, data.Len()/5)
 	}
-	d := &design{Config: c, data: data, penaltyFactor: 1, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
+	d := &design{Config: c, data: data, penaltyFactor: 1, rows: recipe.TrainingRows(data, c.Options)}
 	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
 	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
 	if c.Centers == AllRows {
@@ -133,9 +133,7 @@ func (d *design) output(below int) machines.Layer {
 	} else {
 		l.Train = d.schedule(d.Train, 0.2, d.steps(), 2)
 		l.Penalty = recipe.Penalty(d.Penalty, 0.02*d.penaltyFactor/float64(d.rows))
-		if d.data.Labels != nil && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
-			l.Smoothing = 0.1 // so that rows already classified keep shaping the function
-		}
+		l.Smoothing = recipe.Smoothing(d.data, d.OutputLoss)
 	}
 	return l
 }

@@ -20,60 +20,54 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if err != nil {
 		return nil, setting.InCall(err, "kmlp")
 	}
-	recipe.WarnOfExtremeTargets(data, c.Options)
 	r := recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}, Validates: d.rows < data.Len()}
 	if c.Penalty == 0 && c.HiddenPenalty == 0 && c.Depth != AutoDepth {
 		r.Factors = []float64{1, 8, 40}
 	}
 	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
 		c.Options = options
-		return fitOnce(ctx, data, c, factor)
+		d, err := newDesign(data, c)
+		if err != nil {
+			return nil, err
+		}
+		d.penaltyFactor = factor
+		return d.fit(ctx)
 	}
 	m, err := r.Run(ctx)
 	return m, setting.InCall(err, "kmlp")
 }
 
-// fitOnce trains with the first layer's default penalty times a factor.
-func fitOnce(ctx context.Context, data *dataset.Set, c Config, factor float64) (*model.Model, error) {
-	d, err := newDesign(data, c)
-	if err == nil {
-		d.penaltyFactor = factor
-		err = d.checkMemory()
-	}
-	if err == nil {
-		err = d.prepare(ctx)
-	}
-	if err == nil {
-		d.chosen, err = d.network(0).Choose(ctx, data, d.Kernel, d.Options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return d.fit(ctx)
-}
-
 func (d *design) fit(ctx context.Context) (*model.Model, error) {
-	plan, err := d.network(max(0, d.Depth)).Plan()
-	if err != nil {
+	if err := d.prepare(ctx); err != nil {
 		return nil, err
 	}
 	if d.Depth == AutoDepth {
 		return d.grow(ctx)
 	}
+	plan, err := d.network(max(0, d.Depth)).Plan()
+	if err != nil {
+		return nil, err
+	}
 	return layerwise.Fit(ctx, d.data, plan, d.Options)
 }
 
-// prepare chooses the layers below the first kernel layer.
-func (d *design) prepare(ctx context.Context) error {
-	d.prepared = recipe.PreparationOf(d.data, d.Raw, d.Unskew)
-	if !d.LearnScales {
-		return nil
+// prepare does the preliminary runs, which choose the layers below the first kernel layer, and its centres.
+func (d *design) prepare(ctx context.Context) (err error) {
+	if err := d.checkMemory(); err != nil {
+		return err
 	}
-	scale, err := machines.LearnScales(ctx, d.data, d.prepared, machines.Layer{
-		Centers: 512, Penalty: 0.1 / float64(d.rows),
-		Train: recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
-	}, "", d.Options)
-	d.prepared = append(d.prepared, scale)
+	d.prepared = recipe.PreparationOf(d.data, d.Raw, d.Unskew)
+	if d.LearnScales {
+		scale, err := machines.LearnScales(ctx, d.data, d.prepared, machines.Layer{
+			Centers: 512, Penalty: 0.1 / float64(d.rows),
+			Train: recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: 0.03}, d.rows, 1000, 1),
+		}, "", d.Options)
+		if err != nil {
+			return err
+		}
+		d.prepared = append(d.prepared, scale)
+	}
+	d.chosen, err = d.network(0).Choose(ctx, d.data, d.Kernel, d.Options)
 	return err
 }
 
@@ -82,6 +76,10 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	const deepest = 8
 	if d.Validation == nil && d.Holdout < 0 {
 		return nil, setting.Errorf("{AutoDepth} needs validation data, but {Holdout} asks for none")
+	}
+	plan, err := d.network(1).Plan() // for its fine-tuning, which is the same at any depth
+	if err != nil {
+		return nil, err
 	}
 	stack, err := layerwise.NewStack(d.data, d.Options)
 	if err != nil {
@@ -105,11 +103,7 @@ func (d *design) grow(ctx context.Context) (*model.Model, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case d.Method == layerwise.FineTuned && !halt.Asked(d.Stop):
-		plan, err := d.network(1).Plan()
-		if err != nil {
-			return nil, err
-		}
+	case plan.FineTune != nil && !halt.Asked(d.Stop):
 		return stack.FineTune(ctx, best, *plan.FineTune, d.OutputLoss)
 	}
 	return best, nil

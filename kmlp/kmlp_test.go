@@ -195,6 +195,10 @@ func TestPrune(t *testing.T) {
 	_, err = kmlp.Prune(t.Context(), m, rings, c, 0.01)
 	testkit.Fails(t, err, "raise Memory")
 
+	c.Memory = -1 << 20
+	_, err = kmlp.Prune(t.Context(), m, rings, c, 0.01)
+	testkit.Fails(t, err, "Memory is -1048576")
+
 	c.Validation, c.Memory = nil, 0
 	m, err = kmlp.Fit(t.Context(), rings, c)
 	testkit.Must(t, err)

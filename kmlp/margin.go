@@ -6,7 +6,6 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/metrics"
-	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/model"
 	"gonum.org/v1/gonum/stat"
 )
@@ -27,8 +26,7 @@ type tolerance struct {
 func (d *design) newTolerance(ctx context.Context, whole *model.Model, margin float64) (_ *tolerance, err error) {
 	const enoughValidation, mostRows = 1000, 5000
 	t := &tolerance{whole: whole, margin: margin}
-	heldOut := d.data.Len() - recipe.Holdout(d.Options).TrainingRows(d.data.Len())
-	if heldOut+d.Validation.Len() >= enoughValidation {
+	if d.data.Len()-d.rows+d.Validation.Len() >= enoughValidation {
 		return t, nil
 	}
 	t.rows = d.data

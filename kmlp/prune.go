@@ -40,10 +40,12 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	switch {
 	case m == nil || len(m.Stages()) == 0 || !m.Stages()[0].Validated:
 		return nil, setting.Errorf("it needs a model that was trained with validation data: set {Holdout}")
+	case c.Memory < 0:
+		return nil, setting.Invalid("Memory", c.Memory, "be positive")
 	case !(margin >= 0):
 		return nil, errors.Errorf("the margin is %v, but must not be negative", margin)
 	}
-	prepared, layers, err := expansions(m)
+	below, layers, err := expansions(m)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +81,7 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 		if err != nil {
 			return nil, err
 		}
-		kept := append([]*nodes.Expansion{reduced}, layers[1:]...)
-		candidate, err := d.acceptable(ctx, within, prepared, kept)
+		candidate, err := d.acceptable(ctx, within, below, reduced)
 		switch {
 		case candidate != nil:
 			best, enough = candidate, count
@@ -103,12 +104,19 @@ func prune(ctx context.Context, m *model.Model, data *dataset.Set, c Config, mar
 	return m, nil
 }
 
-// acceptable returns a model of these layers, fine-tuned only if that is needed, or nil if neither is within the tolerance.
-func (d *design) acceptable(
-	ctx context.Context, within *tolerance, prepared []nodes.Layer, layers []*nodes.Expansion,
-) (*model.Model, error) {
-	for _, fineTune := range []bool{false, true} {
-		candidate, err := d.refit(ctx, within.whole, prepared, layers, fineTune)
+// acceptable returns the whole model with another first kernel layer, which has this many layers below it.
+// It is fine-tuned only if that is needed, and nil if even then it is not within the tolerance.
+func (d *design) acceptable(ctx context.Context, within *tolerance, below int, first *nodes.Expansion) (*model.Model, error) {
+	spec := within.whole.Spec()
+	spec.Layers = slices.Concat(spec.Layers[:below], []nodes.Layer{first}, spec.Layers[below+1:])
+	reduced, err := model.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	alpha := dense.Float64s(first.Alpha)
+	rate := 0.01 * floats.Norm(alpha, 2) / math.Sqrt(float64(len(alpha)))
+	for _, stop := range []<-chan struct{}{halt.Now(), d.Stop} { // a stopped stage only scores its layers
+		candidate, err := d.fineTune(ctx, reduced, spec.Layers[:below], rate, stop)
 		if err != nil {
 			return nil, err
 		}
@@ -134,21 +142,10 @@ func reduceIn[T simd.Float](layer nodes.Expansion, kept *tensor.Dense, rate floa
 	return &layer, nil
 }
 
-// refit returns m with other layers, and a last stage that scores them, on request after fine-tuning.
-func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Layer, layers []*nodes.Expansion, fineTune bool) (*model.Model, error) {
-	spec := m.Spec()
-	spec.Layers = slices.Clone(prepared)
-	for _, layer := range layers {
-		spec.Layers = append(spec.Layers, layer)
-	}
-	m, err := model.New(spec)
-	if err != nil {
-		return nil, err
-	}
+// fineTune briefly trains the layers of m that lie above the prepared ones.
+func (d *design) fineTune(ctx context.Context, m *model.Model, prepared []nodes.Layer, rate float64, stop <-chan struct{}) (*model.Model, error) {
 	options := d.Options
-	if !fineTune {
-		options.Stop = halt.Now() // a stopped stage only scores its layers
-	}
+	options.Stop = stop
 	stack, err := layerwise.NewStack(d.data, options)
 	if err != nil {
 		return nil, err
@@ -157,8 +154,6 @@ func (d *design) refit(ctx context.Context, m *model.Model, prepared []nodes.Lay
 	if err := stack.Prepare(ctx, prepared...); err != nil {
 		return nil, err
 	}
-	alpha := dense.Float64s(layers[0].Alpha)
-	rate := 0.01 * floats.Norm(alpha, 2) / math.Sqrt(float64(len(alpha)))
 	brief := recipe.Schedule(train.Config{}, train.Config{BatchSize: d.batch(), Rate: rate, Schedule: train.Cosine(0.1)}, d.rows, 200, 1)
 	return stack.FineTune(ctx, m, layerwise.Stage{Train: brief}, d.OutputLoss)
 }

@@ -19,24 +19,25 @@ var windows = [...]int{5, 5, 3, 3}
 type design struct {
 	Config
 	rows, colours, side int
-	classifies          bool
+	smoothing           float64 // of the labels, for a network of pairs
 }
 
 func (d design) leNet() bool { return d.Form == KLeNet || d.Form == LeNet }
 
-func (d design) method() layerwise.Method {
+// arrange puts any augmentation before a greedy plan's first stage, and applies the method.
+func (d design) arrange(plan layerwise.Plan, joint layerwise.Stage) (layerwise.Plan, error) {
+	first, method := &plan.Output, layerwise.Backprop
+	if len(plan.Hidden) > 0 {
+		first = &plan.Hidden[0]
+	}
+	if d.Augment != nil {
+		first.Layers = append([]nodes.Layer{d.Augment}, first.Layers...)
+	}
 	if d.Form == KLeNet {
-		return cmp.Or(d.Method, layerwise.Greedy)
+		method = layerwise.Greedy
 	}
-	return cmp.Or(d.Method, layerwise.Backprop)
-}
-
-// augmentation returns a copy, so that one Config can serve several fits at once.
-func (d design) augmentation() []nodes.Layer {
-	if d.Augment == nil {
-		return nil
-	}
-	return []nodes.Layer{new(*d.Augment)}
+	plan.Prepare, plan.HiddenLoss, plan.OutputLoss = d.preparation(), d.HiddenLoss, d.OutputLoss
+	return recipe.Arrange(plan, cmp.Or(d.Method, method), joint)
 }
 
 func (d design) dropout() []nodes.Layer {
@@ -131,7 +132,7 @@ func (d design) plan() (layerwise.Plan, error) {
 		defaults.Rate = 0.002 // at a higher one, alignment stalls on colour photographs
 	}
 	joint := layerwise.Stage{Train: recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2), Penalty: d.Penalty}
-	plan := layerwise.Plan{Prepare: d.preparation(), Output: joint, HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	var plan layerwise.Plan
 	stage := func(layers []nodes.Layer) layerwise.Stage {
 		return layerwise.Stage{Layers: layers, Train: joint.Train, Penalty: d.Penalty}
 	}
@@ -147,8 +148,7 @@ func (d design) plan() (layerwise.Plan, error) {
 		}
 		plan.Output = stage(append(d.dropout(), classifier))
 	}
-	plan.Hidden[0].Layers = append(d.augmentation(), plan.Hidden[0].Layers...)
-	return recipe.Arrange(plan, d.method(), joint)
+	return d.arrange(plan, joint)
 }
 
 // kernelMachines is a kLeNet-5's output layer.

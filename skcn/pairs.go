@@ -53,11 +53,7 @@ func (d design) pairChannels(below int) int {
 
 // pair returns the one that has this many below it.
 func (d design) pair(below int) []nodes.Layer {
-	layers := slices.Concat(d.unit(d.pairChannels(below), true), d.unit(d.pairChannels(below), false))
-	if below == 0 {
-		return append(d.augmentation(), layers...)
-	}
-	return layers
+	return slices.Concat(d.unit(d.pairChannels(below), true), d.unit(d.pairChannels(below), false))
 }
 
 // summary averages what this many pairs leave of an image down to about 2×2 pixels.
@@ -93,12 +89,9 @@ func (d design) pairsSchedule() train.Config {
 // pairs plans a paired network. Each pair halves the image, until about 4 pixels a side are left.
 // In greedy training the last pair learns with the classifier, which serves as its head.
 func (d design) pairs() (layerwise.Plan, error) {
-	const mostPairs, smoothing = 5, 0.1
-	joint := layerwise.Stage{Train: d.pairsSchedule(), Penalty: d.Penalty}
-	if d.classifies && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
-		joint.Smoothing = smoothing
-	}
-	plan := layerwise.Plan{Prepare: d.preparation(), HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}
+	const mostPairs = 5
+	joint := layerwise.Stage{Train: d.pairsSchedule(), Penalty: d.Penalty, Smoothing: d.smoothing}
+	plan := layerwise.Plan{Output: joint}
 	count := min(max(1, bits.Len(uint(d.side/3))-1), mostPairs)
 	for i := range count - 1 {
 		hidden := joint
@@ -112,9 +105,8 @@ func (d design) pairs() (layerwise.Plan, error) {
 	if d.Dropout != 0 {
 		top = append(top, d.dropout()...)
 	}
-	plan.Output = joint
 	plan.Output.Layers = slices.Concat(d.pair(count-1), top, []nodes.Layer{newClassifier()})
-	return recipe.Arrange(plan, d.method(), joint)
+	return d.arrange(plan, joint)
 }
 
 // triangle raises the rate in a line over the first fifth of the steps, and lowers it in a line to zero.

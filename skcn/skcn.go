@@ -71,29 +71,29 @@ type Config struct {
 }
 
 // Fit trains a convolutional network on images, (rows, channels, height, width), which it standardises by channel.
-func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
+func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err error) {
+	defer func() { err = setting.InCall(err, "skcn") }()
 	if c.Form == "" && c.namesPapersBlocks() {
 		c.Form = Parametric
 	}
 	c.Form = cmp.Or(c.Form, Homogeneous)
 	if err := data.Validate(); err != nil {
-		return nil, setting.InCall(err, "skcn")
+		return nil, err
 	}
 	if data.X.Dims() != 4 {
-		return nil, errors.Errorf("skcn: the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
+		return nil, errors.Errorf("the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
 	}
 	shape := data.X.Shape()
 	c.Penalty = recipe.Penalty(c.Penalty, 0)
-	d := design{c, max(1, recipe.Holdout(c.Options).TrainingRows(data.Len())), shape[1], min(shape[2], shape[3]), data.Targets == nil}
+	d := design{c, recipe.TrainingRows(data, c.Options), shape[1], min(shape[2], shape[3]), recipe.Smoothing(data, c.OutputLoss)}
 	if err := d.check(); err != nil {
-		return nil, setting.InCall(err, "skcn")
+		return nil, err
 	}
 	plan, err := d.plan()
 	if err != nil {
-		return nil, setting.InCall(err, "skcn")
+		return nil, err
 	}
-	m, err := layerwise.Fit(ctx, data, plan, c.Options)
-	return m, setting.InCall(err, "skcn")
+	return layerwise.Fit(ctx, data, plan, c.Options)
 }
 
 func (c Config) namesPapersBlocks() bool {
@@ -102,17 +102,16 @@ func (c Config) namesPapersBlocks() bool {
 
 func (d design) check() error {
 	const leNetSide = 12
-	inapplicable, known := map[Form]map[setting.Name]bool{
+	inapplicable := map[Form]map[setting.Name]bool{
 		Homogeneous: {"Centers": d.Centers != 0, "Channels": d.Channels != nil, "Kernel": d.Kernel != nil, "LRN": d.LRN},
 		Parametric:  {"Centers": d.Centers != 0},
-		RFF:         {},
 		CNN:         {"Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
 		KLeNet:      {"Channels": d.Channels != nil, "LRN": d.LRN, "Raw": d.Raw},
 		LeNet:       {"Channels": d.Channels != nil, "LRN": d.LRN, "Raw": d.Raw, "Centers": d.Centers != 0, "Kernel": d.Kernel != nil},
 	}[d.Form]
-	switch {
-	case !known:
-		return setting.Errorf("{Form} is %q, but must be %q, %q, %q, %q, %q or %q", d.Form, Homogeneous, Parametric, RFF, CNN, KLeNet, LeNet)
+	switch err := recipe.OneOf("Form", d.Form, Homogeneous, Parametric, RFF, CNN, KLeNet, LeNet); {
+	case err != nil:
+		return err
 	case d.Width != 0 && !d.paired():
 		return setting.Errorf("{Width} does not apply to the paper's blocks, or to LeNet-5: use {Channels}")
 	case d.Channels != nil && (len(d.Channels) == 0 || len(d.Channels) > len(windows)):

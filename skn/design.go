@@ -24,7 +24,7 @@ type design struct {
 }
 
 func newDesign(data *dataset.Set, c Config) design {
-	d := design{Config: c, data: data, rows: max(1, recipe.Holdout(c.Options).TrainingRows(data.Len()))}
+	d := design{Config: c, data: data, rows: recipe.TrainingRows(data, c.Options)}
 	depth, centers := 1, 512
 	if c.Form == MLP {
 		depth = 2
@@ -118,8 +118,8 @@ func (d design) plan(ctx context.Context, factor float64) (layerwise.Plan, error
 		Train:   recipe.Schedule(d.Train, defaults, d.rows, int(15*math.Sqrt(float64(d.rows))), 2),
 		Penalty: recipe.Penalty(d.Penalty, factor*20/math.Pow(float64(d.rows), 1.5)),
 	}
-	if d.Form != MLP && d.data.Labels != nil && cmp.Or(d.OutputLoss, layerwise.CrossEntropy) == layerwise.CrossEntropy {
-		joint.Smoothing = 0.1
+	if d.Form != MLP {
+		joint.Smoothing = recipe.Smoothing(d.data, d.OutputLoss)
 	}
 	plan := layerwise.Plan{Prepare: recipe.PreparationOf(d.data, d.Raw, d.Unskew || d.polynomial()), Output: joint,
 		HiddenLoss: d.HiddenLoss, OutputLoss: d.OutputLoss}

@@ -71,19 +71,15 @@ type Config struct {
 // Fit trains a stacked kernel network in the data's precision.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
 	c.Form = cmp.Or(c.Form, NonParametric)
-	if err := data.Validate(); err != nil {
-		return nil, setting.InCall(err, "skn")
-	}
 	if err := c.check(data); err != nil {
 		return nil, setting.InCall(err, "skn")
 	}
-	recipe.WarnOfExtremeTargets(data, c.Options)
 	r := recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}}
 	if c.Penalty == 0 {
 		r.Factors = []float64{1, 4, 12}
 	}
 	holdsNone := c.Holdout == 0 && c.Validation == nil && c.Train.Patience <= 0 && c.Form != MLP && data.Len() < 10000
-	r.Validates = !holdsNone && recipe.Holdout(c.Options).TrainingRows(data.Len()) < data.Len()
+	r.Validates = !holdsNone && recipe.TrainingRows(data, c.Options) < data.Len()
 	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
 		if c.Options = options; holdsNone {
 			c.Holdout = -1
@@ -100,21 +96,21 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 
 func (c Config) check(data *dataset.Set) error {
 	const deepest = 100
-	inapplicable, known := map[Form]map[setting.Name]bool{
-		NonParametric: {},
-		RFF:           {},
-		Parametric:    {"Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0},
-		MLP:           {"Kernel": c.Kernel != nil, "Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0, "Plain": c.Plain != 0},
+	if err := data.Validate(); err != nil {
+		return err
+	}
+	inapplicable := map[Form]map[setting.Name]bool{
+		Parametric: {"Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0},
+		MLP:        {"Kernel": c.Kernel != nil, "Centers": c.Centers != 0, "UpperCenters": c.UpperCenters != 0, "Plain": c.Plain != 0},
 	}[c.Form]
 	switch {
-	case !known:
-		return setting.Errorf("{Form} is %q, but must be %q, %q, %q or %q", c.Form, NonParametric, Parametric, RFF, MLP)
 	case c.Depth > deepest:
 		return setting.Errorf("{Depth} is %d, and the limit is %d", c.Depth, deepest)
 	case c.UpperCenters != 0 && c.Depth < 2:
 		return setting.Errorf("{UpperCenters} does not apply to one hidden layer")
 	}
 	return cmp.Or(
+		recipe.OneOf("Form", c.Form, NonParametric, Parametric, RFF, MLP),
 		recipe.CheckPreparation(data, c.Raw, c.Unskew, c.LearnScales),
 		recipe.NotNegative(map[setting.Name]int{"Depth": c.Depth, "Width": c.Width, "Plain": c.Plain, "Centers": c.Centers, "UpperCenters": c.UpperCenters}),
 		setting.Inapplicable("to the form "+string(c.Form), inapplicable), c.Train.Check())

@@ -53,7 +53,7 @@ type Choice struct {
 // and rows are then sampled by how unsure it is of their class, and smoothed. It returns nil where a plain sample does as well.
 func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	const candidatesPerCenter = 20
-	if c.Data.Labels == nil || c.Count < 1000 || Holdout(c.Options).TrainingRows(c.Data.Len()) < 4*c.Count {
+	if c.Data.Labels == nil || c.Count < 1000 || TrainingRows(c.Data, c.Options) < 4*c.Count {
 		return nil, nil
 	}
 	rng := random.New(c.Options.Seed, random.Centers)

@@ -38,6 +38,7 @@ type outcome struct{ factor, loss, temperature float64 }
 // Run returns the model of all the data. Images, and a run whose validation the caller has settled, are simply fitted.
 func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	const fewest = 30
+	WarnOfExtremeTargets(p.Data, p.Options)
 	if p.Data.Len() > smallTable {
 		p.Factors = p.Factors[:1]
 	}
@@ -79,6 +80,15 @@ func unwarned(options layerwise.Options) layerwise.Options {
 	return options
 }
 
+// FoldTask is task.Of for the rows of one fold. Unlike a whole set's, they may all have the weight 0.
+func FoldTask(fold *dataset.Set) (task.Task, error) {
+	unweighted := *fold
+	unweighted.Weights = nil
+	t, err := task.Of(&unweighted)
+	copy(t.Weights, fold.Weights)
+	return t, err
+}
+
 // try holds out folds in turn, until enough rows have been scored.
 func (p PenaltySearch) try(ctx context.Context, factor float64) (outcome, error) {
 	const folds, enough = 4, 300
@@ -95,7 +105,7 @@ func (p PenaltySearch) try(ctx context.Context, factor float64) (outcome, error)
 		}
 		spec := m.Spec()
 		out, outErr := m.Represent(ctx, heldOut.X, len(spec.Layers))
-		t, err := task.Of(heldOut)
+		t, err := FoldTask(heldOut)
 		if err = cmp.Or(outErr, err); err != nil {
 			return outcome{}, err
 		}

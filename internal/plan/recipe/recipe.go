@@ -4,7 +4,6 @@ package recipe
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
@@ -29,6 +28,19 @@ func HiddenLosses() map[string]nodes.HiddenLoss {
 // Holdout returns the rule by which layerwise will set rows aside under these options.
 func Holdout(o layerwise.Options) holdout.Rule {
 	return holdout.Rule{Validation: o.Validation, Holdout: o.Holdout, Seed: o.Seed}
+}
+
+// TrainingRows returns how many of data's rows that rule leaves to train on. It is at least 1, so that it can divide.
+func TrainingRows(data *dataset.Set, o layerwise.Options) int {
+	return max(1, Holdout(o).TrainingRows(data.Len()))
+}
+
+// Smoothing returns the default label smoothing, under which rows that are already classified keep shaping the function.
+func Smoothing(data *dataset.Set, loss layerwise.OutputLoss) float64 {
+	if data.Labels == nil || cmp.Or(loss, layerwise.CrossEntropy) != layerwise.CrossEntropy {
+		return 0
+	}
+	return 0.1
 }
 
 // Schedule fills c's zero fields, with as many epochs as make about this many steps, but at least least.
@@ -81,28 +93,29 @@ func CheckPreparation(data *dataset.Set, raw, unskew, learnScales bool) error {
 // Arrange trains a greedy plan's layers by the given method. joint holds the settings for training all of them at once.
 func Arrange(plan layerwise.Plan, method layerwise.Method, joint layerwise.Stage) (layerwise.Plan, error) {
 	switch method {
-	case layerwise.Greedy:
 	case layerwise.FineTuned:
-		plan.FineTune = FineTuning(joint)
+		// joint was meant to train from scratch, so it is shortened and slowed.
+		joint.Train.Epochs, joint.Train.Rate = (joint.Train.Epochs+2)/3, joint.Train.Rate/20
+		plan.FineTune = &joint
 	case layerwise.Backprop:
 		for _, stage := range append(plan.Hidden, plan.Output) {
 			joint.Layers = append(joint.Layers, stage.Layers...)
 		}
 		plan.Hidden, plan.Output = nil, joint
-	default:
-		return plan, setting.Errorf("{Method} is %q, but must be %q, %q or %q", method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned)
 	}
-	return plan, nil
+	return plan, OneOf("Method", method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned)
 }
 
-// FineTuning shortens and softens a stage that was meant to train from scratch.
-func FineTuning(joint layerwise.Stage) *layerwise.Stage {
-	joint.Train.Epochs, joint.Train.Rate = (joint.Train.Epochs+2)/3, joint.Train.Rate/20
-	return &joint
+// OneOf refuses a setting that has none of the known values.
+func OneOf[T ~string](field setting.Name, value T, known ...T) error {
+	if slices.Contains(known, value) {
+		return nil
+	}
+	return setting.Errorf("%s is %q, but must be one of %q", field, value, known)
 }
 
 // NotNegative returns an error that names a negative setting.
-func NotNegative(settings map[setting.Name]int) error {
+func NotNegative[T ~int | ~int64](settings map[setting.Name]T) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if settings[name] < 0 {
 			return setting.Invalid(name, settings[name], "be positive")
@@ -110,6 +123,3 @@ func NotNegative(settings map[setting.Name]int) error {
 	}
 	return nil
 }
-
-// Given reports whether any of c's fields is set.
-func Given(c train.Config) bool { return !reflect.ValueOf(c).IsZero() }
