@@ -28,6 +28,14 @@ func Describe(data *dataset.Set) (Problem, error) {
 	return Problem{Rows: data.Len(), Features: dense.RowSize(data.X), Classes: len(data.ClassNames()), Images: data.X.Dims() > 2}, nil
 }
 
+// outputLosses returns those that apply, the default first.
+func (p Problem) outputLosses() []layerwise.OutputLoss {
+	if p.Classes == 0 {
+		return []layerwise.OutputLoss{layerwise.SquaredError}
+	}
+	return []layerwise.OutputLoss{layerwise.CrossEntropy, layerwise.Hinge, layerwise.SRS}
+}
+
 // Config says what to search. Its zero value is the default.
 type Config struct {
 	// Trials is how many to run; 0 is 32. A search ends sooner if Pins leave nothing new to try.
@@ -65,7 +73,7 @@ type Pins struct {
 	Penalty    float64              `json:"penalty,omitempty"`
 
 	// These are every layer's. A Solver other than adam needs a Rate.
-	Solver    string  `json:"solver,omitempty"`
+	Solver    Solver  `json:"solver,omitempty"`
 	Rate      float64 `json:"rate,omitempty"`
 	Epochs    int     `json:"epochs,omitempty"`
 	BatchSize int     `json:"batch,omitempty"`
@@ -77,7 +85,7 @@ type Pins struct {
 	LearnScales *bool `json:"learn_scales,omitempty"`
 }
 
-// check refuses what the first trial's own check would not notice.
+// check refuses what the first trial's own check would not notice, or would know by another name.
 func (c Config) check(p Problem) error {
 	const deepest = 100
 	pins := c.Pins
@@ -96,7 +104,11 @@ func (c Config) check(p Problem) error {
 		setting.Inapplicable("with no hidden layer", map[setting.Name]bool{
 			"Width": pins.Depth == kmlp.NoHidden && pins.Width != 0, "HiddenLoss": pins.Depth == kmlp.NoHidden && pins.HiddenLoss != "",
 		}),
-		setting.Inapplicable("to images", map[setting.Name]bool{"Raw": pins.Raw && p.Images}),
+		setting.Inapplicable("to images", map[setting.Name]bool{
+			"Raw": pins.Raw && p.Images, "LearnScales": pins.LearnScales != nil && *pins.LearnScales && p.Images,
+		}),
+		checkHiddenLoss("HiddenLoss", cmp.Or(Loss(pins.HiddenLoss), alignment)),
+		p.checkOutputLoss("OutputLoss", Loss(cmp.Or(pins.OutputLoss, p.outputLosses()[0]))),
 		setting.Inapplicable("to backpropagation", map[setting.Name]bool{"HiddenLoss": pins.Method == layerwise.Backprop && pins.HiddenLoss != ""}),
 	)
 }

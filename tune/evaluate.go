@@ -16,10 +16,10 @@ import (
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
-	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 	"golang.org/x/sync/errgroup"
 )
@@ -43,13 +43,14 @@ func Evaluate(ctx context.Context, data *dataset.Set, trials []Trial, options Op
 	if err != nil {
 		return nil, err
 	}
-	return e.evaluate(ctx, trials, options)
+	return e.evaluate(ctx, trials, options.Progress)
 }
 
 // An evaluator keeps, from one round to the next, the scales that it has learnt on each fold.
 type evaluator struct {
 	data    *dataset.Set
 	problem Problem
+	options Options
 	scales  map[string][]sharedScale
 	// A result depends on the trial and the data alone, so it is saved under both, and can mislead no other search.
 	saved   *checkpoint.File[map[string]Result]
@@ -57,11 +58,12 @@ type evaluator struct {
 	started time.Time // when the budget began
 }
 
-func newEvaluator(data *dataset.Set, p Problem, options Options) (_ evaluator, err error) {
-	if err := options.check(); err != nil {
-		return evaluator{}, invalid(err)
+func newEvaluator(data *dataset.Set, p Problem, options Options) (e evaluator, err error) {
+	options.Memory, err = memory.Budget(options.Memory)
+	if err = cmp.Or(err, recipe.NotNegative(map[setting.Name]time.Duration{"Budget": options.Budget})); err != nil {
+		return e, invalid(err)
 	}
-	e := evaluator{data: data, problem: p, scales: map[string][]sharedScale{}, started: time.Now()}
+	e = evaluator{data: data, problem: p, options: options, scales: map[string][]sharedScale{}, started: time.Now()}
 	where := checkpoint.Options{Path: options.Checkpoint, Monitor: monitor.Monitor{Report: options.warn}}
 	if where.Path != "" {
 		where.Every = time.Nanosecond // every trial is worth a write
@@ -77,41 +79,33 @@ func newEvaluator(data *dataset.Set, p Problem, options Options) (_ evaluator, e
 
 func (r evaluator) keyOf(t Trial) string { return checkpoint.Digest(r.hash, t.key()) }
 
-// limit returns a context that ends with the budget or on Stop.
-func (r evaluator) limit(ctx context.Context, o Options) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	var spent <-chan time.Time
-	if o.Budget > 0 {
-		spent = time.After(o.Budget - time.Since(r.started))
-	}
-	go func() {
-		defer cancel()
-		select {
-		case <-o.Stop:
-		case <-spent:
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
-
-// over reports the same without delay: on a busy core, many small trials can end before that context does.
-func (r evaluator) over(o Options) bool {
-	return halt.Asked(o.Stop) || o.Budget > 0 && time.Since(r.started) >= o.Budget
+// over reports whether the budget is spent, or Stop is closed.
+func (r evaluator) over() bool {
+	return halt.Asked(r.options.Stop) || r.options.Budget > 0 && time.Since(r.started) >= r.options.Budget
 }
 
 // evaluate must not be called again once it has been stopped, since it may have kept a cancellation for a scale.
-func (r evaluator) evaluate(ctx context.Context, trials []Trial, options Options) ([]Result, error) {
-	e := &evaluation{evaluator: r, trials: trials, progress: options.Progress, results: make([]Result, len(trials))}
-	e.memory = max(cmp.Or(options.Memory, memory.DefaultBudget), memory.Small)
+func (r evaluator) evaluate(ctx context.Context, trials []Trial, progress func(done, total int)) ([]Result, error) {
+	e := &evaluation{evaluator: r, trials: trials, progress: progress, results: make([]Result, len(trials))}
 	jobs := e.plan()
-	running, cancel := r.limit(ctx, options)
+	running, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if r.options.Budget > 0 {
+		spent := time.AfterFunc(r.options.Budget-time.Since(r.started), cancel)
+		defer spent.Stop()
+	}
 	group, running := errgroup.WithContext(running)
-	group.SetLimit(e.workers(options.Memory))
+	go func() {
+		select {
+		case <-r.options.Stop:
+			cancel()
+		case <-running.Done():
+		}
+	}()
+	group.SetLimit(e.workers())
 	for _, j := range jobs {
 		group.Go(func() error {
-			if r.over(options) {
+			if r.over() || running.Err() != nil { // on a busy core, many small trials can end before the context does
 				return nil
 			}
 			if err := e.run(running, j); running.Err() == nil {
@@ -130,7 +124,6 @@ type evaluation struct {
 	evaluator
 	trials   []Trial
 	progress func(done, total int)
-	memory   int64 // the whole budget, which binds only a job that is so large that it runs alone
 
 	mutex    sync.Mutex
 	outcomes [][]*outcome // of each trial's folds, until they are all in
@@ -143,13 +136,6 @@ type job struct {
 	fold   int
 	trials []int
 	scale  *sharedScale
-}
-
-// A sharedScale is learnt by the first job that needs it.
-type sharedScale struct {
-	once  sync.Once
-	layer nodes.Layer
-	err   error
 }
 
 // plan lists the jobs trial by trial, not fold by fold, so that a stop finds whole trials done.
@@ -186,7 +172,7 @@ func (e *evaluation) plan() (jobs []*job) {
 
 // workers returns how many jobs fit the cores and the memory at once.
 // The jobs are not given less memory instead, since what they cache could then show in their results.
-func (e *evaluation) workers(budget int64) int {
+func (e *evaluation) workers() int {
 	const copiesOfRows = 4
 	const tabularCenters = 16000 // as many as would take the memory of its matrix and samples
 	largest := int64(1)
@@ -198,38 +184,26 @@ func (e *evaluation) workers(budget int64) int {
 		values := int64(t.Rows) * int64(centers+copiesOfRows*e.problem.Features)
 		largest = max(largest, values*int64(dense.Precision(e.data.X).Size()))
 	}
-	room := cmp.Or(budget, memory.DefaultBudget) - 2*int64(len(e.data.X.Raw))
+	room := e.options.Memory - 2*int64(len(e.data.X.Raw))
 	return int(max(1, min(room/largest, int64(runtime.GOMAXPROCS(0)))))
 }
 
 func (e *evaluation) run(ctx context.Context, j *job) error {
-	if err := ctx.Err(); err != nil {
-		return errors.WithStack(err)
-	}
 	first := e.trials[j.trials[0]]
 	training, heldOut, err := first.split(e.data, j.fold)
 	if err != nil {
 		return invalid(err)
 	}
-	truth, err := task.Of(heldOut)
+	truth, err := recipe.FoldTask(heldOut)
 	if err != nil {
 		return invalid(errors.Wrapf(err, "fold %d", j.fold+1))
 	}
-	options := first.options(training, layerwise.Options{Memory: e.memory})
-	j.scale.once.Do(func() { j.scale.layer, j.scale.err = first.learnScales(ctx, training, options) })
-	var b base
-	baseErr := j.scale.err
-	if baseErr == nil {
-		b, baseErr = first.newBase(ctx, training, j.scale.layer, options)
-	}
-	if baseErr == nil {
-		defer b.close()
-	}
+	// Each job has the whole budget, which binds only one that is so large that it runs alone.
+	options := first.options(training, layerwise.Options{Memory: max(e.options.Memory, memory.Small)})
+	b := base{data: training, options: options, scale: j.scale}
+	defer b.close()
 	for _, i := range j.trials {
-		var m *model.Model
-		if err = baseErr; err == nil {
-			m, err = b.finish(ctx, e.trials[i])
-		}
+		m, err := b.fit(ctx, e.trials[i])
 		o := &outcome{Task: truth}
 		switch {
 		case err == nil:

@@ -75,6 +75,20 @@ func TestErrorIsThatOfModelsWhichNeverSawTheirFold(t *testing.T) {
 	}
 }
 
+func TestAFoldMayHaveNoWeight(t *testing.T) {
+	data, trial := toy.Rings(60, 2, 1), quickTrial(point{kernel: gaussian})
+	trial.Folds, trial.Scored = 3, 3
+	folds, err := data.Folds(trial.Folds, trial.Seed)
+	testkit.Must(t, err)
+	data.Weights = slices.Repeat([]float64{1}, data.Len())
+	for _, row := range folds[0] {
+		data.Weights[row] = 0
+	}
+	if r := evaluated(t, data, Options{}, trial)[0]; !(r.Score > 0) {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestSampleKeepsItsRowsAndClasses(t *testing.T) {
 	training, heldOut, err := Trial{Rows: 40, Folds: 4}.split(rings, 3)
 	testkit.Must(t, err)
@@ -109,6 +123,7 @@ func TestWhatCannotWorkIsInvalid(t *testing.T) {
 		"the set is nil":           evaluate(nil, trial, Options{}),
 		"Rows is 0":                evaluate(rings, Trial{}, Options{}),
 		"Budget is -1ns":           evaluate(rings, trial, Options{Budget: -1}),
+		"Memory is -1, but":        evaluate(rings, trial, Options{Memory: -1}),
 		"without the rows of fold": evaluate(lonely, trial, Options{}),
 		"Seed does not apply":      seedErr,
 	} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/mercer/mercer/dataset"
@@ -18,18 +19,20 @@ import (
 	"github.com/mercer/mercer/tabular"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 )
 
+// The kernels that the search knows of, by their names in package kernel.
+const gaussian, laplacian, matern32, polynomial = "gaussian", "laplacian", "matern32", "polynomial"
+
 const (
-	gaussian, laplacian, matern32 = "gaussian", "laplacian", "matern32"
-	polynomial                    = "polynomial"
-	alignment, srs1, srs2         = "alignment", "srs1", "srs2"
-	adam                          = "adam"
+	alignment, srs1, srs2 Loss   = "alignment", "srs1", "srs2"
+	adam                  Solver = "adam"
 )
 
 var (
 	hiddenLosses = recipe.HiddenLosses()
-	solvers      = map[string]func() gorgonia.Solver{
+	solvers      = map[Solver]func() gorgonia.Solver{
 		adam:       func() gorgonia.Solver { return &train.Adam{} },
 		"sgd":      func() gorgonia.Solver { return gorgonia.NewVanillaSolver() },
 		"momentum": func() gorgonia.Solver { return gorgonia.NewMomentum() },
@@ -53,23 +56,14 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 		return nil, invalid(err)
 	}
 	if halt.Asked(options.Stop) {
-		later, cancel := context.WithTimeout(context.Background(), grace)
-		defer cancel()
-		options.Stop = later.Done()
+		options.Stop = halt.After(grace)
 	}
 	if options = t.options(data, options); !t.Tabular {
 		recipe.WarnOfExtremeTargets(data, options)
 	}
-	scale, err := t.learnScales(ctx, data, options)
-	if err != nil {
-		return nil, err
-	}
-	b, err := t.newBase(ctx, data, scale, options)
-	if err != nil {
-		return nil, err
-	}
+	b := base{data: data, options: options, scale: &sharedScale{}}
 	defer b.close()
-	return b.finish(ctx, t)
+	return b.fit(ctx, t)
 }
 
 func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.Options {
@@ -82,41 +76,25 @@ func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.O
 	return options
 }
 
-// learnScales returns nil for a trial that learns none.
-func (t Trial) learnScales(ctx context.Context, data *dataset.Set, options layerwise.Options) (nodes.Layer, error) {
-	if t.Scales == nil {
-		return nil, nil
-	}
-	prepared := recipe.Preparation(t.Standardize, t.Unskew)
-	return machines.LearnScales(ctx, data, prepared, t.Scales.planned(true), layerwise.OutputLoss(t.Scales.Loss), options)
+// A sharedScale is learnt by the first base that needs it.
+type sharedScale struct {
+	once  sync.Once
+	layer nodes.Layer
+	err   error
 }
 
-// A base is what trials can share on the same rows.
-type base interface {
-	// finish trains what is the trial's own.
-	finish(ctx context.Context, t Trial) (*model.Model, error)
-	close()
-}
-
-// A tableBase shares nothing but the data.
-type tableBase struct {
+// A base is all that lies below a kernel MLP's output layer, on some rows. The first trial to be fitted trains it,
+// and those that differ only in that layer's Training share it. It must be closed.
+type base struct {
 	data    *dataset.Set
 	options layerwise.Options
-}
+	scale   *sharedScale
 
-func (b tableBase) finish(ctx context.Context, _ Trial) (*model.Model, error) {
-	return tabular.Fit(ctx, b.data, tabular.Config{Options: b.options})
-}
-
-func (tableBase) close() {}
-
-// A stackBase is all that lies below a kernel MLP's output layer.
-// Trials that differ only in that layer's Training share one.
-type stackBase struct {
-	stack   *layerwise.Stack
-	network machines.Network
+	stack  *layerwise.Stack
+	chosen *tensor.Dense // the first layer's centres, if they are not a plain sample
 	// kernel is the output layer's, once it is resolved: on a small table that costs as much as training.
 	kernel kernel.Kernel
+	err    error // from training the base
 }
 
 // baseKey is the same for trials that can share a base.
@@ -127,46 +105,55 @@ func (t Trial) baseKey() string {
 	return t.key()
 }
 
-func (t Trial) newBase(
-	ctx context.Context, data *dataset.Set, scale nodes.Layer, options layerwise.Options,
-) (_ base, err error) {
-	if t.Tabular {
-		return tableBase{data, options}, nil
+func (b *base) train(ctx context.Context, t Trial) (err error) {
+	n := t.network()
+	if s := b.scale; t.Scales != nil {
+		s.once.Do(func() {
+			s.layer, s.err = machines.LearnScales(ctx, b.data, n.Prepared, t.Scales.planned(true), layerwise.OutputLoss(t.Scales.Loss), b.options)
+		})
+		if s.err != nil {
+			return s.err
+		}
+		n.Prepared = append(n.Prepared, s.layer)
 	}
-	b := &stackBase{network: t.network()}
-	n := &b.network
-	if scale != nil {
-		n.Prepared = append(n.Prepared, scale)
-	}
-	if n.Chosen, err = n.Choose(ctx, data, n.Layers[0].Kernel, options); err != nil {
-		return nil, err
+	if n.Chosen, err = n.Choose(ctx, b.data, n.Layers[0].Kernel, b.options); err != nil {
+		return err
 	}
 	plan, err := n.Plan()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if b.stack, err = layerwise.NewStack(data, options); err != nil {
-		return nil, err
+	if b.stack, err = layerwise.NewStack(b.data, b.options); err != nil {
+		return err
 	}
-	err = b.stack.Prepare(ctx, plan.Prepare...)
+	b.chosen, err = n.Chosen, b.stack.Prepare(ctx, plan.Prepare...)
 	for i, stage := range plan.Hidden {
-		if err == nil && (i == 0 || !halt.Asked(options.Stop)) {
-			_, err = b.stack.Hidden(ctx, stage, n.Layers[i+1].Kernel, hiddenLosses[t.Hidden[i].Loss])
+		if err == nil && (i == 0 || !halt.Asked(b.options.Stop)) {
+			_, err = b.stack.Hidden(ctx, stage, n.Layers[i+1].Kernel, hiddenLosses[string(t.Hidden[i].Loss)])
 		}
 	}
-	if err != nil {
-		b.stack.Close()
-		return nil, err
-	}
-	return b, nil
+	return err
 }
 
-func (b *stackBase) close() { b.stack.Close() }
+func (b *base) close() {
+	if b.stack != nil {
+		b.stack.Close()
+	}
+}
 
-// finish trains a trial's output layer.
-func (b *stackBase) finish(ctx context.Context, t Trial) (*model.Model, error) {
+// fit trains what is a trial's own.
+func (b *base) fit(ctx context.Context, t Trial) (*model.Model, error) {
+	if t.Tabular {
+		return tabular.Fit(ctx, b.data, tabular.Config{Options: b.options})
+	}
+	if b.stack == nil && b.err == nil {
+		b.err = b.train(ctx, t)
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
 	n := t.network()
-	n.Chosen = b.network.Chosen
+	n.Chosen = b.chosen
 	output := &n.Layers[len(t.Hidden)]
 	output.Kernel = cmp.Or(b.kernel, output.Kernel)
 	plan, err := n.Plan()

@@ -17,7 +17,7 @@ type point struct {
 
 type hiddenPoint struct {
 	width   int // 2^width, times a default
-	loss    string
+	loss    Loss
 	penalty int
 }
 

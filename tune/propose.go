@@ -192,7 +192,7 @@ func (s *Search) mutated(p point, step int, unsettle bool) point {
 		if !settled {
 			h = &p.hidden[s.rng.IntN(len(p.hidden))]
 		}
-		h.width, h.loss, h.penalty = s.rng.IntN(4)-1, []string{alignment, alignment, srs2, srs1}[s.rng.IntN(4)], h.penalty+shift()
+		h.width, h.loss, h.penalty = s.rng.IntN(4)-1, []Loss{alignment, alignment, srs2, srs1}[s.rng.IntN(4)], h.penalty+shift()
 	case kind == 3 && !settled:
 		names := radialKernels()
 		p.kernel = names[s.rng.IntN(len(names))]

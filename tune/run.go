@@ -7,7 +7,6 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 )
 
@@ -25,13 +24,6 @@ type Options struct {
 	Checkpoint string
 	// Warn is told of trouble that does not end the search, such as a failed write to Checkpoint.
 	Warn func(message string)
-}
-
-func (o Options) check() error {
-	if o.Budget < 0 || o.Memory < 0 {
-		return setting.Errorf("{Budget} is %v and {Memory} is %d, but neither may be negative", o.Budget, o.Memory)
-	}
-	return nil
 }
 
 func (o Options) warn(_ string, p train.Progress) {
@@ -68,25 +60,19 @@ func Run(ctx context.Context, data *dataset.Set, c Config, options Options) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if err := e.drive(ctx, s, options); err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-func (r evaluator) drive(ctx context.Context, s *Search, options Options) error {
-	round := options
-	if options.Progress != nil {
-		round.Progress = func(done, _ int) { options.Progress(len(s.tried)+done, s.space.Trials) }
+	progress := func(done, _ int) {
+		if options.Progress != nil {
+			options.Progress(len(s.tried)+done, s.space.Trials)
+		}
 	}
 	for trials := s.Next(); len(trials) > 0; trials = s.Next() {
-		results, err := r.evaluate(ctx, trials, round)
+		results, err := e.evaluate(ctx, trials, progress)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := s.Record(results); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return s, nil
 }

@@ -105,7 +105,7 @@ func (s *Search) handicap(c *candidate) float64 {
 	if t.Standardize && t.Unskew != s.space.unskewsFirst() {
 		margin += 0.25
 	}
-	if t.Output.Loss == string(layerwise.Hinge) {
+	if t.Output.Loss == Loss(layerwise.Hinge) {
 		margin += 0.5
 	}
 	if t.layers()[0].Kernel == gaussian { // a wrong bandwidth costs it more than it does the heavier-tailed kernels

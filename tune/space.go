@@ -92,7 +92,7 @@ func (s space) sized(p point, z size) Trial {
 	if pins.LearnScales != nil {
 		p.scales = *pins.LearnScales
 	}
-	if p.scales && (!s.problem.Images || pins.LearnScales != nil) {
+	if p.scales && !s.problem.Images {
 		t.Scales = s.scales(rows)
 	}
 	for below, h := range p.hidden {
@@ -133,13 +133,13 @@ func (s space) hidden(l Layer, h hiddenPoint, rows int) Layer {
 	l.Width = cmp.Or(s.Pins.Width, int(math.Ldexp(float64(max(16, min(s.problem.Classes, 128))), h.width)))
 	if s.Pins.Method != layerwise.Backprop {
 		l.Training = s.training(rows, 0.03, 1.3)
-		l.Loss, l.Penalty = cmp.Or(s.Pins.HiddenLoss, h.loss), penalty(0.1, h.penalty, rows)
+		l.Loss, l.Penalty = cmp.Or(Loss(s.Pins.HiddenLoss), h.loss), penalty(0.1, h.penalty, rows)
 	}
 	return l
 }
 
 func (s space) output(l Layer, p point, z size) Layer {
-	rows, loss, longest := z.rows, s.defaultLoss(), 2.5
+	rows, loss, longest := z.rows, s.problem.outputLosses()[0], 2.5
 	if loss == layerwise.SquaredError { // a class is settled long before a number is
 		longest = 4
 	}
@@ -156,21 +156,14 @@ func (s space) output(l Layer, p point, z size) Layer {
 	if loss == layerwise.Hinge { // its penalty is on the norm, not its square
 		strength = 6 * math.Sqrt(strength)
 	}
-	l.Loss, l.Penalty = string(loss), max(0, cmp.Or(s.Pins.Penalty, rounded(strength/float64(rows))))
+	l.Loss, l.Penalty = Loss(loss), max(0, cmp.Or(s.Pins.Penalty, rounded(strength/float64(rows))))
 	return l
 }
 
 func (s space) scales(rows int) *Layer {
 	l := &Layer{Kernel: gaussian, Bandwidth: 1, Centers: 192, Training: schedule(rows, max(120, int(6*math.Sqrt(float64(rows)))))}
-	l.Loss, l.Penalty, l.Solver, l.Rate = string(s.defaultLoss()), penalty(0.4, 0, rows), adam, 0.08
+	l.Loss, l.Penalty, l.Solver, l.Rate = Loss(s.problem.outputLosses()[0]), penalty(0.4, 0, rows), adam, 0.08
 	return l
-}
-
-func (s space) defaultLoss() layerwise.OutputLoss {
-	if s.problem.Classes == 0 {
-		return layerwise.SquaredError
-	}
-	return layerwise.CrossEntropy
 }
 
 // training takes a rate that suits whitened or random features, and steps that grow slowly with the rows.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
@@ -64,15 +65,19 @@ type Layer struct {
 
 // Training says how a [Layer] is trained. The rate falls along half a cosine, after a short rise if centres are learnt.
 type Training struct {
-	// Loss is alignment, srs1, srs2, plain-srs1 or plain-srs2 in a hidden layer, and otherwise a layerwise.OutputLoss.
-	Loss    string  `json:"loss,omitempty"`
-	Penalty float64 `json:"penalty,omitempty"` // as in layerwise.Stage
-	// Solver is adam, sgd, momentum or rmsprop.
-	Solver    string  `json:"solver,omitempty"`
+	Loss      Loss    `json:"loss,omitempty"`
+	Penalty   float64 `json:"penalty,omitempty"` // as in layerwise.Stage
+	Solver    Solver  `json:"solver,omitempty"`
 	Rate      float64 `json:"rate,omitempty"`
 	Epochs    int     `json:"epochs,omitempty"`
 	BatchSize int     `json:"batch,omitempty"`
 }
+
+// A Loss is "alignment", "srs1", "srs2", "plain-srs1" or "plain-srs2" in a hidden layer, and otherwise a layerwise.OutputLoss.
+type Loss string
+
+// A Solver is "adam", "sgd", "momentum" or "rmsprop".
+type Solver string
 
 // String gives the settings that a search varies, from the input up.
 func (t Trial) String() string {
@@ -99,7 +104,7 @@ func (t Trial) String() string {
 			words = append(words, fmt.Sprint("width ", l.Width))
 		}
 		if l.Loss != "" {
-			words = append(words, l.Loss, fmt.Sprintf("penalty %g", l.Penalty))
+			words = append(words, string(l.Loss), fmt.Sprintf("penalty %g", l.Penalty))
 		}
 		parts = append(parts, strings.Join(words, ", "))
 	}
@@ -129,42 +134,46 @@ func (t Trial) check(p Problem) error {
 }
 
 func (t Trial) checkNetwork(p Problem) error {
+	err := cmp.Or(
+		setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
+		setting.Inapplicable("to images", map[setting.Name]bool{
+			"Tabular": t.Tabular && p.Images, "Standardize": t.Standardize && p.Images, "Scales": t.Scales != nil && p.Images,
+		}),
+	)
 	if t.Tabular {
-		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced,
-			Tabular: true}
+		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced, Tabular: true}
 		if t.key() != plain.key() {
 			return setting.Errorf("a kernel MLP's setting does not apply to a {Tabular} trial")
 		}
-		return cmp.Or(
-			setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
-			setting.Inapplicable("to images", map[setting.Name]bool{"Tabular": p.Images}),
-		)
+		return err
 	}
-	err := cmp.Or(
-		oneOf("Form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
-		oneOf("Method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
-		setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
+	err = cmp.Or(err,
+		recipe.OneOf("Form", t.Form, kmlp.Fast, kmlp.Parametric, kmlp.RFF),
+		recipe.OneOf("Method", t.Method, layerwise.Greedy, layerwise.Backprop, layerwise.FineTuned),
 		setting.Inapplicable("to features that are not standardised", map[setting.Name]bool{"Unskew": t.Unskew && !t.Standardize}),
-		setting.Inapplicable("to images", map[setting.Name]bool{"Standardize": t.Standardize && p.Images, "Scales": t.Scales != nil && p.Images}),
 	)
-	outputLosses := []string{string(layerwise.CrossEntropy), string(layerwise.Hinge), string(layerwise.SRS)}
-	if p.Classes == 0 {
-		outputLosses = []string{string(layerwise.SquaredError)}
-	}
 	if s := t.Scales; s != nil {
-		err = cmp.Or(err, errors.Wrap(cmp.Or(s.checkShape(true, false), s.check(outputLosses)), "scales"))
+		err = cmp.Or(err, errors.Wrap(cmp.Or(s.checkShape(true, false), p.checkOutputLoss("Loss", s.Loss), s.check()), "scales"))
 	}
 	for i, l := range t.layers() {
-		hidden, trainingErr := i < len(t.Hidden), l.check(outputLosses)
+		hidden, trainingErr := i < len(t.Hidden), cmp.Or(p.checkOutputLoss("Loss", l.Loss), l.check())
 		switch {
 		case hidden && t.Method == layerwise.Backprop:
 			trainingErr = setting.Inapplicable("to a hidden layer under backpropagation", map[setting.Name]bool{"Training": l.Training != Training{}})
 		case hidden:
-			trainingErr = l.check(slices.Sorted(maps.Keys(hiddenLosses)))
+			trainingErr = cmp.Or(checkHiddenLoss("Loss", l.Loss), l.check())
 		}
 		err = cmp.Or(err, errors.Wrapf(cmp.Or(l.checkShape(i > 0 || t.Form == kmlp.RFF, hidden), trainingErr), "layer %d", i+1))
 	}
 	return err
+}
+
+func checkHiddenLoss(field setting.Name, loss Loss) error {
+	return recipe.OneOf(field, string(loss), slices.Sorted(maps.Keys(hiddenLosses))...)
+}
+
+func (p Problem) checkOutputLoss(field setting.Name, loss Loss) error {
+	return recipe.OneOf(field, layerwise.OutputLoss(loss), p.outputLosses()...)
 }
 
 func (l Layer) checkShape(mustBeRadial, hidden bool) error {
@@ -174,7 +183,7 @@ func (l Layer) checkShape(mustBeRadial, hidden bool) error {
 	}
 	radial := slices.Contains(radialKernels(), l.Kernel)
 	return cmp.Or(
-		oneOf("Kernel", l.Kernel, names...),
+		recipe.OneOf("Kernel", l.Kernel, names...),
 		positiveIf(radial, "Bandwidth", l.Bandwidth, "to the "+l.Kernel+" kernel"),
 		positiveIf(l.Kernel == polynomial, "Degree", l.Degree, "to the "+l.Kernel+" kernel"),
 		positiveIf(hidden, "Width", l.Width, "to an output layer"),
@@ -182,21 +191,14 @@ func (l Layer) checkShape(mustBeRadial, hidden bool) error {
 	)
 }
 
-func (t Training) check(losses []string) error {
+func (t Training) check() error {
 	if !(t.Penalty >= 0) || math.IsInf(t.Penalty, 0) {
 		return setting.Invalid("Penalty", t.Penalty, "be finite and not negative")
 	}
 	return cmp.Or(
-		oneOf("Loss", t.Loss, losses...), oneOf("Solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
+		recipe.OneOf("Solver", t.Solver, slices.Sorted(maps.Keys(solvers))...),
 		positive("Rate", t.Rate), positive("Epochs", t.Epochs), positive("BatchSize", t.BatchSize),
 	)
-}
-
-func oneOf[Name ~string](field setting.Name, name Name, known ...Name) error {
-	if slices.Contains(known, name) {
-		return nil
-	}
-	return setting.Errorf("%s is %q, but must be one of %q", field, name, known)
 }
 
 func positive[Number int | float64](field setting.Name, value Number) error {
@@ -216,8 +218,5 @@ func positiveIf[Number int | float64](applies bool, field setting.Name, value Nu
 
 // invalid makes ErrInvalid the cause of an error.
 func invalid(err error) error {
-	if err == nil {
-		return nil
-	}
 	return errors.WithStack(fmt.Errorf("%w: %w", ErrInvalid, err))
 }

@@ -84,10 +84,7 @@ func (l ledger) tally() tally { return tally{l.finished(), max(l.Config.Trials, 
 // restore replays the search.
 func (l ledger) restore() (*position, error) {
 	p, err := newPosition(l.Problem, l.Config)
-	for err == nil {
-		if len(p.Results) > len(l.Results) {
-			break
-		}
+	for err == nil && len(p.Results) <= len(l.Results) {
 		copy(p.awaited(), l.Results[len(p.Results)-len(p.round):])
 		if p.Digest == l.Digest {
 			return p, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
 	"go.temporal.io/sdk/activity"
@@ -37,14 +38,14 @@ type WorkerOptions struct {
 //
 // It reads any path that a search names, so whoever can start workflows in the namespace must be trusted with its files.
 func Work(ctx context.Context, c client.Client, options WorkerOptions) error {
-	return errors.Wrap(work(ctx, c, options, tune.Evaluate), "temporal.Work")
+	return setting.InCall(work(ctx, c, options, tune.Evaluate), "temporal.Work")
 }
 
 type evaluator func(context.Context, *dataset.Set, []tune.Trial, tune.Options) ([]tune.Result, error)
 
 func work(ctx context.Context, c client.Client, options WorkerOptions, evaluate evaluator) error {
-	if options.Slots < 0 || options.Memory < 0 {
-		return setting.Errorf("{Slots} is %d and {Memory} is %d, but neither may be negative", options.Slots, options.Memory)
+	if err := recipe.NotNegative(map[setting.Name]int64{"Slots": int64(options.Slots), "Memory": options.Memory}); err != nil {
+		return err
 	}
 	options.Slots = cmp.Or(options.Slots, (runtime.GOMAXPROCS(0)+3)/4)
 	host, _ := os.Hostname() // it only adorns messages
