@@ -66,7 +66,7 @@ func newEvaluator(data *dataset.Set, p Problem, options Options) (e evaluator, e
 	e = evaluator{data: data, problem: p, options: options, scales: map[string][]sharedScale{}, started: time.Now()}
 	where := checkpoint.Options{Path: options.Checkpoint, Monitor: monitor.Monitor{Report: options.warn}}
 	if where.Path != "" {
-		where.Every = time.Nanosecond // every trial is worth a write
+		where.Every = time.Second // each write is of all the results, which costs more than a quick trial
 		if e.hash, err = checkpoint.Hash(data); err != nil {
 			return e, err
 		}
@@ -88,6 +88,7 @@ func (r evaluator) over() bool {
 func (r evaluator) evaluate(ctx context.Context, trials []Trial, progress func(done, total int)) ([]Result, error) {
 	e := &evaluation{evaluator: r, trials: trials, progress: progress, results: make([]Result, len(trials))}
 	jobs := e.plan()
+	defer r.saved.Flush()
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if r.options.Budget > 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/tabular"
@@ -203,6 +204,23 @@ func TestStopKeepsTheBestSoFarAndTheCheckpointResumes(t *testing.T) {
 	testkit.Must(t, os.WriteFile(checkpoint, []byte("precious"), 0o600))
 	_, err = Run(t.Context(), rings, quick(1), options)
 	testkit.Fails(t, err, "cannot be read as a checkpoint")
+}
+
+func TestQuickTrialsShareAWriteOfTheCheckpoint(t *testing.T) {
+	var trials []Trial
+	for penalty := range 20 {
+		trials = append(trials, quickTrial(point{kernel: gaussian, penalty: -penalty}))
+	}
+	path, sizes, began := filepath.Join(t.TempDir(), "trials"), map[int64]bool{}, time.Now()
+	results := evaluated(t, rings, Options{Checkpoint: path, Progress: func(int, int) {
+		if info, err := os.Stat(path); err == nil {
+			sizes[info.Size()] = true
+		}
+	}}, trials...)
+	testkit.AtMost(t, "the writes", float64(len(sizes)), time.Since(began).Seconds())
+	if saved := evaluated(t, rings, Options{Checkpoint: path, Stop: halt.Now()}, trials...); !slices.Equal(saved, results) {
+		t.Errorf("the checkpoint holds %+v", saved)
+	}
 }
 
 func TestSpentBudgetStillGivesAModel(t *testing.T) {
