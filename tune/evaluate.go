@@ -106,7 +106,7 @@ func (r evaluator) evaluate(ctx context.Context, trials []Trial, progress func(d
 	group.SetLimit(e.workers())
 	for _, j := range jobs {
 		group.Go(func() error {
-			if r.over() || running.Err() != nil { // on a busy core, many small trials can end before the context does
+			if r.over() || halt.Asked(running.Done()) { // on a busy core, many small trials can end before the context does
 				return nil
 			}
 			if err := e.run(running, j); running.Err() == nil {
