@@ -15,6 +15,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/tabular"
@@ -75,6 +76,20 @@ func TestErrorIsThatOfModelsWhichNeverSawTheirFold(t *testing.T) {
 	}
 }
 
+func TestAFoldMayHaveNoWeight(t *testing.T) {
+	data, trial := toy.Rings(60, 2, 1), quickTrial(point{kernel: gaussian})
+	trial.Folds, trial.Scored = 3, 3
+	folds, err := data.Folds(trial.Folds, trial.Seed)
+	testkit.Must(t, err)
+	data.Weights = slices.Repeat([]float64{1}, data.Len())
+	for _, row := range folds[0] {
+		data.Weights[row] = 0
+	}
+	if r := evaluated(t, data, Options{}, trial)[0]; !(r.Score > 0) {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestSampleKeepsItsRowsAndClasses(t *testing.T) {
 	training, heldOut, err := Trial{Rows: 40, Folds: 4}.split(rings, 3)
 	testkit.Must(t, err)
@@ -109,6 +124,7 @@ func TestWhatCannotWorkIsInvalid(t *testing.T) {
 		"the set is nil":           evaluate(nil, trial, Options{}),
 		"Rows is 0":                evaluate(rings, Trial{}, Options{}),
 		"Budget is -1ns":           evaluate(rings, trial, Options{Budget: -1}),
+		"Memory is -1, but":        evaluate(rings, trial, Options{Memory: -1}),
 		"without the rows of fold": evaluate(lonely, trial, Options{}),
 		"Seed does not apply":      seedErr,
 	} {
@@ -188,6 +204,23 @@ func TestStopKeepsTheBestSoFarAndTheCheckpointResumes(t *testing.T) {
 	testkit.Must(t, os.WriteFile(checkpoint, []byte("precious"), 0o600))
 	_, err = Run(t.Context(), rings, quick(1), options)
 	testkit.Fails(t, err, "cannot be read as a checkpoint")
+}
+
+func TestQuickTrialsShareAWriteOfTheCheckpoint(t *testing.T) {
+	var trials []Trial
+	for penalty := range 20 {
+		trials = append(trials, quickTrial(point{kernel: gaussian, penalty: -penalty}))
+	}
+	path, sizes, began := filepath.Join(t.TempDir(), "trials"), map[int64]bool{}, time.Now()
+	results := evaluated(t, rings, Options{Checkpoint: path, Progress: func(int, int) {
+		if info, err := os.Stat(path); err == nil {
+			sizes[info.Size()] = true
+		}
+	}}, trials...)
+	testkit.AtMost(t, "the writes", float64(len(sizes)), time.Since(began).Seconds())
+	if saved := evaluated(t, rings, Options{Checkpoint: path, Stop: halt.Now()}, trials...); !slices.Equal(saved, results) {
+		t.Errorf("the checkpoint holds %+v", saved)
+	}
 }
 
 func TestSpentBudgetStillGivesAModel(t *testing.T) {
