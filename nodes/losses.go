@@ -111,7 +111,7 @@ func SquaredError(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
 func rowLoss(loss op.RowLoss, scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
 	scores, scoresErr := asColumn(scores)
 	targets, targetsErr := asColumn(targets)
-	c := check(string(loss))
+	c := check(loss.Name)
 	c.Err = cmp.Or(scoresErr, targetsErr)
 	got, want := c.Operand("scores", scores, 2), c.Operand("targets", targets, 2)
 	c.Same("scores has %d rows", got[0], "targets has %d", want[0])

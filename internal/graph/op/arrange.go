@@ -23,16 +23,16 @@ func SwapAxes(x *gorgonia.Node, rows, cols int, shape ...int) (*gorgonia.Node, e
 	return define("SwapAxes", [2]int{rows, cols}, newSwapped[float32], newSwapped[float64]).apply(shape, x)
 }
 
-func newSwapped[T simd.Float](sides [2]int) function[T] {
+func newSwapped[T simd.Float](_ []tensor.Shape, sides [2]int) function[T] {
 	swap := func(dst, src []T, rows, cols int) {
 		for at := 0; at < len(src); at += rows * cols {
 			simd.For[T]().Transpose(simd.Dense(dst[at:], cols, rows), simd.Dense(src[at:], rows, cols))
 		}
 	}
-	return unary[T]{
-		func(_ pass, out, x []T) { swap(out, x, sides[0], sides[1]) },
-		func(grad, _, upstream []T) { swap(grad, upstream, sides[1], sides[0]) },
-	}
+	return withTranspose(
+		func(out, x []T) { swap(out, x, sides[0], sides[1]) },
+		func(grad, upstream []T) { swap(grad, upstream, sides[1], sides[0]) },
+	)
 }
 
 // Concat joins nodes along their second axis.
@@ -48,29 +48,28 @@ func join(rows int, result tensor.Shape, parts ...*gorgonia.Node) (*gorgonia.Nod
 	return define("Join", rows, newJoined[float32], newJoined[float64]).apply(result, parts...)
 }
 
-// joined puts the same row of each input side by side.
-type joined[T simd.Float] struct{ rows int }
-
-func newJoined[T simd.Float](rows int) function[T] { return joined[T]{rows} }
-
-func (j joined[T]) forward(_ pass, in [][]T, out []T) {
-	for row := range j.rows {
-		for _, part := range in {
-			size := len(part) / j.rows
-			out = out[copy(out, part[row*size:][:size]):]
-		}
-	}
-}
-
-func (j joined[T]) backward(in [][]T, upstream []T, grads [][]T) {
-	for row := range j.rows {
-		for i, part := range in {
-			size := len(part) / j.rows
-			if grads[i] != nil {
-				copy(grads[i][row*size:], upstream[:size])
+// newJoined puts the same row of each input side by side.
+func newJoined[T simd.Float](_ []tensor.Shape, rows int) function[T] {
+	return function[T]{
+		func(_ pass, in [][]T, out []T) {
+			for row := range rows {
+				for _, part := range in {
+					size := len(part) / rows
+					out = out[copy(out, part[row*size:][:size]):]
+				}
 			}
-			upstream = upstream[size:]
-		}
+		},
+		func(in [][]T, upstream []T, grads [][]T) {
+			for row := range rows {
+				for i, part := range in {
+					size := len(part) / rows
+					if grads[i] != nil {
+						copy(grads[i][row*size:], upstream[:size])
+					}
+					upstream = upstream[size:]
+				}
+			}
+		},
 	}
 }
 
@@ -79,20 +78,19 @@ func Select(x *gorgonia.Node, rows []int) (*gorgonia.Node, error) {
 	return define("Select", rows, newSelect[float32], newSelect[float64]).apply(dense.Batch(len(rows), x.Shape()[1:]), x)
 }
 
-func newSelect[T simd.Float](rows []int) function[T] {
-	return unary[T]{
-		func(_ pass, out, x []T) {
-			size := len(out) / len(rows)
+func newSelect[T simd.Float](shapes []tensor.Shape, rows []int) function[T] {
+	size := dense.Size(shapes[0][1:])
+	return withTranspose(
+		func(out, x []T) {
 			for i, row := range rows {
 				copy(out[i*size:], x[row*size:][:size])
 			}
 		},
-		func(grad, _, upstream []T) {
-			size := len(upstream) / len(rows)
+		func(grad, upstream []T) {
 			clear(grad)
 			for i, row := range rows {
 				simd.Accumulate(grad[row*size:][:size], upstream[i*size:])
 			}
 		},
-	}
+	)
 }

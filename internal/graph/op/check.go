@@ -9,7 +9,6 @@ import (
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 )
 
 // A Checker gathers the first thing that is wrong with a function's arguments.
@@ -54,7 +53,7 @@ func (c *Checker) Float(name string, x Operand) bool {
 }
 
 func (c *Checker) problem(name string, x Operand) error {
-	if x == nil || x == (*gorgonia.Node)(nil) || x == (*tensor.Dense)(nil) {
+	if isNil(x) {
 		return errors.Errorf("%s is nil", name)
 	}
 	if c.first == nil {

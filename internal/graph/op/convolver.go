@@ -6,12 +6,12 @@ import (
 	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/tensor"
 )
 
 type convolverSettings struct {
 	conv.Convolution
 	kernel keyedKernel
-	bias   int // its place among the inputs, or 0
 }
 
 // convolution is meaningful only for images.
@@ -41,31 +41,23 @@ func (p Pairs) CanPool() bool {
 	return p.suitsConvolver(p.Kernel) && result.Height > 0 && result.Width > 0
 }
 
-type convolver[T simd.Float] struct {
-	*conv.Convolver[T]
-	bias            int
-	hasFilters      bool
-	expectsBackward bool
-}
-
-func newConvolver[T simd.Float](s convolverSettings) function[T] {
-	return &convolver[T]{Convolver: conv.NewConvolver(s.Convolution, compute.KernelMap[T](s.kernel.Kernel)), bias: s.bias}
-}
-
-func (c *convolver[T]) forward(now pass, in [][]T, out []T) {
-	if c.Map.Radial() { // SetKernel has brought it
-		panic(failure{errors.New("it was built for a kernel of inner products, and cannot take a radial one")})
+func newConvolver[T simd.Float](_ []tensor.Shape, s convolverSettings) function[T] {
+	c := conv.NewConvolver(s.Convolution, compute.KernelMap[T](s.kernel.Kernel))
+	var hasFilters, expectsBackward bool
+	forward := func(now pass, in [][]T, out []T) {
+		if c.Map.Radial() { // SetKernel has brought it
+			panic(failure{errors.New("it was built for a kernel of inner products, and cannot take a radial one")})
+		}
+		if !hasFilters || now.constants == nil {
+			c.SetFilters(in[1])
+		}
+		hasFilters, expectsBackward = true, now.backwardFollows
+		c.Forward(out, in[0], in[phaseInput], now.backwardFollows)
 	}
-	if !c.hasFilters || now.constants == nil {
-		c.SetFilters(in[1])
-	}
-	c.hasFilters, c.expectsBackward = true, now.backwardFollows
-	c.Forward(out, in[0], optional(in, c.bias), now.backwardFollows)
-}
-
-func (c *convolver[T]) backward(in [][]T, upstream []T, grads [][]T) {
-	if !c.expectsBackward { // the Lisp machine gives no notice of its first backward pass
-		c.forward(pass{backwardFollows: true}, in, make([]T, len(upstream)))
-	}
-	c.Backward(conv.ConvolutionGrads[T]{X: grads[0], Filters: grads[1], Bias: optional(grads, c.bias)}, in[0], upstream)
+	return function[T]{forward, func(in [][]T, upstream []T, grads [][]T) {
+		if !expectsBackward { // the Lisp machine gives no notice of its first backward pass
+			forward(pass{backwardFollows: true}, in, make([]T, len(upstream)))
+		}
+		c.Backward(conv.ConvolutionGrads[T]{X: grads[0], Filters: grads[1], Bias: grads[phaseInput]}, in[0], upstream)
+	}}
 }

@@ -21,22 +21,24 @@ type Custom struct {
 
 // Op returns the op for some inputs. Its settings are hidden in closures, so it is never merged with another.
 func (c Custom) Op(result tensor.Shape, inputs ...Operand) *Op {
-	single := func(*byte) function[float32] { return custom[float32]{c.Single()} }
-	double := func(*byte) function[float64] { return custom[float64]{c.Double()} }
-	return define(c.Name, new(byte), single, double).with(traits{targets: c.Fixed, noisy: true}).op(result, inputs...)
+	return define(c.Name, new(byte), custom(c.Single), custom(c.Double)).with(traits{targets: c.Fixed, noisy: true}).op(result, inputs...)
 }
 
 // custom hands a user's function zeroed results, so that it may either set them or add to them.
-type custom[T simd.Float] struct{ Function[T] }
-
-func (c custom[T]) forward(_ pass, in [][]T, out []T) {
-	clear(out)
-	c.Forward(in, out)
-}
-
-func (c custom[T]) backward(in [][]T, upstream []T, grads [][]T) {
-	for _, grad := range grads {
-		clear(grad)
+func custom[T simd.Float](newFunction func() Function[T]) constructor[T, *byte] {
+	return func([]tensor.Shape, *byte) function[T] {
+		f := newFunction()
+		return function[T]{
+			func(_ pass, in [][]T, out []T) {
+				clear(out)
+				f.Forward(in, out)
+			},
+			func(in [][]T, upstream []T, grads [][]T) {
+				for _, grad := range grads {
+					clear(grad)
+				}
+				f.Backward(in, upstream, grads)
+			},
+		}
 	}
-	c.Backward(in, upstream, grads)
 }

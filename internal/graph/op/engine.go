@@ -1,6 +1,7 @@
 package op
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/pkg/errors"
@@ -12,52 +13,56 @@ import (
 
 // An engine runs a function on Gorgonia's values, at one precision.
 type engine interface {
-	forward(p pass, shapes []tensor.Shape, inputs []gorgonia.Value, out []byte) error
-	backward(shapes []tensor.Shape, inputs []gorgonia.Value, result tensor.Shape, upstream gorgonia.Value, grads [][]byte) error
+	forward(p pass, inputs []gorgonia.Value, out []byte) error
+	backward(inputs []gorgonia.Value, upstream gorgonia.Value, l layout, packed []byte) error
 }
 
 type typedEngine[T simd.Float] struct {
-	function function[T]
-	dtype    tensor.Dtype
-	in       [][]T
+	*blueprint
+	function  function[T]
+	in, grads [][]T
 }
 
-func (e *typedEngine[T]) read(shapes []tensor.Shape, inputs []gorgonia.Value) error {
-	if len(inputs) != len(shapes) {
-		return errors.Errorf("got %d inputs, not %d", len(inputs), len(shapes))
+func newEngine[T simd.Float](b *blueprint, f function[T], inputs int) engine {
+	return &typedEngine[T]{b, f, make([][]T, inputs), make([][]T, inputs)}
+}
+
+func (e *typedEngine[T]) read(inputs []gorgonia.Value) error {
+	if len(inputs) != len(e.shapes) {
+		return errors.Errorf("got %d inputs, not %d", len(inputs), len(e.shapes))
 	}
-	e.in = e.in[:0]
 	for i, v := range inputs {
-		raw, err := elements(v, e.dtype, shapes[i])
+		raw, err := elements(v, e.dtype, e.shapes[i])
 		if err != nil {
 			return err
 		}
-		e.in = append(e.in, dense.Cast[T](raw))
+		e.in[e.places[i]] = dense.Cast[T](raw)
 	}
 	return nil
 }
 
-func (e *typedEngine[T]) forward(p pass, shapes []tensor.Shape, inputs []gorgonia.Value, out []byte) error {
-	if err := e.read(shapes, inputs); err != nil {
+func (e *typedEngine[T]) forward(p pass, inputs []gorgonia.Value, out []byte) error {
+	if err := e.read(inputs); err != nil {
 		return err
 	}
 	e.function.forward(p, e.in, dense.Cast[T](out))
 	return nil
 }
 
-func (e *typedEngine[T]) backward(shapes []tensor.Shape, inputs []gorgonia.Value, result tensor.Shape, upstream gorgonia.Value, grads [][]byte) error {
-	if err := e.read(shapes, inputs); err != nil {
+func (e *typedEngine[T]) backward(inputs []gorgonia.Value, upstream gorgonia.Value, l layout, packed []byte) error {
+	if err := e.read(inputs); err != nil {
 		return err
 	}
-	up, err := elements(upstream, e.dtype, result)
+	up, err := elements(upstream, e.dtype, e.result)
 	if err != nil {
 		return err
 	}
-	typed := make([][]T, len(grads))
-	for i, grad := range grads {
-		typed[i] = dense.Cast[T](grad)
+	for i, place := range e.places[:e.variables] {
+		e.grads[place] = dense.Cast[T](l.of(i, packed))
 	}
-	e.function.backward(e.in, dense.Cast[T](up), typed)
+	if slices.ContainsFunc(e.grads, func(grad []T) bool { return grad != nil }) {
+		e.function.backward(e.in, dense.Cast[T](up), e.grads)
+	}
 	return nil
 }
 

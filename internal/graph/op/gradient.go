@@ -24,7 +24,7 @@ func (o *Op) layout(wanted func(input int) bool) layout {
 	for i := range o.variables {
 		if size := dense.Size(o.shapes[i]); wanted(i) {
 			l.ranges[i] = [2]int{l.size * width, (l.size + size) * width}
-			l.size += (size + alignment - 1) / alignment * alignment
+			l.size += simd.RoundUp(size, alignment)
 		}
 	}
 	l.size = max(l.size, alignment)

@@ -3,31 +3,38 @@ package op
 import (
 	"math/rand/v2"
 
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
-type averageSettings struct {
-	images compute.Images
-	size   [2]int
+// MaxPool takes the largest value of each size × size square.
+func MaxPool(x *gorgonia.Node, size int) (*gorgonia.Node, error) {
+	return define("MaxPool", size, newMaxPool[float32], newMaxPool[float64]).apply(pooled(x.Shape(), size, size), x)
+}
+
+func newMaxPool[T simd.Float](shapes []tensor.Shape, size int) function[T] {
+	if size == 2 {
+		pool := &conv.SquarePool[T]{Images: images(shapes[0])}
+		return withTranspose(pool.Forward, pool.Backward)
+	}
+	pool := &conv.MaxPool[T]{Images: images(shapes[0]), Size: size}
+	return withTranspose(pool.Forward, pool.Backward)
 }
 
 // AveragePool takes the mean of each rectangle of height × width pixels.
 func AveragePool(x *gorgonia.Node, height, width int) (*gorgonia.Node, error) {
-	s := averageSettings{images(x.Shape()), [2]int{height, width}}
-	result := tensor.Shape{s.images.Count, s.images.Channels, s.images.Height / height, s.images.Width / width}
-	return define("AveragePool", s, newAverage[float32], newAverage[float64]).apply(result, x)
+	return define("AveragePool", [2]int{height, width}, newAveragePool[float32], newAveragePool[float64]).apply(pooled(x.Shape(), height, width), x)
 }
 
-func newAverage[T simd.Float](s averageSettings) function[T] {
-	pool := conv.AveragePool[T]{Images: s.images, Size: s.size}
-	return unary[T]{
-		func(_ pass, out, x []T) { pool.Forward(out, x) },
-		func(grad, _, upstream []T) { pool.Backward(grad, upstream) },
-	}
+func newAveragePool[T simd.Float](shapes []tensor.Shape, size [2]int) function[T] {
+	pool := conv.AveragePool[T]{Images: images(shapes[0]), Size: size}
+	return withTranspose(pool.Forward, pool.Backward)
+}
+
+func pooled(shape tensor.Shape, height, width int) tensor.Shape {
+	return tensor.Shape{shape[0], shape[1], shape[2] / height, shape[3] / width}
 }
 
 // An Alteration says how training alters each image.
@@ -38,35 +45,29 @@ type Alteration struct {
 	Source *rand.Rand
 }
 
-type alterSettings struct {
-	images compute.Images
-	Alteration
-}
-
 // Alter changes each image at random in training. Its gradient passes through Own as if that had changed nothing.
 func Alter(x *gorgonia.Node, a Alteration) (*gorgonia.Node, error) {
-	return define("Alter", alterSettings{images(x.Shape()), a}, newAlter[float32], newAlter[float64]).
-		with(traits{noisy: true}).apply(x.Shape(), x)
+	return define("Alter", a, newAlter[float32], newAlter[float64]).with(traits{noisy: true}).apply(x.Shape(), x)
 }
 
-func newAlter[T simd.Float](s alterSettings) function[T] {
-	moves, shape := make([]conv.Move, s.images.Count), tensor.Shape{s.images.Channels, s.images.Height, s.images.Width}
-	pixels := make([]float64, shape.TotalSize())
-	return unary[T]{
-		func(p pass, out, x []T) {
+func newAlter[T simd.Float](shapes []tensor.Shape, a Alteration) function[T] {
+	batch, shape := images(shapes[0]), shapes[0][1:]
+	moves, pixels := make([]conv.Move, batch.Count), make([]float64, shape.TotalSize())
+	return function[T]{
+		func(p pass, in [][]T, out []T) {
 			clear(moves)
 			for i := 0; p.training && i < len(moves); i++ {
-				shift := func() int { return s.Source.IntN(2*s.Shift+1) - s.Shift }
-				moves[i] = conv.Move{Mirror: s.Mirror && s.Source.IntN(2) == 0, Down: shift(), Right: shift()}
+				shift := func() int { return a.Source.IntN(2*a.Shift+1) - a.Shift }
+				moves[i] = conv.Move{Mirror: a.Mirror && a.Source.IntN(2) == 0, Down: shift(), Right: shift()}
 			}
-			conv.MoveImages(out, x, s.images, moves)
-			for i := 0; p.training && *s.Own != nil && i < len(moves); i++ {
+			conv.MoveImages(out, in[0], batch, moves)
+			for i := 0; p.training && *a.Own != nil && i < len(moves); i++ {
 				image := rowsOf(out, len(moves)).Band(i, 1)
 				simd.Convert(rowsOf(pixels, 1), image)
-				(*s.Own)(pixels, shape.Clone(), s.Source)
+				(*a.Own)(pixels, shape.Clone(), a.Source)
 				simd.Convert(image, rowsOf(pixels, 1))
 			}
 		},
-		func(grad, _, upstream []T) { conv.MoveImagesBack(grad, upstream, s.images, moves) },
+		func(_ [][]T, upstream []T, grads [][]T) { conv.MoveImagesBack(grads[0], upstream, batch, moves) },
 	}
 }

@@ -1,4 +1,4 @@
-// Package op makes Gorgonia ops of the algorithms in package compute. Packages ops and nodes are its public faces.
+// Package op makes Gorgonia ops of the algorithms under internal/engine. Packages ops and nodes are its public faces.
 //
 // Every op is an [Op] around a function with a forward and a backward pass. Its gradient is one
 // backward node, which computes all that is wanted at once, and a node for each input that picks from it.
@@ -15,13 +15,32 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// A function is the part of an op that is its own. It must write its results in full, and
-// its backward pass must not read its output, which stock ops may have overwritten.
-type function[T simd.Float] interface {
-	forward(p pass, in [][]T, out []T)
-	// backward follows a forward pass on the same inputs, and fills each of grads that is not nil.
-	backward(in [][]T, upstream []T, grads [][]T)
+// A function is the part of an op that is its own. It must write its results in full, and its backward
+// pass must not read its output, which stock ops may have overwritten. An optional input that is absent is nil.
+type function[T simd.Float] struct {
+	forward func(p pass, in [][]T, out []T)
+	// backward follows a forward pass on the same inputs, and fills each of grads that is not nil. At least one is not.
+	backward func(in [][]T, upstream []T, grads [][]T)
 }
+
+// unary returns a function of one input that is the same in training and in inference.
+func unary[T simd.Float](forward func(out, x []T), backward func(grad, x, upstream []T)) function[T] {
+	return function[T]{
+		func(_ pass, in [][]T, out []T) { forward(out, in[0]) },
+		func(in [][]T, upstream []T, grads [][]T) { backward(grads[0], in[0], upstream) },
+	}
+}
+
+// withTranspose is [unary] for a backward pass that does not read the input, such as that of a linear map.
+func withTranspose[T simd.Float](forward, transpose func(dst, src []T)) function[T] {
+	return unary(forward, func(grad, _, upstream []T) { transpose(grad, upstream) })
+}
+
+// A constructor makes a function, with buffers of its own, for inputs of some shapes and for an op's settings.
+type constructor[T simd.Float, S any] func(shapes []tensor.Shape, settings S) function[T]
+
+// none is the settings of an op that has none.
+type none struct{}
 
 // A pass is the circumstances of one forward pass.
 type pass struct {
@@ -58,13 +77,13 @@ type traits struct {
 type definition[S any] struct {
 	name     string
 	settings S
-	single   func(S) function[float32]
-	double   func(S) function[float64]
+	single   constructor[float32, S]
+	double   constructor[float64, S]
 	traits
 }
 
 // define names a kind of op, and gives its function in each precision.
-func define[S any](name string, settings S, single func(S) function[float32], double func(S) function[float64]) definition[S] {
+func define[S any](name string, settings S, single constructor[float32, S], double constructor[float64, S]) definition[S] {
 	return definition[S]{name: name, settings: settings, single: single, double: double}
 }
 
@@ -73,53 +92,69 @@ func (d definition[S]) with(t traits) definition[S] {
 	return d
 }
 
-// op returns the op for inputs of these shapes. An empty result is a scalar.
+// op returns the op for inputs of these shapes, without those that are nil. An empty result is a scalar.
 func (d definition[S]) op(result tensor.Shape, inputs ...Operand) *Op {
-	dt := inputs[0].Dtype()
+	b := &blueprint{traits: d.traits, dtype: inputs[0].Dtype()}
 	var types []hm.Type
-	b := blueprint{traits: d.traits, variables: len(inputs) - d.targets}
-	for _, in := range inputs {
-		b.shapes, types = append(b.shapes, in.Shape().Clone()), append(types, typeOf(in))
-	}
-	key := fmt.Sprintf("%#v %d", d.settings, d.mode)
-	b.signature = signature{d.name, key, append(types, tensorType(dt, result)), result}
-	b.newEngine = func() engine {
-		if dt == tensor.Float32 {
-			return &typedEngine[float32]{function: d.single(d.settings), dtype: dt}
+	shapes := make([]tensor.Shape, len(inputs))
+	for i, in := range inputs {
+		if isNil(in) {
+			continue
 		}
-		return &typedEngine[float64]{function: d.double(d.settings), dtype: dt}
+		shapes[i] = in.Shape().Clone()
+		b.shapes, b.places, types = append(b.shapes, shapes[i]), append(b.places, i), append(types, typeOf(in))
+		if i < len(inputs)-d.targets {
+			b.variables++
+		}
 	}
-	return &Op{blueprint: b, dtype: dt, training: d.mode != Inference}
+	// Inside a struct, a pointer among the settings is printed as its address.
+	key := fmt.Sprintf("%#v %v %v %d", struct{ settings S }{d.settings}, b.places, b.shapes, d.mode)
+	b.signature = signature{d.name, key, append(types, tensorType(b.dtype, result)), result}
+	b.newEngine = func() engine {
+		if b.dtype == tensor.Float32 {
+			return newEngine(b, d.single(shapes, d.settings), len(shapes))
+		}
+		return newEngine(b, d.double(shapes, d.settings), len(shapes))
+	}
+	return b.Fresh()
 }
 
 // apply adds the op to its inputs' graph.
 func (d definition[S]) apply(result tensor.Shape, inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
-	return gorgonia.ApplyOp(d.op(result, Operands(inputs)...), inputs...)
-}
-
-// Operands returns nodes as operands.
-func Operands(nodes gorgonia.Nodes) []Operand {
-	operands := make([]Operand, len(nodes))
-	for i, n := range nodes {
+	operands := make([]Operand, len(inputs))
+	for i, n := range inputs {
 		operands[i] = n
 	}
-	return operands
+	return d.op(result, operands...).applyTo(operands...)
+}
+
+// applyTo adds the op to the graph of the operands that it was made for, which must be nodes.
+func (o *Op) applyTo(operands ...Operand) (*gorgonia.Node, error) {
+	var inputs gorgonia.Nodes
+	for _, place := range o.places {
+		inputs = append(inputs, operands[place].(*gorgonia.Node))
+	}
+	return gorgonia.ApplyOp(o, inputs...)
+}
+
+func isNil(x Operand) bool {
+	return x == nil || x == (*gorgonia.Node)(nil) || x == (*tensor.Dense)(nil)
 }
 
 // A blueprint is the part of an [Op] that running it does not change.
 type blueprint struct {
 	signature
 	traits
+	dtype     tensor.Dtype
 	shapes    []tensor.Shape
-	variables int // how many inputs, from the first, have a gradient
+	places    []int // of each input among the function's, which include those that are absent
+	variables int   // how many inputs, from the first, have a gradient
 	newEngine func() engine
 	kernel    kernelSlot // of an op that evaluates a fused kernel
 }
 
 // Fresh returns the same op for another graph.
-func (o *Op) Fresh() *Op {
-	return &Op{blueprint: o.blueprint, dtype: o.dtype, training: o.mode != Inference}
-}
+func (b *blueprint) Fresh() *Op { return &Op{blueprint: *b, training: b.mode != Inference} }
 
 // Private returns the same op for a caller that runs it from one goroutine, and is done with each result before it asks
 // for the next. Passing constants promises that every input but the first keeps its value for good.

@@ -33,18 +33,14 @@ type pairsSettings struct {
 	rows, dims       int
 	centers, outputs int
 	positions        int
-	phase, weights   int // their places among the inputs, or 0
 }
+
+// The places of the optional inputs, after the rows and the centres.
+const phaseInput, weightsInput = 2, 3
 
 // Apply adds the op to the graph of its operands, which must be nodes.
 func (p Pairs) Apply() (*gorgonia.Node, error) {
-	var inputs gorgonia.Nodes
-	for _, in := range []Operand{p.X, p.Centers, p.Phase, p.Weights} {
-		if in != nil {
-			inputs = append(inputs, in.(*gorgonia.Node))
-		}
-	}
-	return gorgonia.ApplyOp(p.Op(), inputs...)
+	return p.Op().applyTo(p.X, p.Centers, p.Phase, p.Weights)
 }
 
 // Op returns the op, whose kernel must be fused.
@@ -55,12 +51,8 @@ func (p Pairs) Op() *Op {
 		s.centers, s.dims = s.dims, s.centers
 	}
 	s.outputs = s.centers
-	inputs := []Operand{p.X, p.Centers}
-	if p.Phase != nil {
-		s.phase, inputs = len(inputs), append(inputs, p.Phase)
-	}
 	if p.Weights != nil {
-		s.weights, inputs, s.outputs = len(inputs), append(inputs, p.Weights), p.Weights.Shape()[1]
+		s.outputs = p.Weights.Shape()[1]
 	}
 	result := tensor.Shape{x[0], s.outputs}
 	if len(x) == 4 {
@@ -69,7 +61,7 @@ func (p Pairs) Op() *Op {
 		s.positions = result[2] * result[3]
 	}
 	if p.Pooled {
-		result[2], result[3] = result[2]/2, result[3]/2
+		result = pooled(result, 2, 2)
 	}
 	name := p.Name
 	if p.Kernel != nil && !p.Homogeneous {
@@ -77,12 +69,12 @@ func (p Pairs) Op() *Op {
 	}
 	under := func(k kernel.Kernel) *Op {
 		if p.Pooled || p.suitsConvolver(k) {
-			own := convolverSettings{p.convolution(), keyed(k), s.phase}
-			return define(name, own, newConvolver[float32], newConvolver[float64]).op(result, inputs...)
+			own := convolverSettings{p.convolution(), keyed(k)}
+			return define(name, own, newConvolver[float32], newConvolver[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
 		}
 		s := s
 		s.kernel = keyed(k)
-		return define(name, s, newPairs[float32], newPairs[float64]).op(result, inputs...)
+		return define(name, s, newPairs[float32], newPairs[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
 	}
 	o := under(p.Kernel)
 	o.kernel = kernelSlot{p.Kernel, p.Holder, under}
@@ -103,14 +95,14 @@ type pairs[T simd.Float] struct {
 	swapped bool
 }
 
-func newPairs[T simd.Float](s pairsSettings) function[T] {
+func newPairs[T simd.Float](_ []tensor.Shape, s pairsSettings) function[T] {
 	p := &pairs[T]{pairsSettings: s}
 	if s.kernel.Kernel == nil {
 		p.driver.Map = compute.FourierMap[T](s.centers)
 	} else {
 		p.driver.Map = compute.KernelMap[T](s.kernel.Kernel)
 	}
-	return p
+	return function[T]{p.forward, p.backward}
 }
 
 // centerRows views centres, or their gradient, with one to a row.
@@ -122,22 +114,6 @@ func (p *pairs[T]) centerRows(data []T) simd.Factor[T] {
 		return simd.Dense(data, p.dims, p.centers).T()
 	}
 	return simd.Dense(data, p.centers, p.dims).N()
-}
-
-// addOptional appends n to the inputs and returns its place, or 0 if it is nil.
-func addOptional(inputs *gorgonia.Nodes, n *gorgonia.Node) int {
-	if n == nil {
-		return 0
-	}
-	*inputs = append(*inputs, n)
-	return len(*inputs) - 1
-}
-
-func optional[T simd.Float](all [][]T, place int) []T {
-	if place == 0 {
-		return nil
-	}
-	return all[place]
 }
 
 // bind points the driver at the rows, and returns the head for an output or its gradient.
@@ -153,20 +129,20 @@ func (p *pairs[T]) bind(in [][]T, out []T) compute.Head[T] {
 		p.driver.Source = &compute.Rows[T]{Matrix: simd.Dense(in[0], p.rows, p.dims)}
 	}
 	p.expansion.Out = compute.Planes[T]{Data: out, Channels: p.outputs, Positions: p.positions}
-	if p.weights == 0 {
+	if in[weightsInput] == nil {
 		return &p.expansion.Out
 	}
-	p.expansion.Weights = simd.Dense(in[p.weights], p.centers, p.outputs)
+	p.expansion.Weights = simd.Dense(in[weightsInput], p.centers, p.outputs)
 	return &p.expansion
 }
 
 func (p *pairs[T]) forward(now pass, in [][]T, out []T) {
 	const leastSwapped = 64 // centres, which then lie along the vectors
 	prepare := func(c *compute.Centers[T]) *compute.Centers[T] {
-		c.Set(p.driver.Map, p.centerRows(in[1]), optional(in, p.phase))
+		c.Set(p.driver.Map, p.centerRows(in[1]), in[phaseInput])
 		return c
 	}
-	p.swapped = now.constants == nil && p.weights == 0 && p.phase == 0 && p.images.Count == 0 && p.centers >= leastSwapped
+	p.swapped = now.constants == nil && in[weightsInput] == nil && in[phaseInput] == nil && p.images.Count == 0 && p.centers >= leastSwapped
 	switch {
 	case p.swapped:
 		// The origin stays among the true centres, so that a wild row cannot spoil the others.
@@ -176,22 +152,22 @@ func (p *pairs[T]) forward(now pass, in [][]T, out []T) {
 		p.driver.Centers = prepare(&p.own)
 	case p.driver.Centers == nil:
 		key := constantKey[T]{centers: &in[1][0], radial: p.driver.Map.Radial(), transposed: p.kernel.Kernel == nil}
-		if p.phase != 0 {
-			key.phase = &in[p.phase][0]
+		if in[phaseInput] != nil {
+			key.phase = &in[phaseInput][0]
 		}
 		once, _ := now.constants.prepared.LoadOrStore(key, sync.OnceValue(func() *compute.Centers[T] { return prepare(&compute.Centers[T]{}) }))
 		p.driver.Centers = once.(func() *compute.Centers[T])()
 	}
-	if p.rows == 1 && p.images.Count == 0 && p.weights != 0 && now.constants != nil && p.driver.SuitsLone() {
-		p.driver.ExpandLone(out, in[0], simd.Dense(in[p.weights], p.centers, p.outputs))
+	if p.rows == 1 && p.images.Count == 0 && in[weightsInput] != nil && now.constants != nil && p.driver.SuitsLone() {
+		p.driver.ExpandLone(out, in[0], simd.Dense(in[weightsInput], p.centers, p.outputs))
 		return
 	}
 	p.driver.Forward(p.bind(in, out), now.backwardFollows)
 }
 
 func (p *pairs[T]) backward(in [][]T, upstream []T, grads [][]T) {
-	p.expansion.Grad = optional(grads, p.weights)
-	g := compute.Grads[T]{Rows: grads[0], Centers: p.centerRows(grads[1]), Phase: optional(grads, p.phase)}
+	p.expansion.Grad = grads[weightsInput]
+	g := compute.Grads[T]{Rows: grads[0], Centers: p.centerRows(grads[1]), Phase: grads[phaseInput]}
 	if p.swapped {
 		g = compute.Grads[T]{Rows: grads[1]}
 		if grads[0] != nil {

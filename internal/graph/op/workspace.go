@@ -17,7 +17,6 @@ import (
 // That machine's gorgonia.Read copies. Any other caller gets a result of its own each time.
 type Op struct {
 	blueprint
-	dtype     tensor.Dtype
 	private   bool
 	constants *Constants
 
@@ -139,7 +138,7 @@ func (w *workspace) forward(o *Op, p pass, inputs []gorgonia.Value) (gorgonia.Va
 	}
 	result := buffer(&w.result, w.reuse && len(o.result) > 0, o.dtype, dense.Size(o.result))
 	w.last = weak.Make(&result[0])
-	if err := w.engine.forward(p, o.shapes, inputs, result); err != nil {
+	if err := w.engine.forward(p, inputs, result); err != nil {
 		return nil, err
 	}
 	return valueOver(o.dtype, result, o.result), nil
@@ -159,9 +158,5 @@ func (o *Op) backward(inputs []gorgonia.Value, upstream, output gorgonia.Value, 
 		}
 	}
 	packed := buffer(&w.grads, w.reuse, o.dtype, l.size)
-	grads := make([][]byte, len(inputs))
-	for i := range o.variables {
-		grads[i] = l.of(i, packed)
-	}
-	return packed, w.engine.backward(o.shapes, inputs, o.result, upstream, grads)
+	return packed, w.engine.backward(inputs, upstream, l, packed)
 }
