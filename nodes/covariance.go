@@ -39,6 +39,12 @@ func covariances(k kernel.Kernel) (all []Covariance) {
 	return all
 }
 
+func describeCovariance(k Covariance) Description {
+	var f Fields
+	k.Describe(&f)
+	return f.found
+}
+
 // evaluate returns K(x, y), times alpha unless that is nil. It keeps as much of the work fused as it can.
 // A fused op remembers where its kernel is held, so that restoring a graph reaches the layer too.
 func (s *Scope) evaluate(holder *kernel.Kernel, x, y, alpha *gorgonia.Node) (*gorgonia.Node, error) {

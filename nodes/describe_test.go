@@ -100,7 +100,7 @@ func TestCloneAndWalkReachIntoAnyLayer(t *testing.T) {
 
 // lazy starts its layer only when it is applied.
 type lazy struct {
-	inner  nodes.Dense
+	inner  nodes.Layer
 	sample *tensor.Dense
 }
 
@@ -113,15 +113,19 @@ func (l *lazy) Apply(s *nodes.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	if err := l.inner.Start(l.sample, seeded(1)); err != nil {
 		return nil, err
 	}
-	return s.Apply(x, &l.inner)
+	return s.Apply(x, l.inner)
 }
 
 func TestALayerMayStartAnotherWhileItIsApplied(t *testing.T) {
 	var starts sync.WaitGroup
-	for range 4 {
+	for _, inner := range []nodes.Layer{
+		&nodes.Dense{Width: 3}, &nodes.Dense{Width: 3},
+		&nodes.Expansion{Width: 3, Kernel: &nodes.Spherical{}},
+		&nodes.Expansion{Width: 3, Kernel: &nodes.LearntBandwidth{Kernel: &nodes.Spherical{}}},
+	} {
 		starts.Go(func() {
 			last := &nodes.Dense{Width: 1}
-			err := nodes.Sequence{&lazy{inner: nodes.Dense{Width: 3}}, last}.Start(random(seeded(1), 1, 9, 2), seeded(1))
+			err := nodes.Sequence{&lazy{inner: inner}, last}.Start(random(seeded(1), 1, 9, 2), seeded(1))
 			if err != nil || dense.Len(last.Weights) != 3 {
 				t.Error("the layer above was not started:", err)
 			}

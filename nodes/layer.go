@@ -62,14 +62,24 @@ func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {
 // isBuiltin reports whether applying a layer runs none of the user's code, and so adds no op that needs the mutex.
 func isBuiltin(layer Layer) bool {
 	for inner := range Walk(layer) {
-		if reflect.Indirect(reflect.ValueOf(inner)).Type().PkgPath() != reflect.TypeFor[Dense]().PkgPath() {
+		if !inThisPackage(reflect.ValueOf(inner)) || !hasBuiltinKernels(Describe(inner)) {
 			return false
 		}
-		for _, k := range Describe(inner).Kernels {
-			if covariances(*k) != nil {
+	}
+	return true
+}
+
+func hasBuiltinKernels(d Description) bool {
+	for _, k := range d.Kernels {
+		for _, covariance := range covariances(*k) {
+			if !inThisPackage(reflect.ValueOf(covariance)) || !hasBuiltinKernels(describeCovariance(covariance)) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func inThisPackage(v reflect.Value) bool {
+	return reflect.Indirect(v).Type().PkgPath() == reflect.TypeFor[Dense]().PkgPath()
 }

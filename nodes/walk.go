@@ -80,8 +80,7 @@ func yieldTensors(path string, d Description, yield func(string, **tensor.Dense)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Kernels)) {
 		for i, covariance := range covariances(*d.Kernels[name]) {
-			var f Fields
-			if covariance.Describe(&f); !yieldTensors(fmt.Sprint(path, ".", name, ".", i), f.found, yield) {
+			if !yieldTensors(fmt.Sprint(path, ".", name, ".", i), describeCovariance(covariance), yield) {
 				return false
 			}
 		}
