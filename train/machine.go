@@ -1,7 +1,6 @@
 package train
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -16,11 +15,11 @@ import (
 
 // machine is a tape machine that computes a cost and the wanted gradients, and nothing else.
 type machine struct {
-	tape    gorgonia.VM
-	cost    *gorgonia.Node
-	weights []gorgonia.ValueGrad
-	tensors []*tensor.Dense // the weights, then the statistics
-	pulled  bool            // some gradient has been other than zero
+	tape        gorgonia.VM
+	cost        *gorgonia.Node
+	weights     []gorgonia.ValueGrad
+	tensors     []*tensor.Dense // the weights, then the statistics
+	hadGradient bool            // some gradient has been other than zero
 }
 
 func newMachine(p Problem) (*machine, error) {
@@ -67,10 +66,10 @@ func (m *machine) step(solver gorgonia.Solver) (cost float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if cost = dense.Float64s(value)[0]; math.IsNaN(cost) || math.IsInf(cost, 0) {
+	if cost = dense.Float64s(value)[0]; !simd.Finite(cost) {
 		return cost, ErrDiverged
 	}
-	m.pulled = m.pulled || m.eachGrad(func(grad *tensor.Dense) bool {
+	m.hadGradient = m.hadGradient || m.eachGrad(func(grad *tensor.Dense) bool {
 		return slices.ContainsFunc(dense.Float64s(grad), func(g float64) bool { return g != 0 })
 	})
 	if err := solver.Step(m.weights); err != nil {

@@ -1,7 +1,6 @@
 package train
 
 import (
-	"cmp"
 	"context"
 	"encoding"
 	"math"
@@ -182,7 +181,9 @@ func (r *run) epoch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.firstLoss = cmp.Or(r.firstLoss, &cost)
+		if r.firstLoss == nil {
+			r.firstLoss = new(cost)
+		}
 		s.Steps++
 		s.Loss += (cost - s.Loss) / float64(s.Steps)
 		if r.Progress != nil {
@@ -198,7 +199,7 @@ func (r *run) endEpoch() error {
 	if slices.ContainsFunc(r.machine.tensors, func(t *tensor.Dense) bool { return dense.FirstNonFinite(t) >= 0 }) {
 		return setting.Errorf("the weights are not finite after epoch %d (lower {Rate}): %v", len(s.Curve)+1, ErrDiverged)
 	}
-	if len(s.Curve) == 0 && s.Steps == r.stepsPerEpoch && r.machine.pulled && r.unmoved() {
+	if len(s.Curve) == 0 && s.Steps == r.stepsPerEpoch && r.machine.hadGradient && r.unmoved() {
 		return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: "+
 			"choose another (Gorgonia's AdamW never updates its weights)", r.solver)
 	}

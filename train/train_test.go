@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pkg/errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
+	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
 )
@@ -160,4 +162,20 @@ func TestWeightDecayServesAnySolver(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Near(t, "the weight", w, []float64{2}, 0.05)
 	testkit.Fails(t, train.Config{Solver: vanilla, WeightDecay: 1}.Check(), "needs a Rate")
+}
+
+func TestAWarningNamesTheSettingToChange(t *testing.T) {
+	p, _ := line()
+	p.Rows = 2
+	var warnings []string
+	p.Progress = func(now train.Progress) {
+		if now.Cause != nil {
+			warnings = append(warnings, setting.Reword(now.Cause, func(name setting.Name) string { return "<" + string(name) + ">" }))
+		}
+	}
+	_, err := train.Run(t.Context(), p, train.Config{Epochs: 2, Solver: func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() }})
+	testkit.Must(t, err)
+	if len(warnings) != 2 || !strings.HasSuffix(warnings[0], "set <Rate>") || !strings.HasSuffix(warnings[1], "set <Rate>") {
+		t.Errorf("warned %q", warnings)
+	}
 }

@@ -1,12 +1,12 @@
 package train
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -16,8 +16,9 @@ func (r *run) warn() {
 	if r.Progress == nil || r.firstLoss == nil {
 		return
 	}
+	report := func(cause error) { r.Progress(Progress{Warning: cause.Error(), Cause: cause}) }
 	if _, ignores := r.solver.(*gorgonia.AdaGradSolver); ignores {
-		r.Progress(Progress{Warning: "Gorgonia's AdaGrad ignores all its options, and has used a rate of 0.001: to give it another, set Rate"})
+		report(setting.Errorf("Gorgonia's AdaGrad ignores all its options, and has used a rate of 0.001: to give it another, set {Rate}"))
 	}
 	curve, first := r.state.Curve, *r.firstLoss
 	if len(curve) == 0 || r.Trained || r.Resume != nil || halt.Asked(r.Stop) {
@@ -29,21 +30,20 @@ func (r *run) warn() {
 		start = first
 	}
 	if end > start-0.02*math.Abs(start) {
-		const format = "it has learnt next to nothing (the loss went from %.4g to %.4g): %s"
-		r.Progress(Progress{Warning: fmt.Sprintf(format, start, end, r.likelyCause(end > 1.5*start))})
+		report(errors.Wrapf(r.likelyCause(end > 1.5*start), "it has learnt next to nothing (the loss went from %.4g to %.4g)", start, end))
 	}
 }
 
-func (r *run) likelyCause(rose bool) string {
+func (r *run) likelyCause(rose bool) error {
 	switch {
 	case rose:
-		return "the learning rate is probably too high"
-	case !r.machine.pulled:
-		return "every gradient was zero, as when a kernel's centres lie far from its input"
+		return errors.New("the learning rate is probably too high")
+	case !r.machine.hadGradient:
+		return errors.New("every gradient was zero, as when a kernel's centres lie far from its input")
 	case r.Rate == 0:
-		return fmt.Sprintf("the solver, a %T, probably needs a higher rate than its own: set Rate", r.solver)
+		return setting.Errorf("the solver, a %T, probably needs a higher rate than its own: set {Rate}", r.solver)
 	}
-	return "the learning rate may be too low or the epochs too few, or the features say little about the labels"
+	return errors.New("the learning rate may be too low or the epochs too few, or the features say little about the labels")
 }
 
 // checkSolver refuses a solver that is known to fail on these weights.
