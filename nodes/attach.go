@@ -39,7 +39,7 @@ func Attach(layer Layer, below, input *gorgonia.Node, sample *tensor.Dense, seed
 	}
 	if slices.ContainsFunc(replay.Below(nil, below), func(n *gorgonia.Node) bool { return n.IsVar() && n != input }) {
 		for inner := range Walk(layer) {
-			if f, ok := inner.(follower); ok {
+			if f, ok := inner.(scaleFollower); ok {
 				f.followScale()
 			}
 		}

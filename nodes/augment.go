@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[Augment]() }
+func init() { register(&Augment{}) }
 
 // Augment alters each image at random in training, with the scope's seed. Otherwise it changes nothing,
 // so rows that validate or are predicted are never altered. Put it first among the layers that are trained.

@@ -38,7 +38,7 @@ func (k *LearntBandwidth) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
 	s.resolve(&k.Kernel, kernel.Gaussian{Sigma: 0.5})
 	lengths := 1
-	if s.err == nil && k.PerFeature {
+	if k.PerFeature {
 		lengths = dense.RowSize(s.sample)
 	}
 	s.constant(&k.LogLength, 0, lengths)

@@ -12,11 +12,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() {
-	register[Sequence]()
-	register[Parallel]()
-	register[Residual]()
-}
+func init() { register(&Sequence{}, &Parallel{}, &Residual{}) }
 
 // Sequence is a layer made of layers, each on top of the one before.
 type Sequence []Layer
@@ -103,12 +99,7 @@ func (l *Residual) Describe(f *Fields) {
 	f.Layer("shortcut", &l.Shortcut)
 }
 
-func (l *Residual) shortcut() Layer {
-	if l.Shortcut == nil {
-		return Sequence{}
-	}
-	return l.Shortcut
-}
+func (l *Residual) shortcut() Layer { return cmp.Or[Layer](l.Shortcut, Sequence{}) }
 
 // Start implements [Layer].
 func (l *Residual) Start(sample *tensor.Dense, rng *rand.Rand) error {

@@ -13,9 +13,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() {
-	register[Decorrelate]()
-}
+func init() { register(&Decorrelate{}) }
 
 // Decorrelate damps what neighbouring pixels and colours have in common, so that the distance between two patches of a
 // photograph follows their edges more than their brightness. It is a convolution, fixed at the start: the middle pixel of

@@ -168,20 +168,20 @@ func (f *Fields) reflectInto(prefix string, v reflect.Value, seen map[uintptr]bo
 	}
 }
 
-// builtin holds a maker of each of this package's layers, under its type's name. Each layer's file adds its own.
-var builtin = map[string]func() Describer{}
+// builtin holds the struct or slice type of each of this package's layers, under the name that it is saved by.
+// Each layer's file adds its own.
+var builtin = map[string]reflect.Type{}
 
-func register[L any, P interface {
-	*L
-	Describer
-}]() {
-	builtin[Describe(P(new(L))).Type] = func() Describer { return P(new(L)) }
+func register(layers ...Describer) {
+	for _, layer := range layers {
+		builtin[Describe(layer).Type] = reflect.TypeOf(layer).Elem()
+	}
 }
 
 // Blank returns a zero layer of the built-in type that is saved under this name, or nil.
 func Blank(name string) Describer {
-	if maker := builtin[name]; maker != nil {
-		return maker()
+	if t := builtin[name]; t != nil {
+		return reflect.New(t).Interface().(Describer)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -10,7 +11,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[Expansion]() }
+func init() { register(&Expansion{}) }
 
 // Expansion is a layer of kernel machines, K(x, Centers)·Alpha + Bias. Each row of x is flattened.
 type Expansion struct {
@@ -44,19 +45,13 @@ func (l *Expansion) Describe(f *Fields) {
 func (l *Expansion) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
 	s.resolve(&l.Kernel, kernel.Gaussian{Sigma: 0.5})
-	if l.Count != 0 {
-		s.positive("Count", l.Count)
-	}
-	if s.err != nil {
+	if s.positive("Count", cmp.Or(l.Count, 1)); s.err != nil {
 		return s.err
 	}
 	if l.Centers == nil {
-		rows := s.sample
-		if l.Count > 0 {
-			rows = s.head(l.Count)
-		}
+		rows := s.head(cmp.Or(l.Count, dense.Len(s.sample)))
 		l.Centers, l.sampled = dense.Clone(dense.Flat(rows)), true
-		pace(l.Kernel, l.Centers)
+		normalizeCenters(l.Kernel, l.Centers)
 	}
 	l.Count = dense.Len(l.Centers)
 	s.linear(l, &l.Alpha, &l.Bias, l.Count, l.Width, l.Spread)
@@ -93,18 +88,14 @@ func (l *Expansion) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 
 // Split implements [Splitter].
 func (l *Expansion) Split() (features Layer, linear *Dense) {
-	if _, paced := l.Kernel.(*Spherical); paced {
+	if _, spherical := l.Kernel.(*Spherical); spherical {
 		return nil, nil
 	}
 	return &kernelFeatures{kernel: new(l.Kernel), centers: l.Centers, free: l.Free, sampled: l.sampled},
 		&Dense{Width: l.Width, Spread: l.Spread, Weights: l.Alpha, Bias: l.Bias}
 }
 
-func (l *Expansion) followScale() {
-	if l.Centers == nil {
-		onSphere(&l.Kernel)
-	}
-}
+func (l *Expansion) followScale() { onSphere(&l.Kernel, l.Centers) }
 
 // kernelFeatures is K(x, centers).
 type kernelFeatures struct {

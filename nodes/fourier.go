@@ -10,7 +10,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[Fourier]() }
+func init() { register(&Fourier{}) }
 
 // Fourier is a layer of kernel machines on random features, RFF(x, Omega, Phase)·Weights + Bias.
 // Each row of x is flattened. Omega and Phase are drawn once, and not learnt.
@@ -81,28 +81,24 @@ func (l *Fourier) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 
 // randomExpansion returns RFF(x, omega, phase)·weights, on the sphere if k is [Spherical].
 func (s *Scope) randomExpansion(k kernel.Kernel, x, omega, phase *gorgonia.Node, weights *tensor.Dense) (_ *gorgonia.Node, err error) {
-	spherical, paced := k.(*Spherical)
-	if paced {
+	spherical, isSpherical := k.(*Spherical)
+	if isSpherical {
 		if x, err = spherical.project(s, x); err != nil {
 			return nil, err
 		}
 	}
 	out, err := RFFExpand(x, omega, phase, s.LearnPenalized("weights", weights))
-	if err != nil || !paced {
+	if err != nil || !isSpherical {
 		return out, err
 	}
 	return op.WeightedSum([]float64{op.SphereFourierGain(spherical.Kernel, dense.Len(weights))}, out)
 }
 
-func (l *Fourier) followScale() {
-	if l.Omega == nil {
-		onSphere(&l.Kernel)
-	}
-}
+func (l *Fourier) followScale() { onSphere(&l.Kernel, l.Omega) }
 
 // Split implements [Splitter].
 func (l *Fourier) Split() (features Layer, linear *Dense) {
-	if _, paced := l.Kernel.(*Spherical); paced {
+	if _, spherical := l.Kernel.(*Spherical); spherical {
 		return nil, nil
 	}
 	return &randomFeatures{omega: l.Omega, phase: l.Phase}, &Dense{Width: l.Width, Spread: l.Spread, Weights: l.Weights, Bias: l.Bias}

@@ -10,7 +10,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[HomogeneousConv]() }
+func init() { register(&HomogeneousConv{}) }
 
 // HomogeneousConv is (x·f + ℓ)² / ℓ for each patch x and filter f, where ℓ = √(the patch's mean square + 0.01).
 // That is a polynomial kernel on the normalised patch, times its length. It grows in proportion to its input,

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -14,10 +15,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() {
-	register[Conv]()
-	register[FourierConv]()
-}
+func init() { register(&Conv{}, &FourierConv{}) }
 
 // A Window slides over an image. Each pair is vertical, then horizontal. A Stride or Dilation of 0 is 1.
 type Window struct{ Size, Pad, Stride, Dilation [2]int }
@@ -29,12 +27,7 @@ func Same(size int) Window {
 
 func (w Window) arguments() (size, pad, stride, dilation []int) {
 	for axis := range 2 {
-		if w.Stride[axis] == 0 {
-			w.Stride[axis] = 1
-		}
-		if w.Dilation[axis] == 0 {
-			w.Dilation[axis] = 1
-		}
+		w.Stride[axis], w.Dilation[axis] = cmp.Or(w.Stride[axis], 1), cmp.Or(w.Dilation[axis], 1)
 	}
 	return w.Size[:], w.Pad[:], w.Stride[:], w.Dilation[:]
 }
@@ -86,9 +79,7 @@ func (l *Conv) Describe(f *Fields) {
 
 // Start implements [Layer].
 func (l *Conv) Start(sample *tensor.Dense, rng *rand.Rand) error {
-	if l.Kernel == nil {
-		l.Kernel = kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}
-	}
+	l.Kernel = cmp.Or[kernel.Kernel](l.Kernel, kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2})
 	s := start(sample, rng).patches(l.Window)
 	s.positive("Channels", l.Channels)
 	if s.resolve(&l.Kernel, nil); s.err != nil {
@@ -129,8 +120,8 @@ func (l *Conv) applyBefore(s *Scope, x *gorgonia.Node, pool *pooling) (*gorgonia
 
 // followScale leaves the default kernel alone: a polynomial has no bandwidth to outgrow.
 func (l *Conv) followScale() {
-	if l.Filters == nil && l.Kernel != nil {
-		onSphere(&l.Kernel)
+	if l.Kernel != nil {
+		onSphere(&l.Kernel, l.Filters)
 	}
 }
 
@@ -201,8 +192,4 @@ func (l *FourierConv) convolve(s *Scope, x *gorgonia.Node) (*gorgonia.Node, erro
 	})
 }
 
-func (l *FourierConv) followScale() {
-	if l.Omega == nil {
-		onSphere(&l.Kernel)
-	}
-}
+func (l *FourierConv) followScale() { onSphere(&l.Kernel, l.Omega) }

@@ -77,7 +77,7 @@ func RFFExpand(x, omega, phase, weights *gorgonia.Node) (*gorgonia.Node, error) 
 	})
 }
 
-// LeaveOneOut returns by how much kernel ridge regression misses each row's targets when it is fitted to all the
+// LeaveOneOut returns the residual of each row's targets under the kernel ridge regression that is fitted to all the
 // other rows: (A⁻¹·targets)ᵢ / A⁻¹ᵢᵢ, where A = K(x, x) + ridge·I. It takes one factorisation, and has no gradient.
 //
 //	x (n, d), targets (n, p) → (n, p)

@@ -25,12 +25,7 @@ func (i Ideal) Matrix() (*gorgonia.Node, error) {
 	return Gram(i.kernel(), targets, targets)
 }
 
-func (i Ideal) kernel() kernel.Kernel {
-	if i.Kernel == nil {
-		return kernel.Linear{}
-	}
-	return i.Kernel
-}
+func (i Ideal) kernel() kernel.Kernel { return cmp.Or[kernel.Kernel](i.Kernel, kernel.Linear{}) }
 
 // A HiddenLoss scores hidden (n, d) by how near G = k(hidden, hidden) is to the ideal G*. It returns a scalar.
 //

@@ -15,13 +15,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() {
-	register[Standardize]()
-	register[Unskew]()
-	register[Scale]()
-	register[BatchNorm]()
-	register[LRN]()
-}
+func init() { register(&Standardize{}, &Unskew{}, &Scale{}, &BatchNorm{}, &LRN{}) }
 
 // affine applies a to x. Each of a's nodes must have one element for each channel.
 func affine(x *gorgonia.Node, a op.Affine) (*gorgonia.Node, error) {
@@ -42,8 +36,7 @@ func checkPerChannel(c *op.Checker, channels int, weights ...*gorgonia.Node) {
 //
 // A feature that sits at its minimum in most rows, such as a pixel at an image's edge, is scaled to a range of at
 // most 4, not to variance 1, and one of zeros and ones, such as a category, is not scaled. Otherwise one such feature
-// would outweigh all others wherever it occurs. A few wild values, far from all the rest, count for neither Mean nor
-// Gain.
+// would outweigh all others wherever it occurs. A few outliers count for neither Mean nor Gain.
 type Standardize struct {
 	Mean, Gain *tensor.Dense // (features)
 }
@@ -78,8 +71,8 @@ func (l *Standardize) Start(sample *tensor.Dense, rng *rand.Rand) error {
 		}
 		gains[c] = 1 / deviation
 	})
-	s.fill(&l.Mean, func() []float64 { return means }, len(means))
-	s.fill(&l.Gain, func() []float64 { return gains }, len(gains))
+	s.vector(&l.Mean, means)
+	s.vector(&l.Gain, gains)
 	return nil
 }
 
@@ -104,15 +97,12 @@ func (l *Unskew) Describe(f *Fields) {
 // Start implements [Layer].
 func (l *Unskew) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
-	if s.err != nil {
-		return s.err
-	}
 	powers := make([]float64, s.sample.Shape()[1])
 	s.fill(&l.Power, func() []float64 {
 		eachChannel(s.head(2000), func(c int, values []float64) { powers[c] = stats.UnskewingPower(values) })
 		return powers
 	}, len(powers))
-	return nil
+	return s.err
 }
 
 // Apply implements [Layer].
@@ -136,9 +126,7 @@ func (l *Scale) Describe(f *Fields) {
 // Start implements [Layer].
 func (l *Scale) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
-	if s.err == nil {
-		s.constant(&l.Gain, 1, s.sample.Shape()[1])
-	}
+	s.constant(&l.Gain, 1, s.sample.Shape()[1])
 	return s.err
 }
 
@@ -169,14 +157,12 @@ func (l *BatchNorm) Describe(f *Fields) {
 // Start implements [Layer].
 func (l *BatchNorm) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
-	if s.err == nil {
-		means, variances := channelMoments(s.sample)
-		s.fill(&l.Mean, func() []float64 { return means }, len(means))
-		s.fill(&l.Variance, func() []float64 { return variances }, len(variances))
-	}
-	if s.err == nil && l.Learnt {
-		s.constant(&l.Gain, 1, s.sample.Shape()[1])
-		s.constant(&l.Bias, 0, s.sample.Shape()[1])
+	means, variances := channelMoments(s.sample)
+	s.vector(&l.Mean, means)
+	s.vector(&l.Variance, variances)
+	if l.Learnt {
+		s.constant(&l.Gain, 1, len(means))
+		s.constant(&l.Bias, 0, len(means))
 	}
 	return s.err
 }

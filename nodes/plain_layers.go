@@ -10,12 +10,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() {
-	register[Dense]()
-	register[ReLU]()
-	register[Tanh]()
-	register[Dropout]()
-}
+func init() { register(&Dense{}, &ReLU{}, &Tanh{}, &Dropout{}) }
 
 // Dense is the ordinary layer x·Weights + Bias. Each row of x is flattened.
 type Dense struct {
@@ -38,9 +33,7 @@ func (l *Dense) Describe(f *Fields) {
 // Start implements [Layer].
 func (l *Dense) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	s := start(sample, rng)
-	if s.err == nil {
-		s.linear(l, &l.Weights, &l.Bias, dense.RowSize(s.sample), l.Width, l.Spread)
-	}
+	s.linear(l, &l.Weights, &l.Bias, dense.RowSize(s.sample), l.Width, l.Spread)
 	return s.err
 }
 

@@ -6,11 +6,7 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-func init() {
-	register[MaxPool]()
-	register[AveragePool]()
-	register[GlobalPool]()
-}
+func init() { register(&MaxPool{}, &AveragePool{}, &GlobalPool{}) }
 
 func checkPool(name string, x *gorgonia.Node, size int) *op.Checker {
 	c := check(name)

@@ -14,14 +14,14 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[Ramps]() }
+func init() { register(&Ramps{}) }
 
 // Ramps codes numbers as ramps from 0 to 1. With v = x[Source[j]], output j is
 //
 //	min(max((v − Low[j]) / (High[j] − Low[j]), 0), 1)   if Low[j] ≠ High[j]
 //	1 where v = Low[j], and otherwise 0                  if Low[j] = High[j]
 //
-// A weight on each of a feature's ramps then bends its axis, as a tree's splits would, and no value is wild.
+// A weight on each of a feature's ramps then bends its axis, as a tree's splits would, and no value is an outlier.
 // Start puts the ramps between neighbouring quantiles. They are not trained.
 type Ramps struct {
 	Steps int // the most ramps that Start gives a feature; 0 is 12

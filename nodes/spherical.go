@@ -50,14 +50,11 @@ func (k *Spherical) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	if s.err != nil {
 		return s.err
 	}
-	if k.Kernel == nil {
-		k.Kernel = kernel.Gaussian{Sigma: 0.7}
-	}
-	if k.Kernel, s.err = kernel.Resolve(k.Kernel, []float64{1, 0, 0, 1}, 2); s.err != nil {
+	inner := cmp.Or[kernel.Kernel](k.Kernel, kernel.Gaussian{Sigma: 0.7})
+	if k.Kernel, s.err = kernel.Resolve(inner, []float64{1, 0, 0, 1}, 2); s.err != nil {
 		return s.err
 	}
-	rows := s.head(2000)
-	rows = dense.Flat(rows)
+	rows := dense.Flat(s.head(2000))
 	means, variances := channelMoments(rows)
 	lift := math.Sqrt(floats.Sum(variances))
 	if lift == 0 {
@@ -66,7 +63,7 @@ func (k *Spherical) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	if len(means) >= op.ManyFeatures {
 		lift = min(lift, 1) / 1000 // only so that a row at the origin has a direction
 	}
-	s.fill(&k.Origin, func() []float64 { return means }, len(means))
+	s.vector(&k.Origin, means)
 	s.constant(&k.Lift, lift, 1)
 	return s.err
 }
@@ -95,9 +92,9 @@ func (k *Spherical) project(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) 
 	return out, cmp.Or(s.state().TakeError(), err)
 }
 
-// pace puts centres of many features at a distance of 1 from the origin. That changes no kernel value,
+// normalizeCenters puts centres of many features at a distance of 1 from the origin. That changes no kernel value,
 // but makes their elements as large as a dense layer's weights, which is what a default rate is meant for.
-func pace(k kernel.Kernel, centers *tensor.Dense) {
+func normalizeCenters(k kernel.Kernel, centers *tensor.Dense) {
 	spherical, ok := k.(*Spherical)
 	if !ok || centers == nil || dense.RowSize(centers) < op.ManyFeatures {
 		return
@@ -110,12 +107,13 @@ func pace(k kernel.Kernel, centers *tensor.Dense) {
 	copy(centers.Raw, dense.From(centers.Dtype(), values, len(values)).Raw)
 }
 
-// A follower is a layer that can follow an input whose scale changes in training.
-type follower interface{ followScale() }
+// A scaleFollower is a layer that can follow an input whose scale changes in training.
+type scaleFollower interface{ followScale() }
 
-// onSphere makes a kernel blind to scale, if its bandwidth was left to the data.
-func onSphere(k *kernel.Kernel) {
-	if *k == nil || kernel.Check(*k) == nil && !kernel.Resolved(*k) && kernel.Fused(*k) && (*k).Radial() {
+// onSphere makes a kernel blind to scale, if its bandwidth was left to the data and its layer has no centres yet.
+func onSphere(k *kernel.Kernel, centers *tensor.Dense) {
+	relative := *k == nil || kernel.Check(*k) == nil && !kernel.Resolved(*k) && kernel.Fused(*k) && (*k).Radial()
+	if relative && centers == nil {
 		*k = &Spherical{Kernel: *k}
 	}
 }

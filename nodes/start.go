@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/setting"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
@@ -27,6 +28,7 @@ func checkSample(sample *tensor.Dense) (*tensor.Dense, error) {
 }
 
 // A starter helps a layer to start. It keeps the first error, after which its methods do nothing.
+// A sample that it refuses reads as a single zero, so that a layer can measure it before it checks for the error.
 type starter struct {
 	sample *tensor.Dense
 	rng    *rand.Rand
@@ -37,6 +39,9 @@ func start(sample *tensor.Dense, rng *rand.Rand) *starter {
 	s := &starter{rng: rng}
 	if s.sample, s.err = checkSample(sample); s.err == nil && rng == nil {
 		s.err = errors.New("the random number generator is nil")
+	}
+	if s.err != nil {
+		s.sample = dense.Zeros(tensor.Float64, 1, 1)
 	}
 	return s
 }
@@ -57,10 +62,7 @@ func (s *starter) resolve(k *kernel.Kernel, fallback kernel.Kernel) {
 	if s.err != nil {
 		return
 	}
-	chosen := *k
-	if chosen == nil {
-		chosen = kernel.Relative{Kernel: fallback}
-	}
+	chosen := cmp.Or[kernel.Kernel](*k, kernel.Relative{Kernel: fallback})
 	if chosen, s.err = kernel.Resolve(chosen, dense.Float64s(s.head(2000)), dense.RowSize(s.sample)); s.err != nil {
 		return
 	}
@@ -78,12 +80,13 @@ func (s *starter) resolve(k *kernel.Kernel, fallback kernel.Kernel) {
 
 // fill sets *t, if it is nil, to what values returns.
 func (s *starter) fill(t **tensor.Dense, values func() []float64, shape ...int) {
-	if s.err != nil || *t != nil {
-		return
+	if s.err == nil && *t == nil {
+		*t = dense.From(s.sample.Dtype(), values(), shape...)
 	}
-	if data := values(); s.err == nil {
-		*t = dense.From(s.sample.Dtype(), data, shape...)
-	}
+}
+
+func (s *starter) vector(t **tensor.Dense, values []float64) {
+	s.fill(t, func() []float64 { return values }, len(values))
 }
 
 func (s *starter) constant(t **tensor.Dense, value float64, shape ...int) {
@@ -123,12 +126,8 @@ func (s *starter) linear(layer Layer, weights, bias **tensor.Dense, inputs, outp
 	means, variances := channelMoments(out)
 	gain := cmp.Or(spread, 1) / cmp.Or(math.Sqrt(stat.Mean(variances, nil)), 1)
 	scaled := dense.Float64s(*weights)
-	for i := range scaled {
-		scaled[i] *= gain
-	}
-	for c := range means {
-		means[c] *= -gain
-	}
+	floats.Scale(gain, scaled)
+	floats.Scale(-gain, means)
 	*weights, *bias = dense.From(out.Dtype(), scaled, inputs, outputs), dense.From(out.Dtype(), means, outputs)
 }
 

@@ -11,7 +11,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[EachStep]() }
+func init() { register(&EachStep{}) }
 
 // EachStep applies one layer at every step of a sequence.
 //

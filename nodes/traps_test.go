@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -133,5 +134,14 @@ func TestDegenerateBatchesHaveFiniteLosses(t *testing.T) {
 				allFinite(t, "the loss and gradient", append(single.value(t, build, x), single.gradients(t, build, []float64{1}, x)[0]...))
 			}
 		}
+	}
+}
+
+func TestOpsThatDifferInWhichInputIsAbsentAreNotMerged(t *testing.T) {
+	g := gorgonia.NewGraph()
+	x := gorgonia.NewMatrix(g, tensor.Float64, gorgonia.WithShape(3, 2), gorgonia.WithName("x"))
+	w := gorgonia.NewVector(g, tensor.Float64, gorgonia.WithShape(2), gorgonia.WithName("w"))
+	if gorgonia.Must(op.Affine{Scale: w}.Apply(x)) == gorgonia.Must(op.Affine{Bias: w}.Apply(x)) {
+		t.Error("x·w and x + w are one node")
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register[Units]() }
+func init() { register(&Units{}) }
 
 // Units is a layer of kernel units, K(x, Centers), whose centres are learnt. Each row of x is flattened.
 // Under a radial kernel they start from k-means, and otherwise at random.
@@ -53,11 +53,7 @@ func (l *Units) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	return (&kernelFeatures{kernel: &l.Kernel, centers: l.Centers, free: true}).Apply(s, x)
 }
 
-func (l *Units) followScale() {
-	if l.Centers == nil {
-		onSphere(&l.Kernel)
-	}
-}
+func (l *Units) followScale() { onSphere(&l.Kernel, l.Centers) }
 
 // clusters starts *t, whose first axis counts the centres, from k-means on the sample.
 func (s *starter) clusters(k kernel.Kernel, t **tensor.Dense, shape ...int) {
@@ -68,7 +64,7 @@ func (s *starter) clusters(k kernel.Kernel, t **tensor.Dense, shape ...int) {
 		rows := simd.Dense(dense.Float64s(s.sample), dense.Len(s.sample), dense.RowSize(s.sample))
 		return stats.KMeans(rows, shape[0], s.rng)
 	}, shape...)
-	pace(k, *t)
+	normalizeCenters(k, *t)
 }
 
 // magnitude returns the root mean square of the sample's elements.
