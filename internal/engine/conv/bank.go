@@ -37,9 +37,9 @@ type method[T simd.Float] interface {
 	mix(f *bank[T], channel int, taps simd.Matrix[T])
 	unmix(taps simd.Matrix[T], f *bank[T], channel int)
 	// forward fills a band of products, which starts at a line, from w.x.
-	forward(w *convWorker[T], f *bank[T], products sheet[T], line int)
+	forward(w *worker[T], f *bank[T], products sheet[T], line int)
 	// backward adds a band's share to w.xGrad and w.bankGrad, if they are wanted. Its bank is transposed.
-	backward(w *convWorker[T], f *bank[T], upstream sheet[T], line int)
+	backward(w *worker[T], f *bank[T], upstream sheet[T], line int)
 }
 
 // direct has a term for each tap.
@@ -58,14 +58,14 @@ func (direct[T]) unmix(taps simd.Matrix[T], f *bank[T], channel int) {
 	simd.For[T]().Copy(taps, f.row(channel))
 }
 
-func (d direct[T]) forward(w *convWorker[T], f *bank[T], products sheet[T], line int) {
+func (d direct[T]) forward(w *worker[T], f *bank[T], products sheet[T], line int) {
 	clear(products.data)
 	eachRun(d.Window, w.x.Images, products.Images, line, func(r run) {
 		w.simd.Product(products.rows().Band(r.out, r.rows), w.x.rows().Band(r.in, r.rows).N(), f.at(r.tap), true)
 	})
 }
 
-func (d direct[T]) backward(w *convWorker[T], f *bank[T], upstream sheet[T], line int) {
+func (d direct[T]) backward(w *worker[T], f *bank[T], upstream sheet[T], line int) {
 	eachRun(d.Window, w.x.Images, upstream.Images, line, func(r run) {
 		up := upstream.rows().Band(r.out, r.rows)
 		if w.forFilters {

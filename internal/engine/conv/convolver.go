@@ -19,7 +19,7 @@ type Convolver[T simd.Float] struct {
 
 	byTap            []T // the filters, transposed
 	bank, transposed bank[T]
-	workers          []*convWorker[T]
+	workers          []*worker[T]
 	grads            parallel.Sums[T]
 
 	// What the forward pass keeps for the backward one, a sheet after another.
@@ -48,10 +48,10 @@ func (c *Convolver[T]) work() int {
 	return c.products(c.Count).Elements() * (c.patchSize() + compute.MapCost)
 }
 
-func (c *Convolver[T]) run(tasks int, task func(w *convWorker[T], task int)) {
+func (c *Convolver[T]) run(tasks int, task func(w *worker[T], task int)) {
 	n := parallel.Threads(tasks, c.work())
 	for len(c.workers) < n {
-		c.workers = append(c.workers, &convWorker[T]{simd: simd.For[T]()})
+		c.workers = append(c.workers, &worker[T]{simd: simd.For[T]()})
 	}
 	parallel.Run(n, tasks, func(thread, i int) { task(c.workers[thread], i) })
 }
@@ -63,14 +63,14 @@ func (c *Convolver[T]) ofGroup(all []T, group int) []T {
 }
 
 // open gives a worker the shape of a group's input.
-func (c *Convolver[T]) open(w *convWorker[T], group int) {
+func (c *Convolver[T]) open(w *worker[T], group int) {
 	shape := c.Images
 	shape.Count, shape.Channels = min(c.group, c.Count-group*c.group), c.paddedChannels()
 	w.x = newSheet(&w.xBuffer, shape)
 }
 
 // eachBand visits a group's products a band at a time, with the band's first line and its part of a sheet of results.
-func (c *Convolver[T]) eachBand(w *convWorker[T], visit func(products sheet[T], line int, part func([]T) []T)) {
+func (c *Convolver[T]) eachBand(w *worker[T], visit func(products sheet[T], line int, part func([]T) []T)) {
 	whole, result := c.products(w.x.Count), c.Result(w.x.Count)
 	for line := 0; line < whole.Height; line += c.lines {
 		band := whole
@@ -103,7 +103,7 @@ func (c *Convolver[T]) Forward(out, x, bias []T, backwardFollows bool) {
 	if c.kept = backwardFollows; c.kept {
 		c.makeRoom(&c.slopes, &c.winners, &c.inverses, c.Count)
 	}
-	c.run(c.groups(), func(w *convWorker[T], group int) {
+	c.run(c.groups(), func(w *worker[T], group int) {
 		c.open(w, group)
 		slopes, winners, inverses := c.memory(w, group)
 		if c.Homogeneous {
@@ -146,7 +146,7 @@ func (c *Convolver[T]) makeRoom(slopes, winners, inverses *[]T, count int) {
 }
 
 // memory returns a group's part of what is kept for the backward pass, or scratch if nothing is.
-func (c *Convolver[T]) memory(w *convWorker[T], group int) (slopes, winners, inverses []T) {
+func (c *Convolver[T]) memory(w *worker[T], group int) (slopes, winners, inverses []T) {
 	if c.kept {
 		return c.ofGroup(c.slopes, group), c.ofGroup(c.winners, group), c.ofGroup(c.inverses, group)
 	}
@@ -155,7 +155,7 @@ func (c *Convolver[T]) memory(w *convWorker[T], group int) (slopes, winners, inv
 }
 
 // apply maps a band of products. The identity leaves slopes as they are.
-func (c *Convolver[T]) apply(w *convWorker[T], values, slopes []T, products sheet[T], line int, inverses []T) {
+func (c *Convolver[T]) apply(w *worker[T], values, slopes []T, products sheet[T], line int, inverses []T) {
 	switch {
 	case c.Homogeneous:
 		first, rows := line*products.Width*products.Count, products.rows().Rows

@@ -5,11 +5,11 @@ import (
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
-// ConvolutionGrads says where the gradients of a [Convolver] go. Those left nil are not computed.
-type ConvolutionGrads[T simd.Float] struct{ X, Filters, Bias []T }
+// Grads says where the gradients of a [Convolver] go. Those left nil are not computed.
+type Grads[T simd.Float] struct{ X, Filters, Bias []T }
 
 // Backward computes the gradients of the last forward pass, which must have been told that this follows.
-func (c *Convolver[T]) Backward(g ConvolutionGrads[T], x, upstream []T) {
+func (c *Convolver[T]) Backward(g Grads[T], x, upstream []T) {
 	// Each shard of the images has its own sum for the filters' gradient. Their number may not follow that of the threads.
 	const shardTiles, mostShards = 256, 32
 	shards := min(c.groups(), mostShards, simd.RoundUp(simd.CeilDiv(c.tiles(), shardTiles), 2))
@@ -17,7 +17,7 @@ func (c *Convolver[T]) Backward(g ConvolutionGrads[T], x, upstream []T) {
 	if g.X != nil {
 		c.transposeBank()
 	}
-	c.run(shards, func(w *convWorker[T], shard int) {
+	c.run(shards, func(w *worker[T], shard int) {
 		w.forX, w.forFilters = g.X != nil, g.Filters != nil
 		sums := c.grads.Shard(shard)
 		w.biasGrad = sums.Row(c.patchSize())
@@ -52,7 +52,7 @@ func (c *Convolver[T]) transposeBank() {
 	})
 }
 
-func (c *Convolver[T]) backwardGroup(w *convWorker[T], group int, x, upstream, xGrad []T) {
+func (c *Convolver[T]) backwardGroup(w *worker[T], group int, x, upstream, xGrad []T) {
 	c.open(w, group)
 	throughLengths := c.Homogeneous && w.forX
 	if w.forFilters || throughLengths {
@@ -93,7 +93,7 @@ func (c *Convolver[T]) backwardGroup(w *convWorker[T], group int, x, upstream, x
 }
 
 // throughMap turns the gradient of the map's values into that of its arguments, and adds it to the bias's.
-func (c *Convolver[T]) throughMap(w *convWorker[T], grad sheet[T], slopes []T) {
+func (c *Convolver[T]) throughMap(w *worker[T], grad sheet[T], slopes []T) {
 	if !c.Homogeneous && c.Map.Apply == nil {
 		slopes = nil
 	}

@@ -2,8 +2,8 @@ package conv
 
 import "github.com/mercer/mercer/internal/engine/simd"
 
-// A convWorker is one thread's group of images, and its buffers.
-type convWorker[T simd.Float] struct {
+// A worker is one thread's group of images, and its buffers.
+type worker[T simd.Float] struct {
 	simd              simd.Routines[T]
 	x, xGrad          sheet[T]
 	forX, forFilters  bool
@@ -17,11 +17,11 @@ type convWorker[T simd.Float] struct {
 }
 
 // widened views scratch as a group's NCHW images with padded channels, one to a row.
-func (w *convWorker[T]) widened() simd.Matrix[T] {
+func (w *worker[T]) widened() simd.Matrix[T] {
 	return simd.Reuse(&w.spare, w.x.Count, w.x.Channels*w.x.Height*w.x.Width)
 }
 
-func (w *convWorker[T]) loadX(l layout[T], images []T) {
+func (w *worker[T]) loadX(l layout[T], images []T) {
 	if len(images) < len(w.x.data) {
 		wide, size := w.widened(), len(images)/w.x.Count
 		w.simd.Copy(wide.Left(size), simd.Dense(images, wide.Rows, size))
@@ -31,7 +31,7 @@ func (w *convWorker[T]) loadX(l layout[T], images []T) {
 	l.load(w, w.x, images)
 }
 
-func (w *convWorker[T]) storeXGrad(l layout[T], grad []T) {
+func (w *worker[T]) storeXGrad(l layout[T], grad []T) {
 	if len(grad) == len(w.xGrad.data) {
 		l.store(w, w.xGrad, grad)
 		return
@@ -41,6 +41,6 @@ func (w *convWorker[T]) storeXGrad(l layout[T], grad []T) {
 	w.simd.Copy(simd.Dense(grad, wide.Rows, size), wide.Left(size))
 }
 
-func (w *convWorker[T]) rowOfOnes(n int) simd.Factor[T] {
+func (w *worker[T]) rowOfOnes(n int) simd.Factor[T] {
 	return simd.Dense(simd.Ones(&w.ones, n), 1, n).N()
 }

@@ -8,13 +8,13 @@ import (
 // A layout is the order of the axes within each line of a sheet. It does the work that depends on that order.
 type layout[T simd.Float] interface {
 	// load fills a sheet from NCHW images, and store is its inverse.
-	load(w *convWorker[T], s sheet[T], images []T)
-	store(w *convWorker[T], s sheet[T], images []T)
+	load(w *worker[T], s sheet[T], images []T)
+	store(w *worker[T], s sheet[T], images []T)
 	// strips returns how many times a line runs across the images.
 	strips(shape compute.Images) int
-	addBias(w *convWorker[T], band sheet[T], bias []T)
+	addBias(w *worker[T], band sheet[T], bias []T)
 	// weigh multiplies a gradient by factor·slopes, unless slopes is nil, and adds each channel's sum to w.biasGrad.
-	weigh(w *convWorker[T], grad sheet[T], slopes []T, factor T)
+	weigh(w *worker[T], grad sheet[T], slopes []T, factor T)
 }
 
 // channelsLast orders a line by pixels, images and channels. That is the transpose of NCHW. Vectors run along the channels.
@@ -31,22 +31,22 @@ func (channelsLast[T]) eachBlock(s sheet[T], images []T, visit func(planes, colu
 	}
 }
 
-func (l channelsLast[T]) load(w *convWorker[T], s sheet[T], images []T) {
+func (l channelsLast[T]) load(w *worker[T], s sheet[T], images []T) {
 	l.eachBlock(s, images, func(planes, columns simd.Matrix[T]) { w.simd.Transpose(columns, planes) })
 }
 
-func (l channelsLast[T]) store(w *convWorker[T], s sheet[T], images []T) {
+func (l channelsLast[T]) store(w *worker[T], s sheet[T], images []T) {
 	l.eachBlock(s, images, w.simd.Transpose)
 }
 
 func (channelsLast[T]) strips(compute.Images) int { return 1 }
 
-func (channelsLast[T]) addBias(w *convWorker[T], band sheet[T], bias []T) {
+func (channelsLast[T]) addBias(w *worker[T], band sheet[T], bias []T) {
 	rows := band.rows()
 	w.simd.Add(rows, simd.Matrix[T]{Data: bias, Rows: rows.Rows, Cols: rows.Cols})
 }
 
-func (channelsLast[T]) weigh(w *convWorker[T], grad sheet[T], slopes []T, factor T) {
+func (channelsLast[T]) weigh(w *worker[T], grad sheet[T], slopes []T, factor T) {
 	rows := grad.rows()
 	if slopes != nil {
 		w.simd.Weigh(rows, slopes, simd.Resize(&w.sums, rows.Rows), w.biasGrad, factor)
@@ -67,7 +67,7 @@ func (imagesLast[T]) eachChannel(s sheet[T], images []T, visit func(planes, line
 	}
 }
 
-func (l imagesLast[T]) load(w *convWorker[T], s sheet[T], images []T) {
+func (l imagesLast[T]) load(w *worker[T], s sheet[T], images []T) {
 	plane := simd.Reuse(&w.flipped, s.Height*s.Width, s.Count)
 	l.eachChannel(s, images, func(planes, lines simd.Matrix[T]) {
 		w.simd.Transpose(plane, planes)
@@ -75,7 +75,7 @@ func (l imagesLast[T]) load(w *convWorker[T], s sheet[T], images []T) {
 	})
 }
 
-func (l imagesLast[T]) store(w *convWorker[T], s sheet[T], images []T) {
+func (l imagesLast[T]) store(w *worker[T], s sheet[T], images []T) {
 	plane := simd.Reuse(&w.flipped, s.Height*s.Width, s.Count)
 	l.eachChannel(s, images, func(planes, lines simd.Matrix[T]) {
 		w.simd.Copy(simd.Dense(plane.Data, lines.Rows, lines.Cols), lines)
@@ -85,14 +85,14 @@ func (l imagesLast[T]) store(w *convWorker[T], s sheet[T], images []T) {
 
 func (imagesLast[T]) strips(shape compute.Images) int { return shape.Channels }
 
-func (imagesLast[T]) addBias(w *convWorker[T], band sheet[T], bias []T) {
+func (imagesLast[T]) addBias(w *worker[T], band sheet[T], bias []T) {
 	strips := band.strips()
 	for i := range strips.Rows {
 		w.simd.Affine(strips.Row(i), strips.Row(i), 0, 1, bias[i%band.Channels])
 	}
 }
 
-func (imagesLast[T]) weigh(w *convWorker[T], grad sheet[T], slopes []T, factor T) {
+func (imagesLast[T]) weigh(w *worker[T], grad sheet[T], slopes []T, factor T) {
 	strips := grad.strips()
 	if slopes != nil {
 		w.simd.Multiply(grad.data, grad.data, slopes)

@@ -10,7 +10,7 @@ import (
 const LengthFloor = 0.01
 
 // measure sets w.lengths to the length of each patch of some NCHW images, in the order of a sheet's rows.
-func (c *Convolver[T]) measure(w *convWorker[T], images, inverses []T) {
+func (c *Convolver[T]) measure(w *worker[T], images, inverses []T) {
 	pixels, count := c.Height*c.Width, w.x.Count
 	byImage, squares := simd.Reuse(&w.sums, count, pixels), simd.Reuse(&w.spare, c.Channels, pixels)
 	for i := range count {
@@ -32,7 +32,7 @@ func (c *Convolver[T]) measure(w *convWorker[T], images, inverses []T) {
 }
 
 // spreadLengthsGrad adds to w.xGrad what reaches the pixels through the lengths. It spoils grad.
-func (c *Convolver[T]) spreadLengthsGrad(w *convWorker[T], grad, inverses []T) {
+func (c *Convolver[T]) spreadLengthsGrad(w *worker[T], grad, inverses []T) {
 	x, xGrad := w.x.rows(), w.xGrad.rows()
 	w.simd.Multiply(grad, grad, inverses)
 	factors := simd.Resize(&w.squares, x.Rows)

@@ -59,7 +59,7 @@ func (m sliding[T]) eachOverlap(in, out compute.Images, line int, visit func(ove
 	}
 }
 
-func (m sliding[T]) forward(w *convWorker[T], f *bank[T], products sheet[T], line int) {
+func (m sliding[T]) forward(w *worker[T], f *bank[T], products sheet[T], line int) {
 	x, outputs := w.x.strips(), products.Channels
 	for i := range products.Height {
 		out := products.strips().Band(i*outputs, outputs)
@@ -70,7 +70,7 @@ func (m sliding[T]) forward(w *convWorker[T], f *bank[T], products sheet[T], lin
 	}
 }
 
-func (m sliding[T]) backward(w *convWorker[T], f *bank[T], upstream sheet[T], line int) {
+func (m sliding[T]) backward(w *worker[T], f *bank[T], upstream sheet[T], line int) {
 	outputs := upstream.Channels
 	for i := range upstream.Height {
 		up := upstream.strips().Band(i*outputs, outputs)

@@ -142,7 +142,7 @@ func (b basis[T]) alongLine(r simd.Routines[T], t tiles[T], line int, half simd.
 }
 
 // toPoints fills t from a sheet, in which its tiles begin at the line of tiles first.
-func (b basis[T]) toPoints(w *convWorker[T], t tiles[T], from sheet[T], first int) {
+func (b basis[T]) toPoints(w *worker[T], t tiles[T], from sheet[T], first int) {
 	half := simd.Reuse(&w.half, points, from.lines().Cols)
 	for line := range t.lines {
 		weights, top := b.inside(from.Height, 0, first+line)
@@ -152,7 +152,7 @@ func (b basis[T]) toPoints(w *convWorker[T], t tiles[T], from sheet[T], first in
 }
 
 // toPixels is the transpose of toPoints. Where tiles overlap it adds to the sheet.
-func (b basis[T]) toPixels(w *convWorker[T], to sheet[T], t tiles[T], first int) {
+func (b basis[T]) toPixels(w *worker[T], to sheet[T], t tiles[T], first int) {
 	half, overlaps := simd.Reuse(&w.half, points, to.lines().Cols), b.Cols > b.step
 	for line := range t.lines {
 		if overlaps {
@@ -176,7 +176,7 @@ func (m *winograd[T]) unmix(taps simd.Matrix[T], f *bank[T], channel int) {
 	simd.For[T]().Product(taps, m.kernel.T(), f.row(channel), false)
 }
 
-func (m *winograd[T]) forward(w *convWorker[T], f *bank[T], products sheet[T], line int) {
+func (m *winograd[T]) forward(w *worker[T], f *bank[T], products sheet[T], line int) {
 	in := m.tiles(&w.inPoints, products.Images, line, w.x.Channels)
 	out := m.tiles(&w.outPoints, products.Images, line, products.Channels)
 	m.in.toPoints(w, in, w.x, in.first)
@@ -186,7 +186,7 @@ func (m *winograd[T]) forward(w *convWorker[T], f *bank[T], products sheet[T], l
 	m.out.toPixels(w, products, out, 0)
 }
 
-func (m *winograd[T]) backward(w *convWorker[T], f *bank[T], upstream sheet[T], line int) {
+func (m *winograd[T]) backward(w *worker[T], f *bank[T], upstream sheet[T], line int) {
 	in := m.tiles(&w.inPoints, upstream.Images, line, w.x.Channels)
 	out := m.tiles(&w.outPoints, upstream.Images, line, upstream.Channels)
 	m.out.toPoints(w, out, upstream, 0)

@@ -2,7 +2,6 @@ package elementwise
 
 import (
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/mercer/mercer/internal/engine/parallel"
@@ -62,15 +61,6 @@ func (n *BatchNorm[T]) eachChannel(dst, a, b []T, visit func(c int, a, b []T)) {
 	})
 }
 
-// sum adds up a channel.
-func (n *BatchNorm[T]) sum(values []T) T { return simd.For[T]().Dot(values, n.ones) }
-
-func (n *BatchNorm[T]) makeOnes() {
-	if n.ones == nil {
-		n.ones = slices.Repeat([]T{1}, n.Shape.Count*n.Shape.Positions)
-	}
-}
-
 func elementOr[T simd.Float](values []T, i int, absent T) T {
 	if values == nil {
 		return absent
@@ -95,10 +85,10 @@ func (n *BatchNorm[T]) Forward(dst, x, gain, bias []T, training bool) {
 		Affine(dst, x, shift, gained, bias, n.Shape)
 		return
 	}
-	n.makeOnes()
+	ones := simd.Ones(&n.ones, n.Shape.Count*n.Shape.Positions)
 	n.eachChannel(dst, x, nil, func(c int, values, _ []T) {
 		count := T(len(values))
-		shift[c] = n.sum(values) / count
+		shift[c] = r.Dot(values, ones) / count
 		r.Affine(values, values, shift[c], 1, 0)
 		squares := r.Dot(values, values)
 		scale[c] = inverseDeviation(squares / count)
@@ -112,10 +102,10 @@ func (n *BatchNorm[T]) Forward(dst, x, gain, bias []T, training bool) {
 // In training, with y normalised and g upstream, that of x is gain·scale·(g − mean g − y·mean(g·y)).
 func (n *BatchNorm[T]) Backward(xGrad, gainGrad, biasGrad, x, gain, upstream []T) {
 	r := simd.For[T]()
-	n.makeOnes()
+	ones := simd.Ones(&n.ones, n.Shape.Count*n.Shape.Positions)
 	n.eachChannel(xGrad, upstream, x, func(c int, g, y []T) {
 		r.Affine(y, y, n.shift[c], n.scale[c], 0)
-		sum, slope, count := n.sum(g), r.Dot(g, y), T(len(g))
+		sum, slope, count := r.Dot(g, ones), r.Dot(g, y), T(len(g))
 		if gainGrad != nil {
 			gainGrad[c] = slope
 		}

@@ -87,10 +87,10 @@ func Hinge[T simd.Float](scores, targets, grad []T, scale float64) (loss float64
 func SquaredError[T simd.Float](scores, targets, grad []T, scale float64) (loss float64) {
 	n := float64(len(scores))
 	for j, s := range scores {
-		miss := float64(s - targets[j])
-		loss += miss * miss / n
+		residual := float64(s - targets[j])
+		loss += residual * residual / n
 		if grad != nil {
-			grad[j] = T(2 * scale * miss / n)
+			grad[j] = T(2 * scale * residual / n)
 		}
 	}
 	return loss

@@ -11,7 +11,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// Gram returns the function that evaluates any kernel in float64, and one that is not fused through a graph.
+// Gram returns the function that evaluates a kernel in float64. One that is not fused goes through a graph.
 func Gram(ctx context.Context, k kernel.Kernel) linalg.GramFunc {
 	if kernel.Fused(k) {
 		return linalg.FusedGram(k)

@@ -58,6 +58,6 @@ func newConvolver[T simd.Float](_ []tensor.Shape, s convolverSettings) function[
 		if !expectsBackward { // the Lisp machine gives no notice of its first backward pass
 			forward(pass{backwardFollows: true}, in, make([]T, len(upstream)))
 		}
-		c.Backward(conv.ConvolutionGrads[T]{X: grads[0], Filters: grads[1], Bias: grads[phaseInput]}, in[0], upstream)
+		c.Backward(conv.Grads[T]{X: grads[0], Filters: grads[1], Bias: grads[phaseInput]}, in[0], upstream)
 	}}
 }

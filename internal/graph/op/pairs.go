@@ -145,7 +145,7 @@ func (p *pairs[T]) forward(now pass, in [][]T, out []T) {
 	p.swapped = now.constants == nil && in[weightsInput] == nil && in[phaseInput] == nil && p.images.Count == 0 && p.centers >= leastSwapped
 	switch {
 	case p.swapped:
-		// The origin stays among the true centres, so that a wild row cannot spoil the others.
+		// The origin stays among the true centres, so that an outlying row cannot spoil the others.
 		p.own.SetAround(p.driver.Map, simd.Dense(in[0], p.rows, p.dims).N(), nil, p.centerRows(in[1]).Matrix)
 		p.driver.Centers = &p.own
 	case now.constants == nil:

@@ -8,8 +8,8 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-// Copy rebuilds output in g, for training. copies gives those of the nodes at which to stop, and gains
-// one for every other node. A variable's copy shares its elements, so training the copy trains the original.
+// Copy rebuilds output in g, for training. It stops at the nodes that copies already maps to nodes of g, and adds
+// every other to it. A variable's copy shares its elements, so training the copy trains the original.
 // Dropout draws from the sources that noise returns.
 func Copy(g *gorgonia.ExprGraph, output *gorgonia.Node, copies map[*gorgonia.Node]*gorgonia.Node, noise func() *rand.Rand) (*gorgonia.Node, error) {
 	for _, n := range Below(func(n *gorgonia.Node) bool { return copies[n] != nil }, output) {
