@@ -25,12 +25,7 @@ func (i Ideal) Matrix() (*gorgonia.Node, error) {
 	return Gram(i.kernel(), targets, targets)
 }
 
-func (i Ideal) kernel() kernel.Kernel {
-	if i.Kernel == nil {
-		return kernel.Linear{}
-	}
-	return i.Kernel
-}
+func (i Ideal) kernel() kernel.Kernel { return cmp.Or[kernel.Kernel](i.Kernel, kernel.Linear{}) }
 
 // A HiddenLoss scores hidden (n, d) by how near G = k(hidden, hidden) is to the ideal G*. It returns a scalar.
 //
@@ -111,7 +106,7 @@ func SquaredError(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
 func rowLoss(loss op.RowLoss, scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
 	scores, scoresErr := asColumn(scores)
 	targets, targetsErr := asColumn(targets)
-	c := check(string(loss))
+	c := check(loss.Name)
 	c.Err = cmp.Or(scoresErr, targetsErr)
 	got, want := c.Operand("scores", scores, 2), c.Operand("targets", targets, 2)
 	c.Same("scores has %d rows", got[0], "targets has %d", want[0])
