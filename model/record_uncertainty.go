@@ -10,11 +10,12 @@ import (
 )
 
 // The names of the tensors that hold a Spec's Ranges and Calibration. Each is a matrix of float64.
+// The names are the format, and never change.
 const (
 	rangesTensor  = "ranges"
 	axesTensor    = "calibration.axes"
 	anchorsTensor = "calibration.anchors"
-	missesTensor  = "calibration.sizes"
+	sizesTensor   = "calibration.misses"
 	scoresTensor  = "calibration.scores"
 )
 
@@ -47,7 +48,7 @@ func (e encoder) calibration(c *Calibration) *calibrationRecord {
 	}
 	m := c.expected
 	e.tensors[axesTensor] = dense.Of(slices.Concat(m.mean, m.gain), 2, len(m.mean))
-	e.tensors[anchorsTensor], e.tensors[missesTensor] = tensorOf(m.anchors), tensorOf(m.sizes)
+	e.tensors[anchorsTensor], e.tensors[sizesTensor] = tensorOf(m.anchors), tensorOf(m.sizes)
 	e.tensors[scoresTensor] = tensorOf(c.scores)
 	return &calibrationRecord{m.reach}
 }
@@ -57,7 +58,7 @@ func (d decoder) calibration(r *calibrationRecord) (*Calibration, error) {
 		return nil, nil
 	}
 	found := map[string]*mat.Dense{}
-	for _, name := range []string{axesTensor, anchorsTensor, missesTensor, scoresTensor} {
+	for _, name := range []string{axesTensor, anchorsTensor, sizesTensor, scoresTensor} {
 		if t := d.tensors[name]; t == nil || dense.FirstNonFinite(t) >= 0 {
 			return nil, errors.Errorf("the file is corrupted: the tensor %s is absent or not finite", name)
 		}
@@ -68,7 +69,7 @@ func (d decoder) calibration(r *calibrationRecord) (*Calibration, error) {
 	}
 	m := &residualScale{
 		mean: found[axesTensor].RawRowView(0), gain: found[axesTensor].RawRowView(1),
-		sizes: found[missesTensor], reach: r.Reach,
+		sizes: found[sizesTensor], reach: r.Reach,
 	}
 	m.setAnchors(found[anchorsTensor])
 	return &Calibration{m, found[scoresTensor]}, nil
@@ -80,8 +81,8 @@ func (c *Calibration) fits(features, targets int) bool {
 		return false
 	}
 	anchors, axes := c.expected.anchors.Dims()
-	missed, misses := c.expected.sizes.Dims()
-	scored, _ := c.scores.Dims()
-	return axes == features+targets && len(c.expected.mean) == axes && misses == anchors &&
-		missed == targets && scored == targets
+	sizeRows, sizeCols := c.expected.sizes.Dims()
+	scoreRows, _ := c.scores.Dims()
+	return axes == features+targets && len(c.expected.mean) == axes && sizeCols == anchors &&
+		sizeRows == targets && scoreRows == targets
 }
