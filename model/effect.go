@@ -26,12 +26,8 @@ type Effect struct {
 //
 // This is partial dependence. Where columns go together it makes up rows unlike any real one, and it shows
 // what the model has learnt, which need not be a cause.
-func (m *Model) Effects(ctx context.Context, data *dataset.Set, columnName string) ([]Effect, error) {
-	effects, err := m.effects(ctx, data, columnName)
-	return effects, setting.InCall(err, "model.Effects")
-}
-
-func (m *Model) effects(ctx context.Context, data *dataset.Set, columnName string) ([]Effect, error) {
+func (m *Model) Effects(ctx context.Context, data *dataset.Set, columnName string) (_ []Effect, err error) {
+	defer func() { err = setting.InCall(err, "model.Effects") }()
 	const surveyedRows, averagedRows = 4096, 256
 	surveyed, err := m.sample(data, surveyedRows)
 	if err != nil {

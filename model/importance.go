@@ -30,12 +30,8 @@ type Importance struct {
 //
 // Without labels or targets, the model's own predictions stand in for them. That measures how far a column moves the
 // predictions, for better or worse. Columns that say the same share their importance, so each may seem to have little.
-func (m *Model) Importances(ctx context.Context, data *dataset.Set) ([]Importance, error) {
-	importances, err := m.importances(ctx, data)
-	return importances, setting.InCall(err, "model.Importances")
-}
-
-func (m *Model) importances(ctx context.Context, data *dataset.Set) ([]Importance, error) {
+func (m *Model) Importances(ctx context.Context, data *dataset.Set) (_ []Importance, err error) {
+	defer func() { err = setting.InCall(err, "model.Importances") }()
 	// Each column takes one prediction for each trial. A wide table gets fewer, to bound the work.
 	const fewestTrials, mostTrials, predictions = 256, 4096, 1 << 17
 	trials := max(fewestTrials, min(mostTrials, predictions/len(m.columns)))
@@ -51,7 +47,11 @@ func (m *Model) importances(ctx context.Context, data *dataset.Set) ([]Importanc
 		return nil, err
 	}
 	importances, rounds := make([]Importance, len(m.columns)), trials/sample.Len()
-	donors := donorsOf(sample.Len(), rounds)
+	var donors []int // trial i gives row i % rows the value of row donors[i]
+	rng := random.Fixed()
+	for range rounds {
+		donors = append(donors, rng.Perm(sample.Len())...)
+	}
 	for i, c := range m.columns {
 		rise, err := scorer.rise(ctx, c, donors)
 		if err != nil {
@@ -87,15 +87,6 @@ func (m *Model) sample(data *dataset.Set, most int) (*dataset.Set, error) {
 		return nil, errors.New("every row has the weight 0")
 	}
 	return sample, nil
-}
-
-// donorsOf shuffles some rows several times over: trial i gives row i % rows the value of row donors[i].
-func donorsOf(rows, rounds int) (donors []int) {
-	rng := random.Fixed()
-	for range rounds {
-		donors = append(donors, rng.Perm(rows)...)
-	}
-	return donors
 }
 
 // A scorer gives the loss of a sample's rows when their columns are changed.

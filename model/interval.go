@@ -17,6 +17,8 @@ import (
 // ErrUncalibrated is the cause of an error when a regression is asked for intervals that it does not have.
 var ErrUncalibrated = errors.New("too few held-out rows for intervals")
 
+var errClassifier = errors.New("intervals apply only to regression: a classifier has its probabilities")
+
 // A Calibration is what a regression knows of its own errors. [Model.Calibrate] makes one.
 //
 // It is split conformal prediction. Each held-out row gets a score: its residual, over the residual that is expected of
@@ -34,19 +36,8 @@ const maxCalibrationRows = 10000
 //
 // A trainer that knows each training row's leave-one-out residual passes those rows instead,
 // with their residuals: target minus prediction, in the targets' shape and units.
-func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (*Model, error) {
-	calibration, err := m.calibration(ctx, held, residuals)
-	if err != nil {
-		return nil, setting.InCall(err, "model.Calibrate")
-	}
-	calibrated := *m
-	calibrated.spec.Calibration = calibration
-	return &calibrated, nil
-}
-
-var errClassifier = errors.New("intervals apply only to regression: a classifier has its probabilities")
-
-func (m *Model) calibration(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (*Calibration, error) {
+func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (_ *Model, err error) {
+	defer func() { err = setting.InCall(err, "model.Calibrate") }()
 	if m.spec.Classes != nil {
 		return nil, errClassifier
 	}
@@ -84,7 +75,9 @@ func (m *Model) calibration(ctx context.Context, held *dataset.Set, residuals *t
 	for j := range m.outputs() {
 		c.scores.SetRow(j, ranked(mat.Col(nil, j, sizes), some.Weights))
 	}
-	return c, nil
+	calibrated := *m
+	calibrated.spec.Calibration = c
+	return &calibrated, nil
 }
 
 // perTarget checks that t has a finite number for each row and target, and returns some of its rows.
@@ -121,12 +114,8 @@ func ranked(scores, weights []float64) []float64 {
 
 // PredictInterval is [Model.Predict], and also sets each prediction's Low and High. Of rows like those that
 // the model was calibrated on, about the share level, such as 0.9, have their target between the two.
-func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level float64) ([]Prediction, error) {
-	predictions, err := m.predictInterval(ctx, x, level)
-	return predictions, setting.InCall(err, "model.PredictInterval")
-}
-
-func (m *Model) predictInterval(ctx context.Context, x *tensor.Dense, level float64) ([]Prediction, error) {
+func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level float64) (_ []Prediction, err error) {
+	defer func() { err = setting.InCall(err, "model.PredictInterval") }()
 	if m.spec.Classes != nil {
 		return nil, errClassifier
 	}
@@ -137,11 +126,12 @@ func (m *Model) predictInterval(ctx context.Context, x *tensor.Dense, level floa
 	if x, err = m.spec.rows(x); err != nil {
 		return nil, err
 	}
-	predictions, err := m.predict(ctx, x)
+	values, err := m.scores(ctx, x)
 	if err != nil {
 		return nil, err
 	}
-	expected, err := m.spec.Calibration.expected.at(ctx, x, valuesOf(predictions))
+	predictions := m.predictions(x, values)
+	expected, err := m.spec.Calibration.expected.at(ctx, x, values)
 	if err != nil {
 		return nil, err
 	}

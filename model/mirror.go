@@ -9,7 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/nodes"
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 )
 
@@ -24,11 +24,15 @@ func (s Spec) Mirrors() bool {
 	return false
 }
 
-// scores returns the outputs that a prediction is made of.
-func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*tensor.Dense, error) {
+// scores returns the outputs that a prediction is made of, for rows that [Spec.rows] has returned.
+func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*mat.Dense, error) {
 	out, err := run(ctx, m.network, x)
-	if err != nil || !m.mirrors {
-		return out, err
+	if err != nil {
+		return nil, err
+	}
+	scores := matrixOf(out)
+	if !m.mirrors {
+		return scores, nil
 	}
 	mirror := mirrorImages[float64]
 	if x.Dtype() == tensor.Float32 {
@@ -38,10 +42,9 @@ func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*tensor.Dense, err
 	if err != nil {
 		return nil, err
 	}
-	mean := dense.Float64s(out)
-	floats.Add(mean, dense.Float64s(other))
-	floats.Scale(0.5, mean)
-	return dense.Of(mean, out.Shape()...), nil
+	scores.Add(scores, matrixOf(other))
+	scores.Scale(0.5, scores)
+	return scores, nil
 }
 
 // mirrorImages mirrors x's rows, which have this shape, just as training did.

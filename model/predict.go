@@ -43,57 +43,50 @@ func (m *Model) Predict(ctx context.Context, x *tensor.Dense) (predictions []Pre
 		if err != nil {
 			return nil, err
 		}
-		some, err := m.predict(ctx, rows)
+		scores, err := m.scores(ctx, rows)
 		if err != nil {
 			return nil, err
 		}
-		predictions = append(predictions, some...)
+		predictions = append(predictions, m.predictions(rows, scores)...)
 	}
 	return predictions, nil
 }
 
-// predict takes rows that [Spec.rows] has returned, as do values and run.
-func (m *Model) predict(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
-	predictions, err := m.unmarked(ctx, x)
-	if err != nil {
-		return nil, err
+// predictions decodes in place the scores of x's rows, and returns a prediction for each.
+func (m *Model) predictions(x *tensor.Dense, scores *mat.Dense) []Prediction {
+	predictions := make([]Prediction, dense.Len(x))
+	for i := range predictions {
+		p := &predictions[i]
+		if p.Values = slices.Clip(scores.RawRowView(i)); m.spec.Classes != nil {
+			p.Label = floats.MaxIdx(p.Values) // of the logits, which can differ where the probabilities round alike
+			p.Class = m.spec.Classes[p.Label]
+		}
 	}
+	m.decode(scores)
 	if x.Dtype() == tensor.Float32 {
 		markOutside(predictions, m.columns, dense.Matrix[float32](x))
 	} else {
 		markOutside(predictions, m.columns, dense.Matrix[float64](x))
 	}
-	return predictions, nil
-}
-
-// unmarked returns predictions that do not say whether their rows lie outside what training saw.
-func (m *Model) unmarked(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
-	out, err := m.scores(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	predictions := make([]Prediction, 0, dense.Len(out))
-	for values := range slices.Chunk(dense.Float64s(out), dense.RowSize(out)) {
-		predictions = append(predictions, m.interpret(values))
-	}
-	return predictions, nil
+	return predictions
 }
 
 // values returns the Values of each row's prediction.
 func (m *Model) values(ctx context.Context, x *tensor.Dense) (*mat.Dense, error) {
-	predictions, err := m.unmarked(ctx, x)
-	if err != nil {
-		return nil, err
+	scores, err := m.scores(ctx, x)
+	if err == nil {
+		m.decode(scores)
 	}
-	return valuesOf(predictions), nil
+	return scores, err
 }
 
-func (m *Model) interpret(values []float64) Prediction {
-	if m.spec.Classes == nil {
-		return Prediction{Values: task.Scaling{Mean: m.spec.TargetMean, Scale: m.spec.TargetScale}.Decode(values)}
+// decode turns scores into probabilities or targets, in place.
+func (m *Model) decode(scores *mat.Dense) {
+	if raw := scores.RawMatrix(); m.spec.Classes != nil {
+		metrics.Softmax(raw.Data, raw.Cols, cmp.Or(m.spec.Temperature, 1))
+	} else {
+		task.Scaling{Mean: m.spec.TargetMean, Scale: m.spec.TargetScale}.Decode(raw.Data)
 	}
-	label := floats.MaxIdx(values)
-	return Prediction{Label: label, Class: m.spec.Classes[label], Values: metrics.Softmax(values, len(values), cmp.Or(m.spec.Temperature, 1))}
 }
 
 // Represent returns what the model's first so many layers make of x. [Stage.Layers] says where each stage ends.
@@ -162,5 +155,9 @@ func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error
 	if err != nil {
 		return 0, err
 	}
-	return metrics.Main(t).Of(metrics.Rows(t, valuesOf(predictions).RawMatrix().Data)), nil
+	tally := metrics.Main(t).New()
+	for i, p := range predictions {
+		tally.Add(metrics.RowOf(t, i, p.Values))
+	}
+	return tally.Value(), nil
 }

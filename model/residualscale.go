@@ -44,8 +44,7 @@ const (
 func newResidualScale(ctx context.Context, x *tensor.Dense, predicted, sizes *mat.Dense) (*residualScale, *mat.Dense, error) {
 	const fewestAnchors, mostAnchors, mostValues = 100, 1000, 1 << 18
 	const leastReach = 0.01 // or, where rows repeat, the slightest novelty would count as far
-	rows, targets := sizes.Dims()
-	own := sampleOf(dense.Indices(rows), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
+	own := sampleOf(dense.Indices(dense.Len(x)), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
 	m := &residualScale{sizes: mat.DenseCopyOf(selectRows(sizes, own).T())}
 	ownX, ownPredicted := dense.Select(x, own), selectRows(predicted, own)
 	if err := cmp.Or(m.addAxes(matrixOf(ownX)), m.addAxes(ownPredicted)); err != nil {
@@ -53,19 +52,9 @@ func newResidualScale(ctx context.Context, x *tensor.Dense, predicted, sizes *ma
 	}
 	m.setAnchors(m.points(ownX, ownPredicted))
 
-	expected, nearest := mat.NewDense(rows, targets, nil), make([]float64, rows)
-	means := m.meanResiduals()
-	err := m.measure(ctx, x, predicted, func(row int, distances []float64) {
-		if anchor, isAnchor := slices.BinarySearch(own, row); isAnchor && rows > 1 {
-			distances[anchor] = math.Inf(1)
-		}
-		nearest[row] = m.average(expected.RawRowView(row), distances, means)
-	})
+	expected, nearest, err := m.average(ctx, x, predicted, own)
 	m.reach = max(leastReach, stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(nearest)), nil))
-	for row, distance := range nearest {
-		floats.Scale(m.novelty(distance), expected.RawRowView(row))
-	}
-	return m, expected, err
+	return m, m.widen(expected, nearest), err
 }
 
 // addAxes adds the columns of a block to what a point consists of.
@@ -102,21 +91,19 @@ func (m *residualScale) setAnchors(points *mat.Dense) {
 
 // at returns the residual that is expected of each row, for each target.
 func (m *residualScale) at(ctx context.Context, x *tensor.Dense, predicted *mat.Dense) (*mat.Dense, error) {
-	rows, targets := predicted.Dims()
-	expected, means := mat.NewDense(rows, targets, nil), m.meanResiduals()
-	return expected, m.measure(ctx, x, predicted, func(row int, distances []float64) {
-		nearest := m.average(expected.RawRowView(row), distances, means)
-		floats.Scale(m.novelty(nearest), expected.RawRowView(row))
-	})
+	expected, nearest, err := m.average(ctx, x, predicted, nil)
+	return m.widen(expected, nearest), err
 }
 
-// measure calls use, from many goroutines, with each row's squared distances to the anchors.
-func (m *residualScale) measure(
-	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, use func(row int, distances []float64),
-) error {
+// average returns, for each row, the anchors' sizes weighted by their nearness, and its least squared distance to one.
+// own lists any rows that are the anchors, each of which leaves itself out.
+func (m *residualScale) average(
+	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, own []int,
+) (expected *mat.Dense, nearest []float64, err error) {
 	const chunk = 256
 	rows, targets := predicted.Dims()
-	anchors := simd.Dense(m.anchors.RawMatrix().Data, len(m.norms), len(m.mean))
+	expected, nearest = mat.NewDense(rows, targets, nil), make([]float64, rows)
+	anchors, means := simd.Dense(m.anchors.RawMatrix().Data, len(m.norms), len(m.mean)), m.meanResiduals()
 	buffer := make([]float64, min(rows, chunk)*anchors.Rows)
 	var gemm compute.Gemm[float64]
 	for first := 0; first < rows && ctx.Err() == nil; first += chunk {
@@ -129,11 +116,14 @@ func (m *residualScale) measure(
 				distances := products.Row(i)
 				floats.Add(distances, m.norms)
 				floats.AddConst(floats.Dot(points.Row(i), points.Row(i)), distances)
-				use(first+i, distances)
+				if anchor, isAnchor := slices.BinarySearch(own, first+i); isAnchor && rows > 1 {
+					distances[anchor] = math.Inf(1)
+				}
+				nearest[first+i] = m.averageRow(expected.RawRowView(first+i), distances, means)
 			}
 		})
 	}
-	return errors.WithStack(ctx.Err())
+	return expected, nearest, errors.WithStack(ctx.Err())
 }
 
 // meanResiduals returns one for each target. None is 0, so that a residual can be divided by what was expected.
@@ -145,9 +135,8 @@ func (m *residualScale) meanResiduals() []float64 {
 	return means
 }
 
-// average sets expected to the anchors' sizes, weighted by their nearness, and returns the least of the distances.
-// It overwrites those.
-func (m *residualScale) average(expected, distances, means []float64) (nearest float64) {
+// averageRow sets one row's expected sizes, and returns the least of its distances. It overwrites those.
+func (m *residualScale) averageRow(expected, distances, means []float64) (nearest float64) {
 	nearest, weights := floats.Min(distances), distances
 	for i, distance := range distances {
 		ratio := (nearest + neighbourhood) / (distance + neighbourhood)
@@ -160,5 +149,10 @@ func (m *residualScale) average(expected, distances, means []float64) (nearest f
 	return nearest
 }
 
-// novelty is 1 at an anchor, and far from all of them grows as the distance does.
-func (m *residualScale) novelty(nearest float64) float64 { return math.Sqrt(1 + nearest/m.reach) }
+// widen scales each row's expected sizes by a factor that is 1 at an anchor, and far from all grows as the distance does.
+func (m *residualScale) widen(expected *mat.Dense, nearest []float64) *mat.Dense {
+	for row, distance := range nearest {
+		floats.Scale(math.Sqrt(1+distance/m.reach), expected.RawRowView(row))
+	}
+	return expected
+}

@@ -36,12 +36,3 @@ func tensorOf(m *mat.Dense) *tensor.Dense {
 func selectRows(m *mat.Dense, rows []int) *mat.Dense {
 	return matrixOf(dense.Select(tensorOf(m), rows))
 }
-
-// valuesOf returns a row for each prediction.
-func valuesOf(predictions []Prediction) *mat.Dense {
-	values := mat.NewDense(len(predictions), len(predictions[0].Values), nil)
-	for i, p := range predictions {
-		values.SetRow(i, p.Values)
-	}
-	return values
-}

@@ -25,13 +25,9 @@ type Match struct {
 // below make of them. Of several such layers side by side it takes the mean similarity.
 //
 // If among is nil, it looks among the centres of that layer, or of the first of them.
-func (m *Model) Similar(ctx context.Context, x, among *tensor.Dense, n int) ([]Match, error) {
-	matches, err := m.similar(ctx, x, among, n)
-	return matches, setting.InCall(err, "model.Similar")
-}
-
-func (m *Model) similar(ctx context.Context, x, among *tensor.Dense, n int) ([]Match, error) {
-	x, err := m.spec.rows(x)
+func (m *Model) Similar(ctx context.Context, x, among *tensor.Dense, n int) (_ []Match, err error) {
+	defer func() { err = setting.InCall(err, "model.Similar") }()
+	x, err = m.spec.rows(x)
 	if err != nil {
 		return nil, err
 	}

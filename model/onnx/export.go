@@ -12,12 +12,8 @@ import (
 
 // Export returns the contents of an ONNX file that predicts what m does.
 // A layer or a kernel of your own cannot be exported, and the error names it.
-func Export(m *model.Model) ([]byte, error) {
-	file, err := export(m)
-	return file, setting.InCall(err, "onnx.Export")
-}
-
-func export(m *model.Model) ([]byte, error) {
+func Export(m *model.Model) (_ []byte, err error) {
+	defer func() { err = setting.InCall(err, "onnx.Export") }()
 	if m == nil {
 		return nil, errors.New("the model is nil")
 	}

@@ -3,7 +3,6 @@ package onnx
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -79,11 +78,7 @@ func (g *graph) element() elementType {
 }
 
 func (g *graph) doubles(numbers []float64) value {
-	var elements []byte
-	for _, number := range numbers {
-		elements = binary.LittleEndian.AppendUint64(elements, math.Float64bits(number))
-	}
-	return g.constant(typeDouble, []int{len(numbers)}, elements)
+	return g.constant(typeDouble, []int{len(numbers)}, dense.Of(numbers, len(numbers)).Raw)
 }
 
 func (g *graph) scalar(number float64) value { return g.doubles([]float64{number}) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
@@ -50,26 +51,14 @@ func (p *pairs) innerProducts() value {
 	return p.op("Add", products, p.scale(p.scale(p.bias)))
 }
 
-// medians returns the median of each column.
-func medians(rows *tensor.Dense) []float64 {
-	count, size := dense.Len(rows), dense.RowSize(rows)
-	all, column, middle := dense.Float64s(rows), make([]float64, count), make([]float64, size)
-	for j := range middle {
-		for i := range column {
-			column[i] = all[i*size+j]
-		}
-		slices.Sort(column)
-		middle[j] = column[count/2]
-	}
-	return middle
-}
-
 // squaredDistances first moves the origin among the centres, because ‖x‖² − 2x·c + ‖c‖² cancels badly far from it.
 func (p *pairs) squaredDistances() value {
 	if p.distances != "" {
 		return p.distances
 	}
-	origin := p.doubles(medians(p.original))
+	middle := make([]float64, dense.RowSize(p.original))
+	compute.ChooseOrigin(middle, dense.Matrix[float64](dense.As(tensor.Float64, p.original)))
+	origin := p.doubles(middle)
 	x := p.scale(p.op("Sub", p.x, origin))
 	centers := p.transpose(p.scale(p.op("Sub", p.centers, origin)), 1, 0)
 	squares := func(rows value, axis int) value {

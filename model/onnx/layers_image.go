@@ -2,8 +2,10 @@ package onnx
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mercer/mercer/internal/engine/conv"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 )
@@ -55,10 +57,8 @@ func exportGlobalPool(l layer, x value) (value, error) {
 
 // withMirrorImages puts each image's mirror image after it.
 func (g *graph) withMirrorImages(images value, shape []int) value {
-	backwards := make([]int, shape[2])
-	for i := range backwards {
-		backwards[i] = shape[2] - 1 - i
-	}
+	backwards := dense.Indices(shape[2])
+	slices.Reverse(backwards)
 	images = g.reshape(images, shape...)
 	mirrored := g.node("", "Gather", []value{images, g.list(backwards...)}, intAttribute("axis", 3))
 	return g.reshape(g.concat([]value{images, mirrored}), shape...)
