@@ -2,9 +2,10 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
+
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 const (
@@ -38,60 +39,47 @@ type mistake struct {
 }
 
 func newConfusion(data *scored) *confusion {
-	c := &confusion{}
-	counts, totals, involved := map[[2]string]int{}, map[string]int{}, map[string]int{}
-	for i, answer := range data.answers {
-		actual := data.class(i)
-		counts[[2]string{actual, answer}]++
+	c, names := &confusion{}, data.task.Classes
+	counts, totals, involved := map[[2]int]int{}, make([]int, len(names)), make([]float64, len(names))
+	for i, actual := range data.task.Labels {
+		counts[[2]int{actual, data.answers[i]}]++
 		totals[actual]++
 	}
 	for pair, count := range counts {
 		if pair[0] != pair[1] {
-			c.Mistakes = append(c.Mistakes, mistake{pair[0], pair[1], count})
-			involved[pair[0]] += count
-			involved[pair[1]] += count
+			c.Mistakes = append(c.Mistakes, mistake{names[pair[0]], names[pair[1]], count})
+			involved[pair[0]] += float64(count)
+			involved[pair[1]] += float64(count)
 		}
 	}
 	slices.SortFunc(c.Mistakes, func(a, b mistake) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Actual, b.Actual), cmp.Compare(a.Predicted, b.Predicted))
 	})
 	c.Mistakes = c.Mistakes[:min(len(c.Mistakes), maxShownMistakes)]
-	c.chooseClasses(data.task.Classes, totals, involved)
-	for _, actual := range c.Classes {
-		if totals[actual] > 0 {
-			c.Rows = append(c.Rows, c.row(actual, counts, totals[actual]))
+
+	present := slices.DeleteFunc(dense.GreatestFirst(involved), func(class int) bool { return totals[class] == 0 && involved[class] == 0 })
+	c.Omitted = max(0, len(present)-maxShownClasses)
+	shown := slices.Sorted(slices.Values(present[:len(present)-c.Omitted]))
+	for _, actual := range shown {
+		if c.Classes = append(c.Classes, names[actual]); totals[actual] > 0 {
+			recall := percent(float64(counts[[2]int{actual, actual}]) / float64(totals[actual]))
+			c.Rows = append(c.Rows, confusionRow{names[actual], c.cells(actual, shown, counts, totals[actual]), recall})
 		}
 	}
 	return c
 }
 
-// chooseClasses keeps the model's order, and puts last the classes that only the model names.
-func (c *confusion) chooseClasses(classes []string, totals, involved map[string]int) {
-	answeredOnly := maps.Clone(involved)
-	for _, class := range classes {
-		if delete(answeredOnly, class); totals[class]+involved[class] > 0 {
-			c.Classes = append(c.Classes, class)
-		}
-	}
-	c.Classes = append(c.Classes, slices.Sorted(maps.Keys(answeredOnly))...)
-	if c.Omitted = max(0, len(c.Classes)-maxShownClasses); c.Omitted > 0 {
-		worst := slices.SortedStableFunc(slices.Values(c.Classes), func(a, b string) int { return involved[b] - involved[a] })[:maxShownClasses]
-		c.Classes = slices.DeleteFunc(c.Classes, func(class string) bool { return !slices.Contains(worst, class) })
-	}
-}
-
-func (c *confusion) row(actual string, counts map[[2]string]int, total int) confusionRow {
-	row := confusionRow{Class: actual, Recall: percent(float64(counts[[2]string{actual, actual}]) / float64(total))}
+func (c *confusion) cells(actual int, shown []int, counts map[[2]int]int, total int) (cells []cell) {
 	rest := total
 	add := func(count int, right bool) {
 		// The root lets a rare mistake show.
-		row.Cells, rest = append(row.Cells, cell{count, right, math.Sqrt(float64(count) / float64(total))}), rest-count
+		cells, rest = append(cells, cell{count, right, math.Sqrt(float64(count) / float64(total))}), rest-count
 	}
-	for _, answer := range c.Classes {
-		add(counts[[2]string{actual, answer}], answer == actual)
+	for _, answer := range shown {
+		add(counts[[2]int{actual, answer}], answer == actual)
 	}
 	if c.Omitted > 0 {
 		add(rest, false)
 	}
-	return row
+	return cells
 }

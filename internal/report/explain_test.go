@@ -62,3 +62,29 @@ func TestCategoriesStayTextAndTheKeptEpochIsMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestCoverageIsThatOfEachLevelsOwnIntervals(t *testing.T) {
+	data := &dataset.Set{X: halves(200).X, Targets: dense.Of(randomMatrix(200, 2).RawMatrix().Data, 200, 2)}
+	layer := linear(0.1, 0, 0, 0.2)
+	layer.Bias = dense.Of([]float32{100, 100}, 2)
+	m, err := network(t, nil, layer).Calibrate(t.Context(), data.Select(dense.Indices(50)), nil)
+	testkit.Must(t, err)
+	rows, err := score(t.Context(), m, data.Select(dense.Indices(200)[50:]))
+	testkit.Must(t, err)
+	levels, observed, err := coverage(t.Context(), m, rows)
+	testkit.Must(t, err)
+	testkit.Near(t, "the levels", levels, []float64{10, 30, 50, 70, 80, 90}, 1e-9)
+	want := make([]float64, len(levels))
+	for l, level := range levels {
+		predictions, err := m.PredictInterval(t.Context(), rows.X, level/100)
+		testkit.Must(t, err)
+		for i, p := range predictions {
+			for j, target := range rows.actual.RawRowView(i) {
+				if p.Low[j] <= target && target <= p.High[j] {
+					want[l] += 100.0 / 300
+				}
+			}
+		}
+	}
+	testkit.Near(t, "the coverage", observed, want, 1e-9)
+}

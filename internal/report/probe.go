@@ -25,7 +25,8 @@ type finding struct {
 	losses []float64
 }
 
-func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, error) {
+// examine measures a layer's output. ideal is the Gram matrix that its own is aligned with.
+func examine(ctx context.Context, m *model.Model, l layer, s *sample, ideal *mat.Dense) (finding, error) {
 	output := dense.As(dense.Precision(s.x), s.x)
 	if l.end > 0 {
 		var err error
@@ -41,7 +42,7 @@ func examine(ctx context.Context, m *model.Model, l layer, s *sample) (finding, 
 		f.kernel = kernel.Gaussian{Sigma: median / 2}
 	}
 	f.gram = g.gram(f.kernel)
-	f.alignment = metrics.Alignment(f.gram.RawMatrix().Data, s.ideal().RawMatrix().Data)
+	f.alignment = metrics.Alignment(f.gram.RawMatrix().Data, ideal.RawMatrix().Data)
 	var err error
 	if f.components = principalComponents(x); l.end < len(m.Spec().Layers) {
 		f.losses, err = probe(ctx, g, median, s)

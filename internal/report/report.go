@@ -71,43 +71,31 @@ func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names
 	if p.Calibration, err = newCalibration(ctx, m, scored); err != nil {
 		return nil, err
 	}
-	var findings []finding
 	layers, err := layersOf(m.Spec())
 	if err != nil {
 		return nil, err
 	}
-	for _, l := range layers {
-		f, err := examine(ctx, m, l, s)
-		if err != nil {
+	findings, ideal := make([]finding, len(layers)), s.ideal()
+	for i, l := range layers {
+		if findings[i], err = examine(ctx, m, l, s, ideal); err != nil {
 			return nil, errors.Wrap(err, l.name)
 		}
-		findings = append(findings, f)
 	}
-	overall, err := p.addMistakes(m, scored)
-	if err != nil {
-		return nil, err
+	if m.Classes() != nil {
+		p.Score, p.Confusion = "error "+percent(scored.overall), newConfusion(scored)
+	} else {
+		p.Score = fmt.Sprintf("RMSE %.5g", scored.overall)
+		if p.Residuals, err = newResiduals(scored, m.Schema().LabelNames()); err != nil {
+			return nil, err
+		}
 	}
 	decline := 1.0
 	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated {
-		decline = overall / stages[len(stages)-1].Error
+		decline = scored.overall / stages[len(stages)-1].Error
 	}
 	p.Verdict = judge(findings, s.unit, decline)
 	p.Sections, err = sections(m, findings, s, p.Verdict)
 	return p, err
-}
-
-// addMistakes adds the confusion matrix or the residuals, and returns the error or the RMSE.
-func (p *page) addMistakes(m *model.Model, data *scored) (overall float64, err error) {
-	if m.Classes() != nil {
-		p.Confusion = newConfusion(data)
-		p.Score = "error " + percent(data.overall)
-		return data.overall, nil
-	}
-	if p.Residuals, err = newResiduals(data, m.Schema().LabelNames()); err != nil {
-		return 0, err
-	}
-	p.Score = fmt.Sprintf("RMSE %.5g", data.overall)
-	return data.overall, nil
 }
 
 func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }

@@ -23,24 +23,19 @@ type residuals struct {
 type targetFit struct{ Name, RMSE, Bias, Explained string }
 
 func newResiduals(data *scored, names []string) (*residuals, error) {
-	rows, targets := data.actual.Dims()
-	r := &residuals{}
+	r, rows := &residuals{}, data.Len()
 	var charts []chart
-	for j := range targets {
-		name := fmt.Sprint("target", j+1)
-		if len(names) == targets {
-			name = names[j]
-		}
+	for j, name := range names {
 		actual, predicted := mat.Col(nil, j, data.actual), mat.Col(nil, j, data.predicted)
-		misses := floats.SubTo(make([]float64, rows), actual, predicted)
-		meanSquare := floats.Dot(misses, misses) / float64(rows)
-		fit := targetFit{name, fmt.Sprintf("%.5g", math.Sqrt(meanSquare)), fmt.Sprintf("%.3g", stat.Mean(misses, nil)), "–"}
+		errs := floats.SubTo(make([]float64, rows), actual, predicted)
+		meanSquare := floats.Dot(errs, errs) / float64(rows)
+		fit := targetFit{name, fmt.Sprintf("%.5g", math.Sqrt(meanSquare)), fmt.Sprintf("%.3g", stat.Mean(errs, nil)), "–"}
 		if variance := stat.PopVariance(actual, nil); variance > 0 {
 			fit.Explained = fmt.Sprintf("%.3f", 1-meanSquare/variance)
 		}
 		r.Targets = append(r.Targets, fit)
 		if j < maxPlottedTargets {
-			charts = append(charts, fitChart("Predictions", name, "actual", predicted, actual, 1), fitChart("Residuals", name, "actual − predicted", predicted, misses, 0))
+			charts = append(charts, fitChart("Predictions", name, "actual", predicted, actual, 1), fitChart("Residuals", name, "actual − predicted", predicted, errs, 0))
 		}
 	}
 	var err error

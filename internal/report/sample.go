@@ -72,20 +72,12 @@ func newSample(ctx context.Context, m *model.Model, data *scored) (*sample, erro
 
 // commonClasses returns, ascending, the commonest of the classes that the model knows, and whether it left any out.
 func commonClasses(data *scored) (classes []int, some bool) {
-	counts := make([]int, len(data.task.Classes))
+	counts := make([]float64, len(data.task.Classes))
 	for _, label := range data.task.Labels {
 		counts[label]++
 	}
-	for class, count := range counts {
-		if count > 0 && class < data.task.Outputs {
-			classes = append(classes, class)
-		}
-	}
-	if len(classes) <= maxSampledClasses {
-		return classes, false
-	}
-	slices.SortStableFunc(classes, func(a, b int) int { return counts[b] - counts[a] })
-	return slices.Sorted(slices.Values(classes[:maxSampledClasses])), true
+	classes = slices.DeleteFunc(dense.GreatestFirst(counts[:data.task.Outputs]), func(class int) bool { return counts[class] == 0 })
+	return slices.Sorted(slices.Values(classes[:min(len(classes), maxSampledClasses)])), len(classes) > maxSampledClasses
 }
 
 func sampleClasses(ctx context.Context, m *model.Model, data *scored) (*sample, error) {

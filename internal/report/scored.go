@@ -25,7 +25,7 @@ type scored struct {
 	overall float64   // the error, or the RMSE
 	outside int       // rows that lie outside what training saw
 
-	answers           []string   // for classification
+	answers           []int      // the predicted labels, for classification
 	confidences       []float64  // the probability of each answer
 	actual, predicted *mat.Dense // for regression
 }
@@ -47,7 +47,7 @@ func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, err
 		for i, p := range predictions {
 			tally.Add(metrics.RowOf(s.task, from+i, p.Values))
 			if s.outside += min(1, len(p.Outside)); t.Classes != nil {
-				s.answers, s.confidences = append(s.answers, p.Class), append(s.confidences, p.Values[p.Label])
+				s.answers, s.confidences = append(s.answers, p.Label), append(s.confidences, p.Values[p.Label])
 			} else {
 				values = append(values, p.Values...)
 			}
@@ -58,6 +58,3 @@ func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, err
 	}
 	return s, nil
 }
-
-// class returns the name of a row's true class.
-func (s *scored) class(row int) string { return s.task.Classes[s.task.Labels[row]] }
