@@ -31,16 +31,13 @@ func addFormatFlags(flags *pflag.FlagSet, o *dataset.Options) {
 	flags.Var((*sizeFlag)(&o.Size), "size",
 		"resize training's pictures to `PIXELS`, such as 48 or 96x64 (default: 64, or less for small pictures)")
 	o.Bytes = true
-	o.Memory = math.MaxInt64 // a command with no --memory could not raise it; read sets it for the others
+	o.Memory = math.MaxInt64 // a command with no --memory could not raise it; the others set it
 }
 
 type reader func(path string, o dataset.Options) (*dataset.Set, dataset.Summary, error)
 
 // read reads a file, and says what it found.
 func (r reader) read(cmd *cobra.Command, path string, o dataset.Options) (*dataset.Set, error) {
-	if gibibytes, err := cmd.Flags().GetFloat64("memory"); err == nil { // the commands that train have it
-		o.Memory = int64(gibibytes * (1 << 30))
-	}
 	data, summary, err := r(path, o)
 	if err != nil {
 		return nil, err
@@ -60,39 +57,24 @@ func printSummary(cmd *cobra.Command, summary dataset.Summary) {
 func (r reader) readLabelled(cmd *cobra.Command, path string, o dataset.Options) (*dataset.Set, error) {
 	o.Labelled = true
 	data, err := r.read(cmd, path, o)
-	if err == nil && (data.Labels == nil && data.Targets == nil || totalWeight(data) == 0) {
+	if err == nil && !canScore(data) {
 		return nil, errNoLabels(path)
 	}
 	return data, err
 }
 
-func totalWeight(data *dataset.Set) float64 {
-	if data.Weights == nil {
-		return float64(data.Len())
-	}
-	return floats.Sum(data.Weights)
+// canScore reports whether any row has both a label and a weight above 0.
+func canScore(data *dataset.Set) bool {
+	return data.Len() > 0 && (data.Labels != nil || data.Targets != nil) && (data.Weights == nil || floats.Sum(data.Weights) > 0)
 }
 
 func errNoLabels(path string) error {
 	return errors.Errorf("%s does not have a label in any row that counts, so the model cannot be scored on it", path)
 }
 
-// stream hands use the rows of a file, or of standard input for "-", a chunk at a time. Then it says what it found.
-func stream(
-	cmd *cobra.Command, sc *dataset.Schema, path string, o dataset.Options, use func(dataset.Chunk) error,
-) error {
-	return overlap(cmd, use, func(handOver func(dataset.Chunk) error) (dataset.Summary, error) {
-		if path == "-" {
-			return sc.DecodeChunks(dataName(path), cmd.InOrStdin(), o, handOver)
-		}
-		return sc.ReadChunks(path, o, handOver)
-	})
-}
-
-// overlap uses one chunk while the next is read, and prints the summary at the end.
-func overlap(
-	cmd *cobra.Command, use func(dataset.Chunk) error, read func(func(dataset.Chunk) error) (dataset.Summary, error),
-) error {
+// stream hands use the rows of the paths that follow the model's, a chunk at a time, while it reads the next.
+// They are a file, "-" for standard input, or several pictures. Then it says what it found.
+func stream(cmd *cobra.Command, sc *dataset.Schema, o dataset.Options, use func(dataset.Chunk) error) (err error) {
 	var using errgroup.Group
 	handOver := func(chunk dataset.Chunk) error {
 		if err := using.Wait(); err != nil {
@@ -101,7 +83,15 @@ func overlap(
 		using.Go(func() error { return use(chunk) })
 		return nil
 	}
-	summary, err := read(handOver)
+	var summary dataset.Summary
+	switch paths := cmd.Flags().Args()[1:]; {
+	case len(paths) > 1:
+		summary, err = sc.ReadPictures(paths, o, handOver)
+	case paths[0] == "-":
+		summary, err = sc.DecodeChunks(dataName(paths[0]), cmd.InOrStdin(), o, handOver)
+	default:
+		summary, err = sc.ReadChunks(paths[0], o, handOver)
+	}
 	if err = cmp.Or(using.Wait(), err); err == nil {
 		printSummary(cmd, summary)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// examples holds those of the commands that have no Example of their own.
+// examples holds each command's, under its name.
 var examples = map[string][]string{
 	"mercer": {
 		"mercer demo",
@@ -64,7 +64,7 @@ func printHelp(cmd *cobra.Command, _ []string) {
 		}
 	}
 	fmt.Fprintln(&help, strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)))
-	section("Examples", cmp.Or(cmd.Example, "  "+strings.Join(examples[cmd.Name()], "\n  ")))
+	section("Examples", "  "+strings.Join(examples[cmd.Name()], "\n  "))
 	if cmd.HasAvailableSubCommands() {
 		section("Usage", fmt.Sprintf("  %[1]s COMMAND\n  %[1]s COMMAND --help", cmd.CommandPath()))
 	} else {
@@ -72,16 +72,10 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	}
 	section("Commands", listCommands(cmd))
 
-	var grouped []string
+	ungrouped := namesOf(cmd.Flags())
 	for _, group := range flagGroups {
-		grouped = append(grouped, strings.Fields(group.names)...)
+		ungrouped = slices.DeleteFunc(ungrouped, func(name string) bool { return slices.Contains(strings.Fields(group.names), name) })
 	}
-	var ungrouped []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if !slices.Contains(grouped, flag.Name) {
-			ungrouped = append(ungrouped, flag.Name)
-		}
-	})
 	section("Flags", listFlags(cmd, ungrouped))
 	for _, group := range flagGroups {
 		section(group.title, listFlags(cmd, strings.Fields(group.names)))

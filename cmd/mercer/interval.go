@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"gorgonia.org/tensor"
@@ -33,7 +34,7 @@ func (u *uncertainty) predict(cmd *cobra.Command, m *model.Model, x *tensor.Dens
 		ps, err = m.Predict(cmd.Context(), x)
 	}
 	if errors.Is(err, model.ErrUncalibrated) {
-		return nil, errors.Errorf("%v; train it again with --holdout N", err)
+		return nil, setting.Errorf("%v; train it again with --holdout N", err)
 	}
 	u.count(ps)
 	return ps, err

@@ -51,8 +51,8 @@ func TestIntervalsThatCannotBeHadPrintNothing(t *testing.T) {
 		"only to regression": {fruitModel, "--interval", "0.9"},
 	} {
 		out, err := command(t, append([]string{"predict", args[0], testdata + "fruit.csv"}, args[1:]...)...)
-		if testkit.Fails(t, err, want); out != "" {
-			t.Errorf("printed %q", out)
+		if testkit.Fails(t, err, want); out != "" || strings.Contains(err.Error(), "model.Predict") {
+			t.Errorf("printed %q, and said %v", out, err)
 		}
 	}
 }

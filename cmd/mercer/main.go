@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func main() {
@@ -45,4 +49,31 @@ func arguments(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// checkPositive refuses a number or a duration that was given and is not above 0, which the library would take for its default.
+func checkPositive(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		text := flags.Lookup(name).Value.String()
+		number, _ := strconv.ParseFloat(text, 64)
+		duration, _ := time.ParseDuration(text)
+		if flags.Changed(name) && !(number > 0 || duration > 0) {
+			return errors.Errorf("--%s is %s, but must be positive", name, text)
+		}
+	}
+	return nil
+}
+
+// refuse returns an error if any of these flags was given.
+func refuse(flags *pflag.FlagSet, reason string, names ...string) error {
+	if at := slices.IndexFunc(names, flags.Changed); at >= 0 {
+		return errors.Errorf("--%s does not apply %s", names[at], reason)
+	}
+	return nil
+}
+
+// namesOf lists some flags.
+func namesOf(flags *pflag.FlagSet) (names []string) {
+	flags.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	return names
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/dataset"
 	"github.com/spf13/cobra"
 )
 
@@ -40,15 +39,4 @@ func (s *sizeFlag) Set(text string) error {
 // modelAndPictures lets a command take several pictures in place of its one DATA.
 func modelAndPictures(cmd *cobra.Command, args []string) error {
 	return arguments(max(2, len(args)))(cmd, args)
-}
-
-// streamArguments is stream for all the paths that follow the model's.
-func streamArguments(cmd *cobra.Command, sc *dataset.Schema, o dataset.Options, use func(dataset.Chunk) error) error {
-	paths := cmd.Flags().Args()[1:]
-	if len(paths) == 1 {
-		return stream(cmd, sc, paths[0], o, use)
-	}
-	return overlap(cmd, use, func(handOver func(dataset.Chunk) error) (dataset.Summary, error) {
-		return sc.ReadPictures(paths, o, handOver)
-	})
 }

@@ -62,7 +62,7 @@ func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dat
 	p.top, format.Keep = min(p.top, len(classes)), p.keep
 	started := false
 	defer p.warnOfOutside(cmd)
-	return streamArguments(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
+	return stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
 		predictions, err := p.predict(cmd, m, chunk.Set.X)
 		if err != nil {
 			return err
@@ -133,8 +133,8 @@ func evalCommand() *cobra.Command {
 	cmd := modelUse(func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
 		var total results
 		format.Labelled = true
-		err := stream(cmd, m.Schema(), path, format, func(chunk dataset.Chunk) error {
-			if chunk.Set.Labels == nil && chunk.Set.Targets == nil || totalWeight(chunk.Set) == 0 {
+		err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
+			if !canScore(chunk.Set) {
 				return nil
 			}
 			return total.test.add(cmd.Context(), m, chunk.Set)

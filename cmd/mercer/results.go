@@ -33,6 +33,8 @@ type stageResult struct {
 	Alignment *float64 `json:"alignment,omitempty"`
 	Error     *float64 `json:"error,omitempty"`
 	RMSE      *float64 `json:"rmse,omitempty"`
+
+	score string // whichever of those three is set, as text
 }
 
 func (r *results) describe(m *model.Model) {
@@ -45,24 +47,14 @@ func (r *results) describe(m *model.Model) {
 		s := stageResult{Name: stage.Name, Epochs: len(stage.Curve), Seconds: stage.Duration.Seconds(), Validated: stage.Validated, Loss: stage.Loss}
 		switch {
 		case stage.Kernel != nil:
-			s.Alignment = &stage.Alignment
+			s.Alignment, s.score = &stage.Alignment, fmt.Sprintf("alignment %.4f", stage.Alignment)
 		case m.Classes() != nil:
-			s.Error = &stage.Error
+			s.Error, s.score = &stage.Error, fmt.Sprintf("error %.2f%%", 100*stage.Error)
 		default:
-			s.RMSE = &stage.Error
+			s.RMSE, s.score = &stage.Error, fmt.Sprintf("RMSE %.5g", stage.Error)
 		}
 		r.Stages = append(r.Stages, s)
 	}
-}
-
-func figure(alignment, fraction, rmse *float64) string {
-	switch {
-	case alignment != nil:
-		return fmt.Sprintf("alignment %.4f", *alignment)
-	case fraction != nil:
-		return fmt.Sprintf("error %.2f%%", 100**fraction)
-	}
-	return fmt.Sprintf("RMSE %.5g", *rmse)
 }
 
 func (r *results) print(w io.Writer, asJSON bool) error {
@@ -75,7 +67,7 @@ func (r *results) print(w io.Writer, asJSON bool) error {
 		if s.Validated {
 			rows = "validation"
 		}
-		fmt.Fprintf(&text, "%-12s %3d epochs %6.1f s   %s loss %.4f, %s\n", s.Name, s.Epochs, s.Seconds, rows, s.Loss, figure(s.Alignment, s.Error, s.RMSE))
+		fmt.Fprintf(&text, "%-12s %3d epochs %6.1f s   %s loss %.4f, %s\n", s.Name, s.Epochs, s.Seconds, rows, s.Loss, s.score)
 	}
 	if r.Centers > 0 {
 		fmt.Fprintf(&text, "trained in %.1f s, with %d centres\n", r.TrainSeconds, r.Centers)

@@ -74,11 +74,11 @@ func (s *scores) text() string {
 	}
 	main := s.tallies[0].Value()
 	if s.metrics[0].Regression {
-		return fmt.Sprintf("%salways guessing the mean would have RMSE %.5g\ntest %s on %d rows\n",
-			others, s.baseline.Value(), figure(nil, nil, &main), s.rows)
+		return fmt.Sprintf("%salways guessing the mean would have RMSE %.5g\ntest RMSE %.5g on %d rows\n",
+			others, s.baseline.Value(), main, s.rows)
 	}
-	return fmt.Sprintf("%s\n%salways guessing the commonest class would be wrong for %.2f%%\ntest %s on %d rows\n",
-		recallText(s.baseline.Recall()), others, 100*s.baseline.Value(), figure(nil, &main, nil), s.rows)
+	return fmt.Sprintf("%s\n%salways guessing the commonest class would be wrong for %.2f%%\ntest error %.2f%% on %d rows\n",
+		recallText(s.baseline.Recall()), others, 100*s.baseline.Value(), 100*main, s.rows)
 }
 
 // recallText lists the classes by name or, if they are many, the worst first. --json has them all.

@@ -16,7 +16,6 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
-	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/skcn"
 	"github.com/mercer/mercer/skn"
 	"github.com/mercer/mercer/tabular"
@@ -24,40 +23,54 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// A modelName is a value of --model.
+type modelName string
+
+// The models that take settings of their own. Those named mlp, cnn, klenet and lenet are forms of the last two.
+const tabularModel, kmlpModel, sknModel, skcnModel modelName = "tabular", "kmlp", "skn", "skcn"
+
+// polynomial is the one kernel that has a degree.
+const polynomial = "polynomial"
+
 // settings are the flags that describe a model.
 type settings struct {
-	model, form, method, depth, centers string
-	kernel, hiddenLoss, outputLoss      string
-	width, degree                       int
-	channels                            []int
-	augment                             []string
-	bandwidth, penalty, dropout, prune  float64
-	raw, unskew, learnScales            bool
-	train                               train.Config
+	model                              modelName
+	method                             layerwise.Method
+	outputLoss                         layerwise.OutputLoss
+	form, depth, centers               string // each model reads these in its own way
+	kernelName, lossName               string
+	width, degree                      int
+	channels                           []int
+	augment                            []string
+	bandwidth, penalty, dropout, prune float64
+	raw, unskew, learnScales           bool
+	train                              train.Config
 
-	flags *pflag.FlagSet
+	kernel     kernel.Kernel
+	hiddenLoss nodes.HiddenLoss
+	flags      *pflag.FlagSet
 	// papers names the flags that describe one of the papers' models: all but --model.
 	papers []string
 }
 
 func (s *settings) addFlags(all *pflag.FlagSet) {
 	s.flags = all
-	all.StringVar(&s.model, "model", "", "tabular, kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet\n"+
+	all.StringVar((*string)(&s.model), "model", "", "tabular, kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet\n"+
 		"(default: tabular for a table, unless a flag describes a kmlp)")
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringVar(&s.form, "form", "", "kmlp: fast, param or rff; skn: np, param or rff; skcn: homogeneous, param or rff (default: the first)")
-	flags.StringVar(&s.method, "method", "", "layerwise, backprop or finetune (default: layerwise for kmlp and klenet, else backprop)")
+	flags.StringVar((*string)(&s.method), "method", "", "layerwise, backprop or finetune (default: layerwise for kmlp and klenet, else backprop)")
 	flags.StringVar(&s.depth, "depth", "", "`N` hidden layers; for kmlp also 0 or auto")
 	flags.IntVar(&s.width, "width", 0, "`N` units in a hidden layer, or channels in the first pair of convolutions")
 	flags.IntSliceVar(&s.channels, "channels", nil, "`N,…` channels in each of the paper's convolution blocks")
 	flags.StringSliceVar(&s.augment, "augment", nil, "alter the training images at random: flip, shift, or flip,shift")
 	flags.StringVar(&s.centers, "centers", "", "`N` centres or random features; for kmlp also all")
-	flags.StringVar(&s.kernel, "kernel", "", strings.Join(kernel.Names(), ", "))
+	flags.StringVar(&s.kernelName, "kernel", "", strings.Join(kernel.Names(), ", "))
 	flags.Float64Var(&s.bandwidth, "bandwidth", 0, "sigma, as a multiple of the median distance between rows")
 	flags.IntVar(&s.degree, "degree", 2, "of the polynomial kernel")
-	flags.StringVar(&s.hiddenLoss, "hidden-loss", "", "alignment, plain-srs1 or plain-srs2;\n"+
+	flags.StringVar(&s.lossName, "hidden-loss", "", "alignment, plain-srs1 or plain-srs2;\n"+
 		"or srs1 or srs2, which start with alignment")
-	flags.StringVar(&s.outputLoss, "output-loss", "", "cross-entropy, hinge or srs")
+	flags.StringVar((*string)(&s.outputLoss), "output-loss", "", "cross-entropy, hinge or srs")
 	flags.Float64Var(&s.penalty, "penalty", 0, "on the weights' norms")
 	flags.Float64Var(&s.dropout, "dropout", 0, "the dropout rate")
 	flags.BoolVar(&s.raw, "raw", false, "do not standardise a table's features; for skcn and cnn, do not decorrelate colour images")
@@ -68,32 +81,23 @@ func (s *settings) addFlags(all *pflag.FlagSet) {
 	flags.IntVar(&s.train.BatchSize, "batch", 0, "`N` rows in a batch")
 	flags.Float64Var(&s.train.Rate, "rate", 0, "the learning rate")
 	flags.Float64Var(&s.train.WeightDecay, "weight-decay", 0, "each step shrinks the weights by this times the learning rate")
-	flags.VisitAll(func(flag *pflag.Flag) { s.papers = append(s.papers, flag.Name) })
+	s.papers = namesOf(flags)
 	all.AddFlagSet(flags)
 }
 
-// refuse returns an error if any of these flags was given.
-func (s *settings) refuse(reason string, names ...string) error {
-	given := map[setting.Name]bool{}
-	for _, name := range names {
-		given[setting.Name("--"+name)] = s.flags.Changed(name)
-	}
-	return setting.Inapplicable(reason, given)
-}
-
-// check refuses zeros, which the library would take for its defaults.
-func (s *settings) check() error {
-	for name, value := range map[string]float64{
-		"width": float64(s.width), "epochs": float64(s.train.Epochs), "batch": float64(s.train.BatchSize), "rate": s.train.Rate, "bandwidth": s.bandwidth,
-	} {
-		if s.flags.Changed(name) && !(value > 0) {
-			return errors.Errorf("--%s is %v, but must be positive", name, value)
-		}
+// settle checks the flags that any model may have, and looks up the kernel and the hidden loss.
+func (s *settings) settle() error {
+	if err := checkPositive(s.flags, "width", "epochs", "batch", "rate", "bandwidth"); err != nil {
+		return err
 	}
 	if !(s.penalty >= 0 && s.dropout >= 0 && s.prune >= 0 && s.train.WeightDecay >= 0) {
 		return errors.New("--penalty, --weight-decay, --dropout and --prune must not be negative")
 	}
-	return nil
+	if s.hiddenLoss = recipe.HiddenLosses()[s.lossName]; s.hiddenLoss == nil && s.lossName != "" {
+		names := slices.Sorted(maps.Keys(recipe.HiddenLosses()))
+		return errors.Errorf("--hidden-loss is %q, but must be one of %s", s.lossName, strings.Join(names, ", "))
+	}
+	return s.chooseKernel()
 }
 
 // orNone turns a zero that was asked for into the library's "none".
@@ -116,59 +120,49 @@ func number(name, text string, words map[string]int) (int, error) {
 	return n, nil
 }
 
-func (s *settings) chooseKernel() (kernel.Kernel, error) {
-	name, sigma := cmp.Or(s.kernel, "gaussian"), cmp.Or(s.bandwidth, 0.5)
+// chooseKernel leaves the kernel nil, for the library to choose, unless a flag describes it.
+func (s *settings) chooseKernel() error {
+	name, sigma := cmp.Or(s.kernelName, "gaussian"), cmp.Or(s.bandwidth, 0.5)
 	k := kernel.Named(name, sigma, s.degree)
 	switch {
 	case k == nil:
-		return nil, errors.Errorf("--kernel is %q, but must be one of %s", name, strings.Join(kernel.Names(), ", "))
-	case name != "polynomial" && s.flags.Changed("degree"):
-		return nil, errors.New("--degree applies only to --kernel polynomial")
-	case s.kernel == "" && s.bandwidth == 0:
-		return nil, nil
-	case !k.Radial():
-		return kernel.Relative{Kernel: k}, s.refuse("to --kernel "+name, "bandwidth")
+		return errors.Errorf("--kernel is %q, but must be one of %s", name, strings.Join(kernel.Names(), ", "))
+	case name != polynomial && s.flags.Changed("degree"):
+		return errors.New("--degree applies only to --kernel polynomial")
+	case !k.Radial() && s.flags.Changed("bandwidth"):
+		return errors.Errorf("--bandwidth does not apply to --kernel %s", name)
+	case s.kernelName != "" || s.bandwidth != 0:
+		s.kernel = kernel.Relative{Kernel: k}
 	}
-	return kernel.Relative{Kernel: k}, nil
-}
-
-func (s *settings) chooseHiddenLoss() (nodes.HiddenLoss, error) {
-	loss, known := recipe.HiddenLosses()[s.hiddenLoss]
-	if !known && s.hiddenLoss != "" {
-		names := slices.Sorted(maps.Keys(recipe.HiddenLosses()))
-		return nil, errors.Errorf("--hidden-loss is %q, but must be one of %s", s.hiddenLoss, strings.Join(names, ", "))
-	}
-	return loss, nil
+	return nil
 }
 
 // A trainer trains the model that the flags describe.
 type trainer func(context.Context, *dataset.Set, layerwise.Options) (*model.Model, error)
 
 func (s *settings) trainer() (trainer, error) {
-	k, kernelErr := s.chooseKernel()
-	loss, lossErr := s.chooseHiddenLoss()
-	if err := cmp.Or(s.check(), kernelErr, lossErr); err != nil {
+	if err := s.settle(); err != nil {
 		return nil, err
 	}
 	s.train.WeightDecay = s.orNone("weight-decay", s.train.WeightDecay)
 	switch s.model {
 	case "":
-		c, err := s.kmlp(k, loss)
+		c, err := s.kmlp()
 		return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 			if data.X.Dims() == 2 && !slices.ContainsFunc(s.papers, s.flags.Changed) {
 				return fitTabular(ctx, data, options)
 			}
 			return s.fitKMLP(c)(ctx, data, options)
 		}, err
-	case "tabular":
-		return fitTabular, s.refuse("to --model tabular, which needs no settings", s.papers...)
-	case "kmlp":
-		c, err := s.kmlp(k, loss)
+	case tabularModel:
+		return fitTabular, refuse(s.flags, "to --model tabular, which needs no settings", s.papers...)
+	case kmlpModel:
+		c, err := s.kmlp()
 		return s.fitKMLP(c), err
-	case "skn", "mlp":
-		return s.skn(k, loss)
-	case "skcn", "cnn", "klenet", "lenet":
-		return s.skcn(k, loss)
+	case sknModel, "mlp":
+		return s.skn()
+	case skcnModel, "cnn", "klenet", "lenet":
+		return s.skcn()
 	}
 	return nil, errors.Errorf("--model is %q, but must be tabular, kmlp, skn, mlp, skcn, cnn, klenet or lenet",
 		s.model)
@@ -178,14 +172,14 @@ func fitTabular(ctx context.Context, data *dataset.Set, options layerwise.Option
 	return tabular.Fit(ctx, data, tabular.Config{Options: options})
 }
 
-func (s *settings) kmlp(k kernel.Kernel, loss nodes.HiddenLoss) (kmlp.Config, error) {
+func (s *settings) kmlp() (kmlp.Config, error) {
 	depth, depthErr := number("depth", s.depth, map[string]int{"0": kmlp.NoHidden, "auto": kmlp.AutoDepth})
 	centers, centersErr := number("centers", s.centers, map[string]int{"all": kmlp.AllRows})
 	return kmlp.Config{
-		Form: kmlp.Form(s.form), Depth: depth, Width: s.width, Kernel: k, Centers: centers,
-		Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+		Form: kmlp.Form(s.form), Depth: depth, Width: s.width, Kernel: s.kernel, Centers: centers,
+		Method: s.method, HiddenLoss: s.hiddenLoss, OutputLoss: s.outputLoss,
 		Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales,
-	}, cmp.Or(depthErr, centersErr, s.refuse("to --model kmlp", "channels", "augment", "dropout"))
+	}, cmp.Or(depthErr, centersErr, refuse(s.flags, "to --model kmlp", "channels", "augment", "dropout"))
 }
 
 func (s *settings) fitKMLP(c kmlp.Config) trainer {
@@ -214,38 +208,38 @@ func (s *settings) fitKMLP(c kmlp.Config) trainer {
 }
 
 // formOf returns --form for the model that has forms, and for the others their own name.
-func (s *settings) formOf(model string) (string, error) {
+func (s *settings) formOf(model modelName) (string, error) {
 	if s.model == model {
 		return s.form, nil
 	}
-	return s.model, s.refuse("to --model "+s.model, "form")
+	return string(s.model), refuse(s.flags, "to --model "+string(s.model), "form")
 }
 
-func (s *settings) skn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
-	form, formErr := s.formOf("skn")
+func (s *settings) skn() (trainer, error) {
+	form, formErr := s.formOf(sknModel)
 	depth, depthErr := number("depth", s.depth, nil)
 	centers, centersErr := number("centers", s.centers, nil)
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		return skn.Fit(ctx, data, skn.Config{
-			Form: skn.Form(form), Depth: depth, Width: s.width, Kernel: k, Centers: centers, Dropout: s.dropout,
-			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+			Form: skn.Form(form), Depth: depth, Width: s.width, Kernel: s.kernel, Centers: centers, Dropout: s.dropout,
+			Method: s.method, HiddenLoss: s.hiddenLoss, OutputLoss: s.outputLoss,
 			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales, Options: options,
 		})
-	}, cmp.Or(formErr, depthErr, centersErr, s.refuse("to --model "+s.model, "channels", "augment", "prune"))
+	}, cmp.Or(formErr, depthErr, centersErr, refuse(s.flags, "to --model "+string(s.model), "channels", "augment", "prune"))
 }
 
-func (s *settings) skcn(k kernel.Kernel, loss nodes.HiddenLoss) (trainer, error) {
-	if s.kernel == "polynomial" {
-		k = kernel.Polynomial{Scale: 1, Offset: 1, Degree: s.degree} // scaled down by the patch's size, it stalls
+func (s *settings) skcn() (trainer, error) {
+	if s.kernelName == polynomial {
+		s.kernel = kernel.Polynomial{Scale: 1, Offset: 1, Degree: s.degree} // scaled down by the patch's size, it stalls
 	}
-	form, formErr := s.formOf("skcn")
+	form, formErr := s.formOf(skcnModel)
 	centers, centersErr := number("centers", s.centers, nil)
 	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 		return skcn.Fit(ctx, data, skcn.Config{
 			Width: s.width, Augment: s.augmentation(data),
-			Form: skcn.Form(form), Channels: s.channels, Kernel: k, Centers: centers, Dropout: s.orNone("dropout", s.dropout),
-			Method: layerwise.Method(s.method), HiddenLoss: loss, OutputLoss: layerwise.OutputLoss(s.outputLoss),
+			Form: skcn.Form(form), Channels: s.channels, Kernel: s.kernel, Centers: centers, Dropout: s.orNone("dropout", s.dropout),
+			Method: s.method, HiddenLoss: s.hiddenLoss, OutputLoss: s.outputLoss,
 			Train: s.train, Penalty: s.penalty, Raw: s.raw, Options: options,
 		})
-	}, cmp.Or(formErr, centersErr, s.checkAugment(), s.refuse("to --model "+s.model, "depth", "unskew", "learn-scales", "prune"))
+	}, cmp.Or(formErr, centersErr, s.checkAugment(), refuse(s.flags, "to --model "+string(s.model), "depth", "unskew", "learn-scales", "prune"))
 }

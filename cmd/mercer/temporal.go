@@ -9,7 +9,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
 	"github.com/mercer/mercer/tune/temporal"
 	"github.com/spf13/cobra"
@@ -106,9 +105,7 @@ func (c *cluster) dial(ctx context.Context, handler slog.Handler) (client.Client
 func (c *cluster) searcher(cmd *cobra.Command, path string, format dataset.Options) searcher {
 	return func(ctx context.Context, data *dataset.Set, config tune.Config, options tune.Options) (*tune.Search, error) {
 		if !c.flags.Changed("temporal") {
-			given := map[setting.Name]bool{}
-			c.flags.VisitAll(func(flag *pflag.Flag) { given[setting.Name("--"+flag.Name)] = flag.Changed })
-			if err := setting.Inapplicable("without --temporal", given); err != nil {
+			if err := refuse(c.flags, "without --temporal", namesOf(c.flags)...); err != nil {
 				return nil, err
 			}
 			return tune.Run(ctx, data, config, options)

@@ -103,6 +103,7 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil {
 		return err
 	}
+	j.format.Memory = j.options.Memory
 	return j.settleOutput(path, j.test, j.format.LabelFile, j.testLabel)
 }
 

@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/output"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/train"
 	"github.com/mercer/mercer/tune"
 	"github.com/spf13/cobra"
 )
@@ -56,7 +54,7 @@ func tuneCommand() *cobra.Command {
 	flags.Lookup("model").Usage = "kmlp, to leave tabular out of the search"
 	flags.Lookup("holdout").Usage = "`N` rows for the winner to validate on (default: none)"
 	flags.Lookup("out").Usage = "save the model to `MODEL`; until then MODEL.trials and MODEL.checkpoint let a killed run resume"
-	for _, name := range []string{"channels", "dropout", "prune"} {
+	for _, name := range []string{"channels", "dropout", "prune", "weight-decay"} {
 		flags.Lookup(name).Hidden = true // they are taken only to be refused with a reason
 	}
 	return cmd
@@ -78,31 +76,25 @@ func (t *tuning) run(cmd *cobra.Command, path string, search searcher) error {
 // settle turns the flags into the search's settings.
 func (t *tuning) settle() error {
 	s := &t.settings
-	for _, name := range []string{"trials", "folds", "search-rows", "budget", "degree"} {
-		if value := s.flags.Lookup(name).Value.String(); s.flags.Changed(name) && strings.ContainsAny(value[:1], "-0") {
-			return errors.Errorf("--%s is %s, but must be positive", name, value)
-		}
-	}
-	if cmp.Or(s.model, "kmlp") != "kmlp" {
+	if cmp.Or(s.model, kmlpModel) != kmlpModel {
 		return errors.Errorf("--model is %q, but tune searches only kmlp, and tabular beside it by default", s.model)
 	}
-	_, kernelErr := s.chooseKernel()
-	_, lossErr := s.chooseHiddenLoss()
-	c, err := s.kmlp(nil, nil)
-	if err := cmp.Or(s.check(), kernelErr, lossErr, err, s.refuse("to tune", "prune")); err != nil {
+	c, err := s.kmlp()
+	positiveErr := checkPositive(s.flags, "trials", "folds", "search-rows", "budget", "degree")
+	if err := cmp.Or(positiveErr, s.settle(), err, refuse(s.flags, "to tune", "prune", "weight-decay")); err != nil {
 		return err
 	}
 	pins := tune.Pins{
-		Form: c.Form, Width: c.Width, HiddenLoss: s.hiddenLoss, Method: c.Method, Kernel: s.kernel, Bandwidth: s.bandwidth, Centers: c.Centers,
+		Form: c.Form, Width: c.Width, HiddenLoss: s.lossName, Method: c.Method, Kernel: s.kernelName, Bandwidth: s.bandwidth, Centers: c.Centers,
 		OutputLoss: c.OutputLoss, Penalty: c.Penalty, Rate: c.Train.Rate, Epochs: c.Train.Epochs, BatchSize: c.Train.BatchSize, Raw: c.Raw,
 	}
-	if s.model == "kmlp" {
+	if s.model == kmlpModel {
 		pins.Form = cmp.Or(pins.Form, kmlp.Fast) // any pin leaves tabular out
 	}
 	if c.Depth != kmlp.AutoDepth { // which is what the search does anyway
 		pins.Depth = c.Depth
 	}
-	if s.kernel == "polynomial" {
+	if s.kernelName == polynomial {
 		pins.Degree = s.degree
 	}
 	if s.flags.Changed("unskew") {
@@ -124,12 +116,9 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 		cmd.PrintErrln("resuming from", t.options.Checkpoint)
 	}
 	t.options.Stop, t.options.Memory = options.Stop, options.Memory
-	t.options.Progress = func(done, total int) {
-		options.Progress(layerwise.Progress{Stage: trialsStage, Progress: train.Progress{Step: done, Steps: total}})
-	}
-	t.options.Warn = func(message string) {
-		options.Progress(layerwise.Progress{Stage: trialsStage, Progress: train.Progress{Warning: message}})
-	}
+	watcher := monitor.New(options.Stop, options.Progress)
+	t.options.Progress = func(done, total int) { watcher.Step(trialsStage, done, total) }
+	t.options.Warn = func(message string) { watcher.Warn(trialsStage, errors.New(message)) }
 	s, err := search(ctx, data, t.config, t.options)
 	t.job.bar.clear()
 	if err != nil {
@@ -146,7 +135,7 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 			return nil, err
 		}
 	}
-	if halt.Asked(options.Stop) || t.options.Budget > 0 {
+	if watcher.Stopped() || t.options.Budget > 0 {
 		options.Checkpoint = "" // another run may find another winner
 	}
 	options.Seed, options.ClassWeights = 0, nil // the trial states them

@@ -44,6 +44,7 @@ func TestTuneIgnoresNoFlag(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--model skn": "only kmlp", "--dropout 0.1": "--dropout does not apply", "--prune 0.01": "--prune does not apply",
 		"--trials 0": "--trials is 0", "--budget -1s": "--budget is -1s", "--folds 1": "--folds is 1", "--holdout 90": "--holdout 90",
+		"--weight-decay 0.1":  "--weight-decay does not apply",
 		"--depth 0 --width 4": "--width does not apply", "--degree 3": "--degree applies only", "--output-loss mse": `"mse"`,
 	} {
 		_, err := command(t, tuneArgs(data, "--label ring "+flags)...)

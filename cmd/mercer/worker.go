@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/tune"
 	"github.com/mercer/mercer/tune/temporal"
 	"github.com/spf13/cobra"
@@ -25,8 +24,8 @@ func workerCommand() *cobra.Command {
 		Short: "Run the trials of mercer tune --temporal, until interrupted",
 		Args:  arguments(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("slots") && options.Slots < 1 {
-				return errors.Errorf("--slots is %d, but must be positive", options.Slots)
+			if err := checkPositive(cmd.Flags(), "slots"); err != nil {
+				return err
 			}
 			if cmd.Flags().Changed("memory") {
 				var err error
