@@ -5,7 +5,9 @@ import (
 
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/infer"
+	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
+	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
 )
 
@@ -20,6 +22,47 @@ func fitCategories(col *Column, c *infer.Cells) error {
 	}
 	col.Categories = c.Levels(spellings)
 	return nil
+}
+
+// commonCategories is how many of a table's categories keep their features when memory is short.
+const commonCategories = 1000
+
+// dropRarest leaves out all but the commonest categories, if X fits the memory only so. It returns how many went.
+func (r *reader) dropRarest(columns []binding, count int, rows []int, features int) int {
+	if r.CheckBudget(count, features, frame.FloatBytes) == nil {
+		return 0
+	}
+	type level struct {
+		column *Column
+		name   string
+	}
+	var levels []level
+	uses := map[level]int{}
+	for _, b := range ofKind(columns, KindCategory) {
+		known, cells := literal.NewVocabulary(b.Categories), r.cells(b, rows)
+		for i := range cells.Values {
+			if index := known.Find(cells.Category(i)); index >= 0 {
+				uses[level{b.Column, b.Categories[index]}]++
+			}
+		}
+		own := lists.Map(b.Categories, func(name string) level { return level{b.Column, name} })
+		uses[slices.MaxFunc(own, func(a, b level) int { return uses[a] - uses[b] })] += count // each column keeps one
+		levels = append(levels, own...)
+	}
+	slices.SortStableFunc(levels, func(a, b level) int { return uses[b] - uses[a] })
+	rarest := levels[min(commonCategories, len(levels)):]
+	if r.CheckBudget(count, features-len(rarest), frame.FloatBytes) != nil {
+		return 0
+	}
+	for _, l := range rarest {
+		delete(uses, l)
+	}
+	for _, b := range ofKind(columns, KindCategory) {
+		b.Categories = lists.Filter(b.Categories, func(name string) bool { return uses[level{b.Column, name}] > 0 })
+	}
+	r.Warn("%s: a feature for each of its %d categories needs more %s, so only the commonest %d have one",
+		r.Path, len(levels), option.Memory, commonCategories)
+	return len(rarest)
 }
 
 // encodeCategories sets one feature of each row, or none for a category that training did not have.

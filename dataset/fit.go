@@ -84,7 +84,8 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 		return nil, setting.Errorf("%s: no column is left to be a feature: the others are the label, ignored, empty, "+
 			"or different text in every row (see %s)", r.Path, option.Categorical)
 	}
-	r.schema.RowShape = []int{features}
+	count := cmp.Or(len(rows), t.Rows)
+	r.schema.RowShape = []int{features - r.dropRarest(columns, count, rows, features)}
 	for _, b := range ofKind(columns, KindLabel)[:r.schema.Targets] {
 		c := r.cells(b, rows).Parse()
 		if err := cmp.Or(checkTargets(c), fitNotation(b.Column, c)); err != nil {
@@ -98,5 +99,9 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 		}
 	}
 	r.index()
-	return r.encodeFeatures(columns, cmp.Or(len(rows), t.Rows), rows)
+	x, err := r.encodeFeatures(columns, count, rows)
+	for _, notes := range r.noted {
+		notes.unseen = nil // they can only be the rarest, of which the user has heard
+	}
+	return x, err
 }

@@ -16,7 +16,7 @@ type Layer interface {
 	// kernel, from a sample of the layer's input. The sample's rows should be in random order.
 	Start(sample *tensor.Dense, rng *rand.Rand) error
 	// Apply adds the layer's nodes to a scope. Call it through [Scope.Apply].
-	// The library holds a mutex meanwhile, so Apply may start built-in layers, but must not train or run a model.
+	// The library holds a mutex meanwhile, so Apply may start built-in layers, but no others, and must not run a model.
 	Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error)
 }
 

@@ -79,7 +79,7 @@ func (s *signals) caught() error {
 	return s.cause
 }
 
-// supervise runs fit, and lets it wind up on a signal. But if there is nothing to keep yet it gives fit up,
+// supervise runs fit, and lets it stop early on a signal. But if there is nothing to keep yet it gives fit up,
 // since parts of set-up cannot be interrupted.
 func (s *signals) supervise(
 	ctx context.Context, data *dataset.Set, options layerwise.Options, fit trainer,

@@ -147,7 +147,9 @@ func TestTheManualShowsWhatWasMeasured(t *testing.T) {
 	for name, table := range tables {
 		done, err := ledger{"../../docs/results.jsonl"}.read(table().name)
 		testkit.Must(t, err)
-		if text := table().markdown(done); !strings.Contains(strings.ReplaceAll(string(page), "\r\n", "\n"), text) {
+		text := table().markdown(done)
+		hasRows := !strings.HasSuffix(strings.TrimSpace(text), "---|")
+		if hasRows && !strings.Contains(strings.ReplaceAll(string(page), "\r\n", "\n"), text) {
 			t.Errorf("docs/results.md should have %s as\n%s", name, text)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package halt deals in the Stop channels that ask training to wind up.
+// Package halt reads the Stop channels that ask training to finish early.
 package halt
 
 import "time"

@@ -212,8 +212,7 @@ func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
 	s.b.data = nil // which may be the caller's
 }
 
-// AddLower adds alpha·a·b to the lower triangle of c, which is all that a Cholesky factorisation reads, in half the time of a
-// product.
+// AddLower adds alpha·a·b to the lower triangle of c, which is all that a Cholesky factorisation reads.
 func (g *Gemm[T]) AddLower(c simd.Matrix[T], alpha T, a, b simd.Factor[T]) {
 	g.MultiplyTriangles(c, alpha, a, b, 1, Triangles{C: Lower})
 }

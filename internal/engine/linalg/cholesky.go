@@ -39,7 +39,7 @@ func (c *Cholesky[T]) Factor(n int, fill func(a simd.Matrix[T]) error) error {
 			return err
 		}
 		for i := range n {
-			c.inverse.Row(i)[i] *= 1 + jitter
+			c.inverse.Row(i)[i] += jitter * cmp.Or(c.inverse.Row(i)[i], 1)
 		}
 		if c.invert(c.inverse) && simd.Finite(c.LogDeterminant()) {
 			return nil

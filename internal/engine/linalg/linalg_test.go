@@ -49,6 +49,14 @@ func TestCholeskyRefusesWhatNoRoundingExplains(t *testing.T) {
 	}
 }
 
+func TestCholeskyFactorsARowOfZeros(t *testing.T) {
+	var cholesky Cholesky[float64]
+	testkit.Must(t, cholesky.FactorCopy(simd.Dense([]float64{4, 0, 0, 0}, 2, 2), 0))
+	x := simd.Zeros[float64](2, 1)
+	cholesky.Solve(x, simd.Dense([]float64{8, 0}, 2, 1))
+	testkit.AtMost(t, "the error", floats.Distance(x.Data, []float64{2, 0}, 2), 1e-8)
+}
+
 func TestCholeskySolvesASingularMatrixInFloat32(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	rows := make([]int, 1500)

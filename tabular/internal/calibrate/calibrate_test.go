@@ -59,3 +59,20 @@ func TestMinimizeFindsAQuadraticsLowestPoint(t *testing.T) {
 	}, 1e-10)
 	testkit.Near(t, "the point", x, slices.Repeat([]float64{1}, len(x)), 1e-3)
 }
+
+func TestALineSearchThatNeverEndsIsCutShort(t *testing.T) {
+	// The slope promises a gain that the value never shows, as where rounding hides it.
+	calls, x := 0, []float64{1}
+	minimize(x, func(x, gradient []float64) float64 {
+		if calls++; calls > 10_000 {
+			return math.Inf(-1)
+		}
+		gradient[0] = 1
+		if x[0] != 1 {
+			return math.NaN()
+		}
+		return 0
+	}, 1e-6)
+	testkit.AtMost(t, "the evaluations", float64(calls), 1000)
+	testkit.AtMost(t, "the move", math.Abs(x[0]-1), 0)
+}

@@ -14,7 +14,10 @@ func minimize(x []float64, cost func(x, gradient []float64) float64, enough floa
 		},
 		Grad: func(dst, _ []float64) { copy(dst, gradient) },
 	}
-	settings := &optimize.Settings{MajorIterations: 150, Converger: &optimize.FunctionConverge{Absolute: enough, Iterations: 5}}
+	// Evaluations are bounded too, since one line search can go on for ever.
+	settings := &optimize.Settings{
+		MajorIterations: 150, FuncEvaluations: 1000, Converger: &optimize.FunctionConverge{Absolute: enough, Iterations: 5},
+	}
 	// An error means that rounding hides any further gain. The result still has the best point.
 	if best, _ := optimize.Minimize(problem, x, settings, &optimize.LBFGS{Linesearcher: &optimize.MoreThuente{}}); best != nil {
 		copy(x, best.X)
