@@ -60,7 +60,7 @@ func newMachine(p Problem) (*machine, error) {
 func (m *machine) step(solver gorgonia.Solver) (cost float64, err error) {
 	m.tape.Reset()
 	if err := m.tape.RunAll(); err != nil {
-		if hiding, ok := err.(interface{ Err() error }); ok { //nolint:errorlint // the machine's error has no Unwrap
+		if hiding, ok := err.(interface{ Err() error }); ok { // the machine's error has no Unwrap
 			err = hiding.Err()
 		}
 		return 0, err

@@ -164,3 +164,12 @@ func TestPrincipalComponentsMatchGonum(t *testing.T) {
 	along := compute.Product(directions.N(), points.T())
 	testkit.Near(t, "that along the last direction", []float64{floats.Dot(along.Row(3), along.Row(3))}, want[3:], 1e-6)
 }
+
+func TestPrincipalKeepsAFaintDirectionButNoEmptyOne(t *testing.T) {
+	points := matrices.Random(rand.New(rand.NewPCG(1, 0)), 200, 3).ScaledColumns([]float64{1, 1e-3, 0})
+	directions, _ := Principal(simd.CopyAs[float32](points), 3, 6, random.Fixed())
+	if directions.Rows != 2 {
+		t.Fatalf("got %d directions, want 2", directions.Rows)
+	}
+	testkit.Near(t, "the faint one's share of its axis", []float64{math.Abs(float64(directions.Row(1)[1]))}, []float64{1}, 1e-4)
+}

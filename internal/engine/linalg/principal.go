@@ -15,7 +15,8 @@ import (
 //
 // It is randomised subspace iteration. gonum's stat.PC finds every direction, which takes minutes for wide rows.
 func Principal[T simd.Float](points simd.Matrix[T], most, iterations int, rng *rand.Rand) (directions simd.Matrix[T], squares []float64) {
-	const leastSpare, negligible = 8, 1e-5
+	// Where clusters lie far apart, a direction with a thousandth of their spread may be all that tells neighbours apart.
+	const leastSpare, negligible = 8, 1e-9
 	basis := simd.Zeros[T](min(most+max(leastSpare, most/4), points.Rows, points.Cols), points.Cols)
 	for at := range basis.Data {
 		basis.Data[at] = T(rng.NormFloat64())
