@@ -32,8 +32,8 @@ func (c *Cholesky[T]) Factor(n int, fill func(a simd.Matrix[T]) error) error {
 	line := 64 / simd.Size[T]()
 	c.inverse = simd.Reuse(&c.buffer, n, (simd.CeilDiv(n, line)|1)*line).Left(n)
 	for _, jitter := range []T{0, 1e-10, 1e-7, 1e-4, 1e-3, 1e-2, 1e-1} {
-		if jitter > 0 && jitter < Rounding[T]() {
-			continue
+		if jitter > 0 && jitter < Rounding[T]()*T(max(1, n/200)) {
+			continue // the error grows with n, and a try that fails costs as much as one that succeeds
 		}
 		if err := fill(c.inverse); err != nil {
 			return err
