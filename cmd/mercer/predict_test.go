@@ -108,9 +108,9 @@ func TestEvalPoolsChunksAndSkipsRowsWithNoLabel(t *testing.T) {
 func TestATableThatOutgrowsMemoryIsRefusedWithItsSize(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("town,y\n")
-	for i := range 15_000 {
+	for i := range 45_000 {
 		fmt.Fprintf(&text, "t%d,%d\n", i%5000, i%2)
 	}
 	_, err := command(t, "train", tempFile(t, text.String()), "--memory", "0.25")
-	testkit.Fails(t, err, `needs --memory 0.56 GiB or more; column "town"`)
+	testkit.Fails(t, err, `needs --memory 1.68 GiB or more; column "town"`)
 }

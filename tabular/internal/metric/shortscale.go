@@ -27,15 +27,16 @@ func shortScaleGain(s Sample, code int) float64 {
 		shift := lag * s.Targets.Cols
 		return float64(simd.For[float32]().Dot(sorted[shift:], sorted[:len(sorted)-shift])) / float64(n-lag)
 	}
-	near, far := autocovariance(1), autocovariance(1)
-	for lag := 2; lag <= n/coarse; lag *= 2 {
+	// Lag 1 would take pairs of rows that share a value, as those of one household do, for a wave.
+	near, far := autocovariance(2), autocovariance(2)
+	for lag := 4; lag <= n/coarse; lag *= 2 {
 		far = min(far, autocovariance(lag))
 	}
 	share := (near - far) / autocovariance(0)
 	if !(share > sure*math.Sqrt(2/float64(n))) {
 		return 0
 	}
-	lag := 1
+	lag := 2
 	for autocovariance(lag) > (near+far)/2 {
 		lag *= 2
 	}
