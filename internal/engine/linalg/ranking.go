@@ -1,11 +1,10 @@
 package linalg
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 )
@@ -53,14 +52,14 @@ func (r *Ranking) Top(n int) []int {
 // extend ranks n more centres. It takes the best n at once, so that the work is matrix products.
 func (r *Ranking) extend(n int) {
 	v, m := simd.For[float64](), r.centers.Rows
-	gains, picks := make([]float64, m), make([]int, m)
+	gains := make([]float64, m)
 	for i := range gains {
-		gains[i], picks[i] = v.Dot(r.residual.Row(i), r.residual.Row(i))/(max(r.variance[i], 0)+r.ridge), i
+		gains[i] = v.Dot(r.residual.Row(i), r.residual.Row(i)) / (max(r.variance[i], 0) + r.ridge)
 	}
 	for _, taken := range r.order {
 		gains[taken] = math.Inf(-1)
 	}
-	slices.SortStableFunc(picks, func(a, b int) int { return cmp.Compare(gains[b], gains[a]) })
+	picks := dense.GreatestFirst(gains)
 	if len(r.order)+n > r.most {
 		r.order = append(r.order, picks[:m-len(r.order)]...)
 		return

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
@@ -45,10 +46,7 @@ func FusedGram(k kernel.Kernel) GramFunc {
 // NewWhitener factors the kernel matrix of centers, which should be in random order.
 // It returns the order in which it expects them from then on. The ridge is relative to the matrix's mean diagonal.
 func NewWhitener[T simd.Float](gram GramFunc, centers simd.Matrix[T], ridge float64) (*Whitener[T], []int, error) {
-	order := make([]int, centers.Rows)
-	for i := range order {
-		order[i] = i
-	}
+	order := dense.Indices(centers.Rows)
 	groups := [][]int{order}
 	if len(order) > exactCenters {
 		groups = append([][]int{order[:headCenters]}, neighbours(centers, order[headCenters:])...)
