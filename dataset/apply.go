@@ -36,11 +36,11 @@ func (r *reader) apply(t *frame.Frame) (*Set, error) {
 	if t.Labels == nil {
 		t.Labels = sourcesOf(ofKind(columns, KindLabel))
 	}
-	return r.withLabels(x, t, weights)
+	return r.withLabels(x, t, columns, weights)
 }
 
 // withLabels makes a set, which has t's labels if every row does, or if the options leave the other rows out.
-func (r *reader) withLabels(x *tensor.Dense, t *frame.Frame, weights []binding) (*Set, error) {
+func (r *reader) withLabels(x *tensor.Dense, t *frame.Frame, columns, weights []binding) (*Set, error) {
 	sc := r.schema
 	set := &Set{X: x, Schema: sc, Classes: slices.Clone(sc.Classes)}
 	if len(t.Labels) == 0 {
@@ -63,5 +63,6 @@ func (r *reader) withLabels(x *tensor.Dense, t *frame.Frame, weights []binding) 
 	default:
 		set = set.Select(rows)
 	}
+	r.encodeDependence(set, columns, rows)
 	return set, r.encodeLabels(set, t, labels, weights, rows)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
 )
 
@@ -37,6 +38,6 @@ func BenchmarkValidate(b *testing.B) {
 	const rows, features = 60_000, 784
 	set := &dataset.Set{X: dense.Of(make([]float32, rows*features), rows, features), Targets: counting(rows)}
 	for b.Loop() {
-		readtest.Equal(b, set.Validate(), nil)
+		testkit.Equal(b, set.Validate(), nil)
 	}
 }

@@ -27,6 +27,24 @@ func fitCategories(col *Column, c *infer.Cells) error {
 // commonCategories is how many of a table's categories keep their features when memory is short.
 const commonCategories = 1000
 
+// fitLargestGroups reports whether a column of groups is too large for a feature each. It then keeps the largest,
+// and the others count as new.
+func fitLargestGroups(col *Column, c *infer.Cells) bool {
+	const mostValues = 1 << 26
+	n := len(c.Distinct())
+	if n <= commonCategories || n < frame.MaxCategories && n*len(c.Values) <= mostValues {
+		return false
+	}
+	sizes := map[string]int{}
+	for i := range c.Values {
+		sizes[c.Category(i)]++
+	}
+	names := slices.SortedStableFunc(slices.Values(c.Distinct()), func(a, b string) int { return sizes[b] - sizes[a] })
+	col.Categories = c.Levels(names[:commonCategories])
+	c.Warn("%s has %d groups, so only the largest %d have a feature", c.Subject(), n, commonCategories)
+	return true
+}
+
 // dropRarest leaves out all but the commonest categories, if X fits the memory only so. It returns how many went.
 func (r *reader) dropRarest(columns []binding, count int, rows []int, features int) int {
 	if r.CheckBudget(count, features, frame.FloatBytes) == nil {
@@ -83,7 +101,7 @@ func (r *reader) encodeCategories(col *Column, c *infer.Cells, x []float32, stri
 		}
 		if name == "" {
 			r.notesOn(c).missing++
-		} else if index < 0 {
+		} else if index < 0 && col.Name != r.schema.Group { // new groups are to be expected
 			r.notesOn(c).addUnseen(name)
 		}
 	}

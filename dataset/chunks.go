@@ -9,9 +9,9 @@ import (
 	"github.com/mercer/mercer/dataset/internal/format/picture"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/infer"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 // A Chunk is some consecutive rows of a file.
@@ -76,7 +76,7 @@ func (r *reader) keptColumns(t *frame.Frame) (Chunk, error) {
 	if err != nil {
 		return Chunk{}, err
 	}
-	columns = lists.Pick(columns, indices)
+	columns = dense.Pick(columns, indices)
 	r.kept = frame.Names(columns)
 	chunk := Chunk{Kept: make([][]string, t.Rows), KeptNames: frame.Names(columns)}
 	for _, col := range columns {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/readtest"
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 const cleanTable = "size,town,price,kind\n1.5,Köln,1200,tea\n-2.25,Bonn,30,café\n3,Köln,4500.5,tea\n0.125,Bonn,7,café\n"
@@ -22,10 +22,10 @@ func TestDecodeReadsLikeAFile(t *testing.T) {
 	want, _ := readtest.Read(t, dataset.Read, cleanTable, dataset.Options{})
 	for _, content := range []string{readtest.Gzip(cleanTable), strings.ReplaceAll(cleanTable, "\n", "\r\n")} {
 		set, summary, err := dataset.Decode("upload", iotest.OneByteReader(strings.NewReader(content)), dataset.Options{})
-		readtest.Equal(t, err, nil)
-		readtest.Equal(t, set.Schema, want.Schema)
-		readtest.Equal(t, set.X.Float32s(), want.X.Float32s())
-		readtest.Equal(t, summary.Path, "upload")
+		testkit.Equal(t, err, nil)
+		testkit.Equal(t, set.Schema, want.Schema)
+		testkit.Equal(t, set.X.Float32s(), want.X.Float32s())
+		testkit.Equal(t, summary.Path, "upload")
 	}
 	bad := iotest.OneByteReader(strings.NewReader("size,town,price\r\n1,Bonn,2\r\nbig,Bonn,2\r\n"))
 	_, _, err := want.Schema.Decode("upload", bad, dataset.Options{})
@@ -55,17 +55,17 @@ func TestChunksAddUpToTheWholeFile(t *testing.T) {
 			chunks := 0
 			got, err := sc.ReadChunks(path, dataset.Options{}, func(chunk dataset.Chunk) error {
 				x = append(x, chunk.Set.X.Float32s()...)
-				classes = append(classes, lists.Pick(chunk.Set.Classes, chunk.Set.Labels)...)
+				classes = append(classes, dense.Pick(chunk.Set.Classes, chunk.Set.Labels)...)
 				chunks++
 				return nil
 			})
-			readtest.Equal(t, err, nil)
-			readtest.Equal(t, chunks, 3)
-			readtest.Equal(t, slices.Equal(x, whole.X.Float32s()) && slices.Equal(classes, lists.Pick(whole.Classes, whole.Labels)),
+			testkit.Equal(t, err, nil)
+			testkit.Equal(t, chunks, 3)
+			testkit.Equal(t, slices.Equal(x, whole.X.Float32s()) && slices.Equal(classes, dense.Pick(whole.Classes, whole.Labels)),
 				true)
 			slices.Sort(got.Warnings)
 			slices.Sort(want.Warnings)
-			readtest.Equal(t, got, want)
+			testkit.Equal(t, got, want)
 		})
 	}
 }
@@ -91,7 +91,7 @@ func TestChunksTakeConstantMemory(t *testing.T) {
 		}
 		return nil
 	})
-	readtest.Equal(t, err, enough)
+	testkit.Equal(t, err, enough)
 }
 
 func TestKeptCellsStayAsTheyAre(t *testing.T) {
@@ -103,11 +103,11 @@ func TestKeptCellsStayAsTheyAre(t *testing.T) {
 	}
 	const content = "id,a\n007,1.50\n,\nNA,2\n"
 	summary, err := sc.DecodeChunks("pipe", strings.NewReader(content), dataset.Options{Keep: []string{"2", "ID"}}, use)
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, got.KeptNames, []string{"a", "id"})
-	readtest.Equal(t, got.Kept, [][]string{{"1.50", "007"}, {"", ""}, {"2", "NA"}})
-	readtest.Equal(t, got.Set.X.Float32s(), []float32{1.5, 5, 2})
-	readtest.Equal(t, summary.Warnings, []string{`pipe: filled in 1 missing value: 1 in column "a"`})
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, got.KeptNames, []string{"a", "id"})
+	testkit.Equal(t, got.Kept, [][]string{{"1.50", "007"}, {"", ""}, {"2", "NA"}})
+	testkit.Equal(t, got.Set.X.Float32s(), []float32{1.5, 5, 2})
+	testkit.Equal(t, summary.Warnings, []string{`pipe: filled in 1 missing value: 1 in column "a"`})
 
 	_, err = sc.ReadChunks(readtest.File(t, content), dataset.Options{Keep: []string{"key"}}, use)
 	testkit.Fails(t, err, `Keep "key" is not a column`)

@@ -16,6 +16,8 @@ type Column struct {
 	Fill *float64 `json:"fill,omitempty"`
 	// Gaps is set if training had missing numbers or times here. See [Column.GapCode].
 	Gaps bool `json:"gaps,omitempty"`
+	// Estimates, one for each feature, take the place of Fill or of no category where training had no gap.
+	Estimates []Estimate `json:"estimates,omitempty"`
 	// Offset and Unit are set only where float32 would lose the column, as it would timestamps.
 	// A Unit of 0 means 1.
 	Offset float64 `json:"offset,omitempty"`

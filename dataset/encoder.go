@@ -143,5 +143,5 @@ func (n *namedRows) encode() (*Set, error) {
 		return nil, err
 	}
 	t := &frame.Frame{Rows: n.rows, Labels: sourcesOf(ofKind(columns, KindLabel))}
-	return n.withLabels(x, t, ofKind(columns, KindWeight))
+	return n.withLabels(x, t, columns, ofKind(columns, KindWeight))
 }

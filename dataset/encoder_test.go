@@ -34,7 +34,7 @@ func TestNamedRowsAreEncodedLikeAFile(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		readtest.Equal(t, set.X.Float32s(), want.X.Float32s())
+		testkit.Equal(t, set.X.Float32s(), want.X.Float32s())
 		readtest.Warns(t, summary, `input: column "town" has values that training did not have`)
 		readtest.Warns(t, summary, "filled in 2 missing values")
 	}
@@ -67,8 +67,8 @@ func TestBadRowsNameTheField(t *testing.T) {
 	sc := decodeSchema(t, storedSchema)
 	good := row{"size": 1, "town": "Bonn", "y": -1, "note": ""}
 	set, summary, err := encode(t, sc, good)
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, set.Labels, []int{0})
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, set.Labels, []int{0})
 	readtest.Warns(t, summary, `does not have: "note"`)
 	for want, bad := range map[string]row{
 		`input: row 2: column "size" holds "big", but in training it held numbers`: {"size": "big", "town": "Bonn"},
@@ -103,7 +103,7 @@ func BenchmarkEncode(b *testing.B) {
 		time.Date(2024, 3, 5, 9, 30, 0, 0, time.UTC)}
 	var decoded map[string]any
 	text, err := json.Marshal(one)
-	readtest.Equal(b, cmp.Or(err, json.Unmarshal(bytes.ToLower(text), &decoded)), nil)
+	testkit.Equal(b, cmp.Or(err, json.Unmarshal(bytes.ToLower(text), &decoded)), nil)
 	decoded["listed"] = "2024-03-05T09:30:00Z"
 	b.Run("struct", func(b *testing.B) { benchmarkEncode(b, sc, one) })
 	b.Run("map", func(b *testing.B) { benchmarkEncode(b, sc, decoded) })
@@ -111,7 +111,7 @@ func BenchmarkEncode(b *testing.B) {
 
 func benchmarkEncode[Row any](b *testing.B, sc *dataset.Schema, row Row) {
 	encoder, err := dataset.NewEncoder[Row](sc)
-	readtest.Equal(b, err, nil)
+	testkit.Equal(b, err, nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, summary, err := encoder.Encode(row); err != nil || summary.Warnings != nil {

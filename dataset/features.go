@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mercer/mercer/dataset/internal/frame"
@@ -8,6 +9,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/setting"
 	"gorgonia.org/tensor"
 )
@@ -27,14 +29,18 @@ var codings = map[Kind]coding{
 }
 
 // fitFeature infers a column's kind, unless the user chose it, and fits its coding.
-func fitFeature(col *Column, c *infer.Cells) error {
-	if col.Kind == "" {
+func (r *reader) fitFeature(b binding, rows []int) error {
+	c := r.cells(b, rows).Parse()
+	if b.Kind == "" {
 		kind, err := infer.Column(c)
-		if col.Kind = Kind(kind); err != nil || col.Kind == KindIgnored {
+		if b.Kind = Kind(kind); err != nil || b.Kind == KindIgnored {
 			return err
 		}
 	}
-	return codings[col.Kind].fit(col, c)
+	if b.Kind == KindCategory && (b.Name == r.schema.Group || infer.HasGroupName(b.Name)) && fitLargestGroups(b.Column, c) {
+		return nil
+	}
+	return codings[b.Kind].fit(b.Column, c)
 }
 
 // encodeFeatures makes X from count rows of the columns: the given ones, or all if rows is nil.
@@ -45,6 +51,7 @@ func (r *reader) encodeFeatures(columns []binding, count int, rows []int) (*tens
 	width := r.schema.features()
 	x, start := make([]float32, count*width), 0
 	r.summary.Columns = 0
+	var gaps []gap
 	for _, b := range columns {
 		if !b.isFeature() {
 			continue
@@ -53,12 +60,19 @@ func (r *reader) encodeFeatures(columns []binding, count int, rows []int) (*tens
 			r.Warn("%s: %s is in %s, but in training it was in %s",
 				r.Path, phrase.Column(b.Name), phrase.Quote(units), phrase.Quote(b.Caption))
 		}
-		if err := codings[b.Kind].encode(r, b.Column, r.cells(b, rows), x[start:], width); err != nil {
+		c := r.cells(b, rows)
+		if err := codings[b.Kind].encode(r, b.Column, c, x[start:], width); err != nil {
 			return nil, err
+		}
+		for row := 0; b.Estimates != nil && row < count; row++ {
+			if b.Categories == nil && math.IsNaN(c.Values[row]) || b.Categories != nil && c.Category(row) == "" {
+				gaps = append(gaps, gap{row, start, b.Estimates})
+			}
 		}
 		start += b.Features()
 		r.summary.Columns++
 	}
+	fillGaps(simd.Dense(x, count, width), gaps)
 	return r.schema.tensor(x), nil
 }
 

@@ -33,13 +33,13 @@ func TestTheRarestCategoriesGoWhenMemoryIsShort(t *testing.T) {
 	opts := dataset.Options{Categorical: []string{"town", "shop"}, Memory: 64 << 20}
 	set, summary := readtest.Read(t, dataset.Read, table, opts)
 	readtest.Warns(t, summary, "its 7497 categories needs more Memory, so only the commonest 1000 have one")
-	readtest.Equal(t, len(summary.Warnings), 1)
-	readtest.Equal(t, set.Schema.Columns[0].Features(), 999)
-	readtest.Equal(t, set.Schema.Columns[1].Categories, []string{"s0"})
+	testkit.Equal(t, len(summary.Warnings), 1)
+	testkit.Equal(t, set.Schema.Columns[0].Features(), 999)
+	testkit.Equal(t, set.Schema.Columns[1].Categories, []string{"s0"})
 
 	again, _ := readtest.Read(t, set.Schema.Read, table, dataset.Options{})
-	readtest.Equal(t, again.X.Float32s(), set.X.Float32s())
+	testkit.Equal(t, again.X.Float32s(), set.X.Float32s())
 	for row, marked := range map[int]float32{2999: 0, 3000: 1} {
-		readtest.Equal(t, slices.Max(set.X.Float32s()[row*1000:][:999]), marked)
+		testkit.Equal(t, slices.Max(set.X.Float32s()[row*1000:][:999]), marked)
 	}
 }

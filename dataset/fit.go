@@ -26,7 +26,7 @@ func (r *reader) fit(t *frame.Frame) (*Set, error) {
 		labels[0].NotMissing = infer.MarksInLabel(&r.Request, *labels[0].source, sourcesOf(columns), r.opts.Missing)
 	}
 	rows, err := r.fitLabels(t, labels)
-	set := &Set{Schema: r.schema}
+	set := &Set{Schema: r.schema, KeepCopies: r.opts.KeepCopies}
 	switch {
 	case err != nil:
 	case t.Images == nil:
@@ -41,6 +41,11 @@ func (r *reader) fit(t *frame.Frame) (*Set, error) {
 	}
 	if err == nil && set.Weights != nil && slices.Max(set.Weights) == 0 {
 		err = errors.Errorf("%s: %s is the weight, but it is 0 in every row", r.Path, phrase.Column(weights[0].Name))
+	}
+	if err == nil && t.Images == nil {
+		if err = r.findDependence(set, columns, rows); err == nil {
+			r.fitEstimates(set)
+		}
 	}
 	return set, err
 }
@@ -73,19 +78,22 @@ func (r *reader) fitRoles(t *frame.Frame) ([]binding, error) {
 
 // fitTable fits the encoding of every column but the classes to the given rows (nil for all), and returns their X.
 func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tensor.Dense, error) {
-	features := 0
-	for _, b := range ofKind(columns, "", KindCategory, KindNumber) {
-		if err := fitFeature(b.Column, r.cells(b, rows).Parse()); err != nil {
+	if err := r.chooseDependence(columns, rows); err != nil {
+		return nil, err
+	}
+	features := ofKind(columns, "", KindCategory, KindNumber)
+	if len(features) == 1 && features[0].Kind == "" && r.cells(features[0], rows).Parse().CountsRows() {
+		features[0].Kind = KindNumber // by itself it is the argument of a curve, and no ID
+	}
+	for _, b := range features {
+		if err := r.fitFeature(b, rows); err != nil {
 			return nil, err
 		}
-		features += b.Features()
 	}
-	if features == 0 {
+	if !slices.ContainsFunc(r.schema.Columns, Column.isFeature) {
 		return nil, setting.Errorf("%s: no column is left to be a feature: the others are the label, ignored, empty, "+
-			"or different text in every row (see %s)", r.Path, option.Categorical)
+			"or an ID (see %s and %s)", r.Path, option.Categorical, option.Numeric)
 	}
-	count := cmp.Or(len(rows), t.Rows)
-	r.schema.RowShape = []int{features - r.dropRarest(columns, count, rows, features)}
 	for _, b := range ofKind(columns, KindLabel)[:r.schema.Targets] {
 		c := r.cells(b, rows).Parse()
 		if err := cmp.Or(checkTargets(c), fitNotation(b.Column, c)); err != nil {
@@ -98,7 +106,18 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 			return nil, err
 		}
 	}
+	return r.encodeTraining(columns, cmp.Or(len(rows), t.Rows), rows)
+}
+
+// encodeTraining settles the schema's features, and makes X from count rows.
+func (r *reader) encodeTraining(columns []binding, count int, rows []int) (*tensor.Dense, error) {
+	features := 0
+	for _, b := range columns {
+		features += b.Features()
+	}
+	r.schema.RowShape = []int{features - r.dropRarest(columns, count, rows, features)}
 	r.index()
+	r.byName, r.noted = nil, nil
 	x, err := r.encodeFeatures(columns, count, rows)
 	for _, notes := range r.noted {
 		notes.unseen = nil // they can only be the rarest, of which the user has heard

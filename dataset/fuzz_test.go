@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
 )
 
@@ -17,15 +18,15 @@ func checkContent(t *testing.T, content string) {
 	if err != nil {
 		return
 	}
-	readtest.Equal(t, set.Validate(), nil)
-	readtest.Equal(t, set.Schema.Validate(), nil)
+	testkit.Equal(t, set.Validate(), nil)
+	testkit.Equal(t, set.Schema.Validate(), nil)
 	checkUnder(t, set.Schema, content)
 }
 
 func checkUnder(t *testing.T, sc *dataset.Schema, content string) {
 	if set, summary, err := sc.Decode("fuzz", strings.NewReader(content), dataset.Options{Memory: 64 << 20}); err == nil {
-		readtest.Equal(t, set.Len(), summary.Rows)
-		readtest.Equal(t, dense.FirstNonFinite(set.X), -1)
+		testkit.Equal(t, set.Len(), summary.Rows)
+		testkit.Equal(t, dense.FirstNonFinite(set.X), -1)
 	}
 }
 
@@ -59,7 +60,7 @@ func FuzzSchema(f *testing.F) {
 	f.Add(`{"row_shape":[1],"targets":1,"first_index":0,"pixels":true}`, "1 0:1\n")
 	f.Fuzz(func(t *testing.T, text, content string) {
 		if sc := new(dataset.Schema); json.Unmarshal([]byte(text), sc) == nil && sc.Validate() == nil {
-			readtest.Equal(t, len(sc.LabelNames()), max(1, sc.Targets))
+			testkit.Equal(t, len(sc.LabelNames()), max(1, sc.Targets))
 			checkUnder(t, sc, content)
 		}
 	})

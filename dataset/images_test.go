@@ -33,7 +33,7 @@ func TestLaterPixelsTakeTrainingsScale(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			set, summary := readtest.Read(t, readtest.Schema(t, test.training, opts).Read, test.later, dataset.Options{})
-			readtest.Equal(t, set.X.Float32s(), test.want)
+			testkit.Equal(t, set.X.Float32s(), test.want)
 			readtest.Warns(t, summary, test.warning)
 		})
 	}

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
 )
@@ -108,14 +110,22 @@ func (r *reader) checkAgreement() error {
 		return setting.Errorf("%s: %s is %s, but the model was trained to %s", r.Path, option.Task, r.opts.Task, sc.task())
 	}
 	if len(sc.Columns) == 0 {
-		return r.Refuse("a model trained on plain numbers", option.Categorical, option.Numeric)
+		return r.Refuse("a model trained on plain numbers", option.Categorical, option.Numeric, option.Group, option.Time)
+	}
+	for _, o := range []struct {
+		field           setting.Name
+		wanted, trained string
+	}{{option.Group, r.opts.Group, sc.Group}, {option.Time, r.opts.Time, sc.Time}} {
+		if name, err := r.namedColumn(o.field, o.wanted, sc.Columns); err != nil || o.wanted != "" && name != o.trained {
+			return cmp.Or(err, setting.Errorf("%s: %s was settled in training, and cannot change", r.Path, o.field))
+		}
 	}
 	for _, o := range r.opts.kindOptions() {
 		indices, err := findColumns(r.Path, o.field, o.columns, namesOf(sc.Columns))
 		if err != nil && o.kind != KindWeight { // a later file may have weights of its own
 			return errors.WithMessage(err, "among the training file's columns")
 		}
-		for _, c := range lists.Pick(sc.Columns, indices) {
+		for _, c := range dense.Pick(sc.Columns, indices) {
 			if c.Kind != o.kind && (o.kind != KindWeight || c.Kind != KindIgnored) {
 				return setting.Errorf("%s: %s cannot change column %s, which was trained as %q",
 					r.Path, o.field, phrase.Quote(c.Name), c.Kind)

@@ -10,9 +10,9 @@ import (
 	"github.com/mercer/mercer/dataset/internal/format"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/infer"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/literal"
 )
 
@@ -142,7 +142,7 @@ func (r *reader) chooseLabels(labels *frame.Frame, candidates []frame.Column) ([
 	if len(r.opts.Label) > 0 {
 		indices, err := findColumns(labels.Columns[0].Source.Path, option.Label, r.opts.Label, frame.Names(labels.Columns))
 		slices.Sort(indices)
-		return lists.Pick(labels.Columns, slices.Compact(indices)), err
+		return dense.Pick(labels.Columns, slices.Compact(indices)), err
 	}
 	if !r.Later || !labels.Named {
 		return candidates, nil

@@ -11,8 +11,8 @@ import (
 func TestLabelledLeavesOutTheOtherRows(t *testing.T) {
 	sc := readtest.Schema(t, "a,y\n1,x\n9,z\n", dataset.Options{})
 	set, summary := readtest.Read(t, sc.Read, "a,y\n2,z\n3,\n4,x\n", dataset.Options{Labelled: true})
-	readtest.Equal(t, set.X.Float32s(), []float32{2, 4})
-	readtest.Equal(t, set.Labels, []int{1, 0})
+	testkit.Equal(t, set.X.Float32s(), []float32{2, 4})
+	testkit.Equal(t, set.Labels, []int{1, 0})
 	readtest.Warns(t, summary, "data:3: left out 1 row with no label")
 }
 
@@ -38,11 +38,11 @@ func TestLabelFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			opts := dataset.Options{LabelFile: readtest.File(t, test.content), Label: test.label, Ignore: []string{"id"}}
 			sc := readtest.Schema(t, data, opts)
-			readtest.Equal(t, sc.Classes, test.classes)
+			testkit.Equal(t, sc.Classes, test.classes)
 			for _, opts.Label = range [][]string{test.label, nil} {
 				set, _ := readtest.Read(t, sc.Read, data, opts)
-				readtest.Equal(t, set.X.Float32s(), []float32{1.5, 2.5, 3.5})
-				readtest.Equal(t, set.Labels, []int{1, 0, 1})
+				testkit.Equal(t, set.X.Float32s(), []float32{1.5, 2.5, 3.5})
+				testkit.Equal(t, set.Labels, []int{1, 0, 1})
 			}
 		})
 	}
@@ -52,8 +52,8 @@ func TestLabelFiles(t *testing.T) {
 	testkit.Fails(t, err, "has 2 labels")
 
 	set, _ := readtest.Read(t, dataset.Read, data, dataset.Options{LabelFile: readtest.File(t, "0,1\n1,0\n0,1\n"), Task: dataset.Regress})
-	readtest.Equal(t, set.Schema.Targets, 2)
+	testkit.Equal(t, set.Schema.Targets, 2)
 	set, summary := readtest.Read(t, dataset.Read, data, dataset.Options{LabelFile: readtest.File(t, "1,1\n1,0\n0,1\n")})
-	readtest.Equal(t, set.Schema.Targets, 2)
+	testkit.Equal(t, set.Schema.Targets, 2)
 	readtest.Warns(t, summary, "targets and not classes")
 }

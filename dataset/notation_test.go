@@ -36,7 +36,7 @@ func TestARowIsReadAsTrainingWrote(t *testing.T) {
 			sc := readtest.Schema(t, test.training, dataset.Options{})
 			for _, rest := range []string{"", test.neighbour} {
 				set, summary := readtest.Read(t, sc.Read, test.header+"\n"+test.row+"\n"+rest, dataset.Options{})
-				readtest.Equal(t, set.X.Float32s()[0], test.want)
+				testkit.Equal(t, set.X.Float32s()[0], test.want)
 				readtest.Warns(t, summary, test.warning)
 			}
 		})
@@ -51,7 +51,7 @@ func TestARowIsReadAsTrainingWrote(t *testing.T) {
 		testkit.Fails(t, err, want)
 	}
 	set, _ := readtest.Read(t, readtest.Schema(t, german, dataset.Options{}).Read, "pay\tyears\n6.500\t5\n", dataset.Options{Decimal: "."})
-	readtest.Equal(t, set.X.Float32s()[0], 6.5)
+	testkit.Equal(t, set.X.Float32s()[0], 6.5)
 
 	_, _, err := dataset.Read(readtest.File(t, percent+"45,3,a\n"), dataset.Options{})
 	testkit.Fails(t, err, `data:4: column "use" holds "45", but other values have a % sign`)
@@ -60,12 +60,12 @@ func TestARowIsReadAsTrainingWrote(t *testing.T) {
 func TestTargetsAreReadAsTrainingWrote(t *testing.T) {
 	sc := readtest.Schema(t, "x\trent\n1\t801,5\n2\t1.900,25\n3\t950\n", dataset.Options{})
 	set, _ := readtest.Read(t, sc.Read, "x\trent\n2\t1.200\n", dataset.Options{})
-	readtest.Equal(t, set.Targets.Float64s(), []float64{1200})
+	testkit.Equal(t, set.Targets.Float64s(), []float64{1200})
 }
 
 func TestValuesFarOutsideTrainingAreNamed(t *testing.T) {
 	sc := readtest.Schema(t, "on,size,y\n2024-01-01,10,a\n2024-01-31,20,b\n", dataset.Options{})
-	readtest.Equal(t, sc.Columns[1].Range, &dataset.Range{Low: 10, High: 20})
+	testkit.Equal(t, sc.Columns[1].Range, &dataset.Range{Low: 10, High: 20})
 	for row, want := range map[string]string{
 		"2024-02-10,24": "",
 		"2024-04-01,15": `data:2: column "on" holds "2024-04-01", far outside training's 2024-01-01 00:00:00 to ` +
@@ -74,6 +74,6 @@ func TestValuesFarOutsideTrainingAreNamed(t *testing.T) {
 	} {
 		_, summary := readtest.Read(t, sc.Read, "on,size\n"+row, dataset.Options{})
 		readtest.Warns(t, summary, want)
-		readtest.Equal(t, len(summary.Warnings), min(1, len(want)))
+		testkit.Equal(t, len(summary.Warnings), min(1, len(want)))
 	}
 }

@@ -38,15 +38,15 @@ func TestOnlyAGapHasTheGapCode(t *testing.T) {
 			sc := readtest.Schema(t, content, dataset.Options{})
 			col := sc.Columns[0]
 			code, ok := col.GapCode()
-			readtest.Equal(t, ok, true)
+			testkit.Equal(t, ok, true)
 			testkit.Near(t, "the fill", []float64{*col.Fill}, []float64{test.mean}, 1e-6)
-			readtest.Equal(t, float32((*col.Fill-col.Offset)/cmp.Or(col.Unit, 1)), code) // as the ONNX export has it
-			readtest.Equal(t, code == 0 || math.Abs(float64(code)) > 1e-30, true)
+			testkit.Equal(t, float32((*col.Fill-col.Offset)/cmp.Or(col.Unit, 1)), code) // as the ONNX export has it
+			testkit.Equal(t, code == 0 || math.Abs(float64(code)) > 1e-30, true)
 
 			for _, read := range []readtest.Func{dataset.Read, sc.Read} {
 				set, _ := readtest.Read(t, read, content, dataset.Options{})
-				readtest.Equal(t, set.X.Float32s()[0], code)
-				readtest.Equal(t, slices.Contains(set.X.Float32s()[1:], code), false)
+				testkit.Equal(t, set.X.Float32s()[0], code)
+				testkit.Equal(t, slices.Contains(set.X.Float32s()[1:], code), false)
 			}
 		})
 	}
@@ -56,13 +56,13 @@ func TestALaterValueMakesWayForTheGapCode(t *testing.T) {
 	sc := readtest.Schema(t, column("1", "?", "3"), dataset.Options{})
 	code, _ := sc.Columns[0].GapCode()
 	set, _ := readtest.Read(t, sc.Read, column("?", "2", fmt.Sprint(float64(code))), dataset.Options{})
-	readtest.Equal(t, set.X.Float32s(), []float32{code, 2, 2})
+	testkit.Equal(t, set.X.Float32s(), []float32{code, 2, 2})
 }
 
 func TestWithoutGapsInTrainingThereIsNoGapCode(t *testing.T) {
 	sc := readtest.Schema(t, column("1", "2", "3"), dataset.Options{})
 	_, ok := sc.Columns[0].GapCode()
-	readtest.Equal(t, ok, false)
+	testkit.Equal(t, ok, false)
 	set, _ := readtest.Read(t, sc.Read, column("?", "2"), dataset.Options{})
-	readtest.Equal(t, set.X.Float32s(), []float32{2, 2})
+	testkit.Equal(t, set.X.Float32s(), []float32{2, 2})
 }

@@ -24,6 +24,12 @@ type Options struct {
 	Ignore []string `json:"ignore,omitempty"`
 	// Weight is the column that fills [Set.Weights]. It is no feature.
 	Weight string `json:"weight,omitempty"`
+	// Group and Time are the columns that fill [Set.Groups] and [Set.Times]. By default they are found, unless they are [None].
+	// Each is also a feature, unless it is ignored.
+	Group string `json:"group,omitempty"`
+	Time  string `json:"time,omitempty"`
+	// KeepCopies sets [Set.KeepCopies].
+	KeepCopies bool `json:"keep_copies,omitempty"`
 	// Task is by default decided from the label's values.
 	Task Task `json:"task,omitempty"`
 	// Categorical lists columns whose values are categories, whatever they look like.
@@ -140,6 +146,7 @@ func (o Options) request(path string) frame.Request {
 		Size: o.Size, Bytes: o.Bytes, Labelled: o.Labelled, Memory: cmp.Or(o.Memory, defaultMemory),
 		Given: map[setting.Name]bool{
 			option.Label: len(o.Label) > 0, option.Ignore: len(o.Ignore) > 0, option.Weight: o.Weight != "",
+			option.Group: !zeroOr(o.Group, None), option.Time: !zeroOr(o.Time, None),
 			option.Categorical: len(o.Categorical) > 0, option.Numeric: len(o.Numeric) > 0,
 			option.Missing: len(o.Missing) > 0, option.LabelFile: o.LabelFile != "", option.Keep: len(o.Keep) > 0,
 			option.Header: o.Header != "", option.Separator: o.Separator != "", option.Decimal: o.Decimal != "",

@@ -29,7 +29,7 @@ func Decode(name string, content io.Reader, opts Options) (*Set, Summary, error)
 // unless opts.Labelled leaves such rows out.
 // An unseen category or class is a warning, and the class is appended to the set's Classes.
 //
-// The schema has settled opts.Label, Ignore, Categorical, Numeric and Task, so they may only repeat what it says.
+// The schema has settled opts.Label, Ignore, Categorical, Numeric, Group, Time and Task, so they may only repeat what it says.
 // The exception is a [NumericSchema], which knows no columns: Label and Ignore then pick from this file's.
 //
 // A set with labels has Weights if the file has the training file's weight column, or opts.Weight names another.

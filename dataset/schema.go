@@ -21,6 +21,9 @@ type Schema struct {
 	Columns []Column `json:"columns,omitempty"`
 	// Named is set if the columns' names come from a header.
 	Named bool `json:"named,omitempty"`
+	// Group and Time name the columns that held training's groups and times, if any did.
+	Group string `json:"group,omitempty"`
+	Time  string `json:"time,omitempty"`
 	// Classes holds the class names in the user's spelling. It is empty for regression.
 	Classes []string `json:"classes,omitempty"`
 	// Targets is the number of regression targets, or 0 for classification.

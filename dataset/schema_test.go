@@ -28,12 +28,14 @@ func decodeSchema(t testing.TB, text string) *dataset.Schema {
 func TestSchemaJSONIsStable(t *testing.T) {
 	set, _ := readtest.Read(t, dataset.Read, "id,size,y,town\n1,1,+1,Köln\n2,3,-1,Bonn\n", storedOptions)
 	text, err := json.Marshal(set.Schema)
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, string(text), strings.Replace(storedSchema, `"fill":2`, `"fill":2,"range":{"low":1,"high":3},"decimal":"."`, 1))
+	testkit.Equal(t, err, nil)
+	added := strings.NewReplacer(`"fill":2`, `"fill":2,"range":{"low":1,"high":3},"decimal":"."`,
+		`"Köln"]`, `"Köln"],"estimates":[{"mean":0.5,"bias":0.5},{"mean":0.5,"bias":0.5}]`)
+	testkit.Equal(t, string(text), added.Replace(storedSchema))
 
 	text, err = json.Marshal(decodeSchema(t, storedSchema))
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, string(text), storedSchema)
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, string(text), storedSchema)
 }
 
 func TestSchemaRead(t *testing.T) {
@@ -60,10 +62,10 @@ func TestSchemaRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			set, summary := readtest.Read(t, sc.Read, test.content, storedOptions)
-			readtest.Equal(t, set.X.Float32s(), test.x)
-			readtest.Equal(t, set.Labels, test.labels)
+			testkit.Equal(t, set.X.Float32s(), test.x)
+			testkit.Equal(t, set.Labels, test.labels)
 			readtest.Warns(t, summary, test.warning)
-			readtest.Equal(t, sc, decodeSchema(t, storedSchema))
+			testkit.Equal(t, sc, decodeSchema(t, storedSchema))
 		})
 	}
 	for want, content := range map[string]string{
@@ -85,24 +87,24 @@ func TestSchemaRead(t *testing.T) {
 func TestSingleFeatureWithDecimalCommas(t *testing.T) {
 	train, _ := readtest.Read(t, dataset.Read, "x;y\n1,5;0,25\n2,5;0,5\n3;1\n", dataset.Options{})
 	set, _ := readtest.Read(t, train.Schema.Read, "x\n1,5\n2,5\n", dataset.Options{})
-	readtest.Equal(t, set.X.Float32s(), []float32{1.5, 2.5})
+	testkit.Equal(t, set.X.Float32s(), []float32{1.5, 2.5})
 }
 
 func TestNumericSchema(t *testing.T) {
 	sc := dataset.NumericSchema([]int{1, 1, 2}, []string{"0", "1"}, 0)
 	for content, opts := range map[string]dataset.Options{"3,4,1\n": {}, "a,b,c\n3,4,1.0\n": {}, "1 1:3 2:4\n": {}, "1,9,3,4\n": {Label: []string{"1"}, Ignore: []string{"2"}}} {
 		set, _ := readtest.Read(t, sc.Read, content, opts)
-		readtest.Equal(t, []int(set.X.Shape()), []int{1, 1, 1, 2})
-		readtest.Equal(t, set.X.Float32s(), []float32{3, 4})
-		readtest.Equal(t, set.Labels, []int{1})
+		testkit.Equal(t, []int(set.X.Shape()), []int{1, 1, 1, 2})
+		testkit.Equal(t, set.X.Float32s(), []float32{3, 4})
+		testkit.Equal(t, set.Labels, []int{1})
 	}
 	_, _, err := sc.Read(readtest.File(t, "3,?\n"), dataset.Options{})
 	testkit.Fails(t, err, "no value to put there")
 
 	sc = dataset.NumericSchema([]int{1}, nil, 2)
 	set, _ := readtest.Read(t, sc.Read, "1,2,3\n", dataset.Options{})
-	readtest.Equal(t, set.Targets.Float64s(), []float64{2, 3})
-	readtest.Equal(t, sc.LabelNames(), []string{"target1", "target2"})
+	testkit.Equal(t, set.Targets.Float64s(), []float64{2, 3})
+	testkit.Equal(t, sc.LabelNames(), []string{"target1", "target2"})
 }
 
 func TestSchemaValidate(t *testing.T) {

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -30,6 +31,12 @@ type Set struct {
 	// Weights says how much each row counts in training and validation: a weight of 2 is as good as having
 	// the row twice. Only their ratios matter, and a row of weight 0 is left out. Nil counts all rows alike.
 	Weights []float64
+	// Groups numbers each row's patient, shop or the like, and Times says when it happened, in any unit.
+	// Validation then keeps a group together, or takes the latest rows. Nil is for rows that are independent.
+	Groups []int
+	Times  []float64
+	// KeepCopies says that identical rows are separate observations; see [Set.Copies].
+	KeepCopies bool
 	// Schema says how a file became this set. It is nil for data built in memory.
 	Schema *Schema
 }
@@ -59,7 +66,7 @@ func (s *Set) ClassNames() []string {
 // The copy names all of s's classes, even those it has no row of. With no rows, its X is nil.
 // Like a slice, Select panics on an index that is out of range.
 func (s *Set) Select(rows []int) *Set {
-	subset := &Set{Classes: slices.Clone(s.ClassNames()), Schema: s.Schema}
+	subset := &Set{Classes: slices.Clone(s.ClassNames()), Schema: s.Schema, KeepCopies: s.KeepCopies}
 	if len(rows) == 0 {
 		return subset
 	}
@@ -68,12 +75,28 @@ func (s *Set) Select(rows []int) *Set {
 		subset.Targets = selectRows(s.Targets, rows)
 	}
 	if len(s.Labels) > 0 {
-		subset.Labels = lists.Pick(s.Labels, rows)
+		subset.Labels = dense.Pick(s.Labels, rows)
 	}
-	if s.Weights != nil {
-		subset.Weights = lists.Pick(s.Weights, rows)
-	}
+	subset.Weights, subset.Groups, subset.Times = dense.Pick(s.Weights, rows), dense.Pick(s.Groups, rows), dense.Pick(s.Times, rows)
 	return subset
+}
+
+// Columns yields each column that has features in X, after the index of its first.
+// Where no schema describes them, each feature is a column of numbers.
+func (s *Set) Columns() iter.Seq2[int, Column] {
+	return func(yield func(int, Column) bool) {
+		described := s.Schema != nil && len(s.Schema.Columns) > 0 && s.Schema.features() == dense.RowSize(s.X)
+		for first, next := 0, 0; first < dense.RowSize(s.X) && (!described || next < len(s.Schema.Columns)); next++ {
+			c := Column{Kind: KindNumber}
+			if described {
+				c = s.Schema.Columns[next]
+			}
+			if c.isFeature() && !yield(first, c) {
+				return
+			}
+			first += c.Features()
+		}
+	}
 }
 
 // ErrOneClass is the cause of an error when a set is valid but for having a single class. Such a set can still be scored.
@@ -99,6 +122,10 @@ func (s *Set) validate() error {
 		return err
 	}
 	switch {
+	case s.Groups != nil && len(s.Groups) != s.Len():
+		return errors.Errorf("X has %d rows but Groups has %d", s.Len(), len(s.Groups))
+	case s.Times != nil && (len(s.Times) != s.Len() || lists.Count(s.Times, isFinite[float64]) < s.Len()):
+		return errors.Errorf("Times must hold a finite number for each of X's %d rows", s.Len())
 	case len(s.Labels) > 0 && s.Targets != nil:
 		return errors.New("the set has both Labels and Targets: keep Labels to classify, or Targets to regress")
 	case s.Targets != nil:

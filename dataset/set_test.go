@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/dataset/internal/readtest"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
@@ -46,18 +45,18 @@ func TestValidate(t *testing.T) {
 		testkit.Fails(t, set.Validate(), want)
 	}
 	for _, set := range []*dataset.Set{{X: x, Labels: labels}, {X: counting(2, 1, 3, 3), Targets: counting(2)}, {X: counting(1, 1), Targets: counting(1, 1)}} {
-		readtest.Equal(t, set.Validate(), nil)
+		testkit.Equal(t, set.Validate(), nil)
 	}
 }
 
 func TestSelectCopesWithAnyLayout(t *testing.T) {
 	transposed := counting(2, 3)
-	readtest.Equal(t, transposed.T(), nil)
+	testkit.Equal(t, transposed.T(), nil)
 	view, err := counting(4, 4).Slice(tensor.S(1, 4), tensor.S(1, 3))
-	readtest.Equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	columnMajor := tensor.New(tensor.WithShape(3, 2), tensor.AsFortran([]float64{0, 1, 2, 3, 4, 5}))
 	lastColumn, err := counting(3, 4).Slice(nil, tensor.S(3))
-	readtest.Equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	for _, test := range []struct {
 		x    *tensor.Dense
 		want []float64
@@ -70,19 +69,19 @@ func TestSelectCopesWithAnyLayout(t *testing.T) {
 		{columnMajor, []float64{4, 5, 0, 1}},
 	} {
 		set := &dataset.Set{X: test.x, Targets: lastColumn.(*tensor.Dense)}
-		readtest.Equal(t, set.Validate(), nil)
+		testkit.Equal(t, set.Validate(), nil)
 		subset := set.Select([]int{2, 0})
-		readtest.Equal(t, subset.X.Float64s(), test.want)
-		readtest.Equal(t, subset.X.Shape()[1:], test.x.Shape()[1:])
-		readtest.Equal(t, subset.Targets.Float64s(), []float64{11, 3})
+		testkit.Equal(t, subset.X.Float64s(), test.want)
+		testkit.Equal(t, subset.X.Shape()[1:], test.x.Shape()[1:])
+		testkit.Equal(t, subset.Targets.Float64s(), []float64{11, 3})
 	}
 }
 
 func TestSelectKeepsEveryClass(t *testing.T) {
 	set := &dataset.Set{X: counting(3, 1), Labels: []int{0, 1, 2}}
-	readtest.Equal(t, set.Select([]int{1}).ClassNames(), []string{"0", "1", "2"})
-	readtest.Equal(t, set.Select([]int{1}).X.Float64s(), []float64{1})
-	readtest.Equal(t, set.Select(nil).Len(), 0)
+	testkit.Equal(t, set.Select([]int{1}).ClassNames(), []string{"0", "1", "2"})
+	testkit.Equal(t, set.Select([]int{1}).X.Float64s(), []float64{1})
+	testkit.Equal(t, set.Select(nil).Len(), 0)
 }
 
 func unbalanced() *dataset.Set {
@@ -100,44 +99,44 @@ func classSizes(set *dataset.Set, rows []int) (sizes [4]int) {
 func wantPartition(t *testing.T, rows int, parts ...[]int) {
 	t.Helper()
 	all := slices.Sorted(slices.Values(slices.Concat(parts...)))
-	readtest.Equal(t, all, dense.Indices(rows))
+	testkit.Equal(t, all, dense.Indices(rows))
 }
 
 func TestHoldout(t *testing.T) {
 	set := unbalanced()
 	train, validation := set.Holdout(20, 1)
 	wantPartition(t, set.Len(), train, validation)
-	readtest.Equal(t, classSizes(set, validation), [4]int{12, 6, 2, 0})
+	testkit.Equal(t, classSizes(set, validation), [4]int{12, 6, 2, 0})
 	_, again := set.Holdout(20, 1)
 	_, other := set.Holdout(20, 2)
-	readtest.Equal(t, again, validation)
-	readtest.Equal(t, slices.Equal(other, validation), false)
+	testkit.Equal(t, again, validation)
+	testkit.Equal(t, slices.Equal(other, validation), false)
 
 	train, _ = set.Holdout(1000, 1)
-	readtest.Equal(t, classSizes(set, train), [4]int{1, 1, 1, 1})
+	testkit.Equal(t, classSizes(set, train), [4]int{1, 1, 1, 1})
 	train, _ = set.Holdout(0, 1)
 	wantPartition(t, set.Len(), train)
 
 	_, validation = (&dataset.Set{X: counting(100, 1), Targets: counting(100)}).Holdout(10, 1)
 	for decile, row := range validation {
-		readtest.Equal(t, row/10, decile)
+		testkit.Equal(t, row/10, decile)
 	}
 }
 
 func TestFolds(t *testing.T) {
 	set := unbalanced()
 	folds, err := set.Folds(5, 1)
-	readtest.Equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	wantPartition(t, set.Len(), folds...)
 	for _, fold := range folds {
 		sizes := classSizes(set, fold)
-		readtest.Equal(t, sizes[:3], []int{12, 6, 2})
+		testkit.Equal(t, sizes[:3], []int{12, 6, 2})
 	}
 	folds, err = (&dataset.Set{X: counting(20, 1), Targets: counting(20, 2)}).Folds(4, 1)
-	readtest.Equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	for _, fold := range folds {
 		for stretch, row := range fold {
-			readtest.Equal(t, row/4, stretch)
+			testkit.Equal(t, row/4, stretch)
 		}
 	}
 	for _, k := range []int{1, set.Len() + 1} {

@@ -22,6 +22,9 @@ type Summary struct {
 	Classes    []string `json:"classes,omitempty"`
 	// Weight names the column that weighs the rows, if one does.
 	Weight string `json:"weight,omitempty"`
+	// Group and Time name the columns that hold the rows' groups and times, if any do.
+	Group string `json:"group,omitempty"`
+	Time  string `json:"time,omitempty"`
 	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
 	Warnings []string `json:"warnings,omitempty"`
 
@@ -45,6 +48,12 @@ func (s Summary) String() string {
 		s.Path, s.Format, phrase.Count(s.Rows, "row"), s.describeFeatures(), s.describeLabels())
 	if s.Weight != "" {
 		line += ", weighted by " + phrase.Quote(s.Weight)
+	}
+	if s.Group != "" {
+		line += ", grouped by " + phrase.Quote(s.Group)
+	}
+	if s.Time != "" {
+		line += ", dated by " + phrase.Quote(s.Time)
 	}
 	return line
 }

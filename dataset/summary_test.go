@@ -25,7 +25,7 @@ func TestErrorsCarryTheirSettings(t *testing.T) {
 		_, _, err := dataset.Read(readtest.File(t, test.content), test.opts)
 		testkit.Fails(t, errors.New(setting.Reword(err, shout)), test.want)
 		var named *setting.Error
-		readtest.Equal(t, errors.As(err, &named) && named.Field == test.field, true)
+		testkit.Equal(t, errors.As(err, &named) && named.Field == test.field, true)
 	}
 }
 

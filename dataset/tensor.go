@@ -31,8 +31,8 @@ func selectRows(t *tensor.Dense, rows []int) *tensor.Dense {
 
 // firstColumn returns the first value of each row.
 func firstColumn(t *tensor.Dense) []float64 {
-	values, width := dense.Float64s(stored(t)), dense.RowSize(t)
-	return lists.Map(dense.Indices(dense.Len(t)), func(row int) float64 { return values[row*width] })
+	t = stored(t)
+	return lists.Map(dense.Indices(dense.Len(t)), func(row int) float64 { return dense.At(t, row, 0) })
 }
 
 // checkFloats checks that t holds finite floats or images of bytes, and at least one.

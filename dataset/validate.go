@@ -50,6 +50,10 @@ func (sc *Schema) validateColumns() error {
 		if err := column.validate(); err != nil {
 			return errors.WithMessagef(err, "column %s", phrase.Quote(column.Name))
 		}
+		wrong := func(e Estimate) bool { return !e.isValid(sc.features()) }
+		if n := len(column.Estimates); n > 0 && n != column.Features() || slices.ContainsFunc(column.Estimates, wrong) {
+			return errors.Errorf("the estimates of column %s do not fit the features", phrase.Quote(column.Name))
+		}
 		features += column.Features()
 	}
 	if !slices.Equal(sc.RowShape, []int{features}) {

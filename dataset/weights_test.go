@@ -12,32 +12,32 @@ const weighted = "x,y,w\n1,a,2\n2,b,0.5\n3,,junk\n4,a,0\n"
 
 func TestWeightsAreNoFeatureAndSkipUnlabelledRows(t *testing.T) {
 	set, summary := readtest.Read(t, dataset.Read, weighted, dataset.Options{Weight: "w"})
-	readtest.Equal(t, set.Weights, []float64{2, 0.5, 0})
-	readtest.Equal(t, set.Schema.RowShape, []int{1})
-	readtest.Equal(t, summary.LabelNames, []string{"y"})
-	readtest.Equal(t, summary.Weight, "w")
+	testkit.Equal(t, set.Weights, []float64{2, 0.5, 0})
+	testkit.Equal(t, set.Schema.RowShape, []int{1})
+	testkit.Equal(t, summary.LabelNames, []string{"y"})
+	testkit.Equal(t, summary.Weight, "w")
 }
 
 func TestTheSchemaRemembersTheWeights(t *testing.T) {
 	sc := readtest.Schema(t, weighted, dataset.Options{Weight: "3"})
 	set, _ := readtest.Read(t, sc.Read, "w,y,x\n3,a,1\n4,b,2\n", dataset.Options{})
-	readtest.Equal(t, set.Weights, []float64{3, 4})
+	testkit.Equal(t, set.Weights, []float64{3, 4})
 
 	set, summary := readtest.Read(t, sc.Read, "x,y\n1,a\n2,b\n", dataset.Options{Labelled: true, Weight: "w"})
-	readtest.Equal(t, set.Weights, nil)
+	testkit.Equal(t, set.Weights, nil)
 	readtest.Warns(t, summary, "count alike")
 
 	for _, toPredict := range []string{"x\n1\n2\n", "x,w\n1,\n2,-1\n"} {
 		set, summary = readtest.Read(t, sc.Read, toPredict, dataset.Options{})
-		readtest.Equal(t, set.Len(), 2)
+		testkit.Equal(t, set.Len(), 2)
 		readtest.Warns(t, summary, "")
 	}
 
 	encoder, err := dataset.NewEncoder[map[string]string](sc)
-	readtest.Equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	set, _, err = encoder.Encode(map[string]string{"x": "1", "y": "a", "w": "7"})
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, set.Weights, []float64{7})
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, set.Weights, []float64{7})
 }
 
 func TestATestFileMayBringWeightsOfItsOwn(t *testing.T) {
@@ -48,7 +48,7 @@ func TestATestFileMayBringWeightsOfItsOwn(t *testing.T) {
 		dataset.NumericSchema([]int{1}, []string{"a", "b"}, 0),
 	} {
 		set, summary := readtest.Read(t, sc.Read, test, dataset.Options{Weight: "w"})
-		readtest.Equal(t, set.Weights, []float64{3, 4})
+		testkit.Equal(t, set.Weights, []float64{3, 4})
 		readtest.Warns(t, summary, "")
 	}
 	_, _, err := readtest.Schema(t, test, dataset.Options{}).Read(readtest.File(t, test), dataset.Options{Weight: "w"})
@@ -58,7 +58,7 @@ func TestATestFileMayBringWeightsOfItsOwn(t *testing.T) {
 func TestAFileWithoutNamesMayLackItsWeights(t *testing.T) {
 	sc := readtest.Schema(t, "0,5,2\n1,6,3\n", dataset.Options{Label: []string{"1"}, Weight: "3"})
 	set, _ := readtest.Read(t, sc.Read, "1,5\n0,6\n", dataset.Options{Labelled: true})
-	readtest.Equal(t, set.Labels, []int{1, 0})
+	testkit.Equal(t, set.Labels, []int{1, 0})
 	_, _, err := sc.Read(readtest.File(t, "1,5\n0,6\n"), dataset.Options{})
 	testkit.Fails(t, err, "the label or the weight")
 }

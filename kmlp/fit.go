@@ -21,6 +21,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 		return nil, setting.InCall(err, "kmlp")
 	}
 	r := recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}, Validates: d.rows < data.Len()}
+	r.NeedsHoldout = c.Depth == AutoDepth || c.Train.Patience > 0 || c.OutputTrain.Patience > 0
 	if c.Penalty == 0 && c.HiddenPenalty == 0 && c.Depth != AutoDepth {
 		r.Factors = []float64{1, 8, 40}
 	}

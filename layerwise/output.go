@@ -69,12 +69,16 @@ func (s *Stack) finish(
 	spec := model.Spec{
 		Layers: layers, Shape: data.Input.Shape, Dtype: data.Input.Dtype, Schema: data.Schema,
 		Classes: slices.Clone(data.Classes), TargetMean: data.Scaling.Mean, TargetScale: data.Scaling.Scale,
-		Stages: append(slices.Clone(stages), result),
+		TargetUnit: data.Scaling.Unit, NonNegative: data.Scaling.NonNegative, Stages: append(slices.Clone(stages), result),
 	}
 	// Scores that are no logits always need a temperature. Logits gain by one only if rows were held out to find it on.
 	logits := o.Logits() && !stage.Solve && (tuned == nil || tuned.Temperature == 0)
 	if spec.Classes != nil && (!logits || len(data.Validation) > 0) {
 		spec.Temperature = o.Temperature()
+	}
+	if len(data.Validation) > 0 {
+		v := data.Regime.Validation(data.Method, data.Select(data.Validation), o.Predicted(spec.Temperature))
+		spec.Validations = []model.Validation{model.Validation(v)}
 	}
 	return spec, nil
 }

@@ -18,6 +18,7 @@ import (
 type column struct {
 	dataset.Column
 	from, to int
+	group    bool // new ones are to be expected
 }
 
 func (s *Spec) hasTable() bool { return s.Schema != nil && len(s.Schema.Columns) > 0 }
@@ -25,7 +26,7 @@ func (s *Spec) hasTable() bool { return s.Schema != nil && len(s.Schema.Columns)
 func (s *Spec) columns() (columns []column) {
 	end := 0
 	add := func(c dataset.Column, features int) {
-		columns = append(columns, column{c, end, end + features})
+		columns = append(columns, column{c, end, end + features, s.hasTable() && c.Name == s.Schema.Group})
 		end += features
 	}
 	if s.hasTable() {
@@ -106,7 +107,7 @@ func markOutside[T simd.Float](predictions []Prediction, columns []column, x sim
 	for i := range predictions {
 		row := x.Row(i)
 		for j := range columns {
-			if c := &columns[j]; isOutside(c, row[c.from:c.to]) {
+			if c := &columns[j]; !c.group && isOutside(c, row[c.from:c.to]) {
 				predictions[i].Outside = append(predictions[i].Outside, c.Name)
 			}
 		}

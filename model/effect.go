@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
@@ -37,7 +38,7 @@ func (m *Model) Effects(ctx context.Context, data *dataset.Set, columnName strin
 	if at < 0 {
 		return nil, errors.Errorf("the model uses no column %q", columnName)
 	}
-	c, averaged := m.columns[at], surveyed.Select(sampleOf(dense.Indices(surveyed.Len()), averagedRows))
+	c, averaged := m.columns[at], surveyed.Select(random.Subset(dense.Indices(surveyed.Len()), averagedRows))
 	gridPoints := c.gridPoints(surveyed.X)
 	effects := make([]Effect, len(gridPoints))
 	for i, gridPoint := range gridPoints {
@@ -68,7 +69,7 @@ func (c *column) gridPoints(x *tensor.Dense) []gridPoint {
 	for row := range dense.Len(x) {
 		cells = append(cells, c.cell(x, row)...)
 	}
-	features := matrixOf(dense.Over(x.Dtype(), cells, dense.Len(x), c.to-c.from))
+	features := dense.ToMat(dense.Over(x.Dtype(), cells, dense.Len(x), c.to-c.from))
 	if c.Categories != nil {
 		return c.commonCategories(features)
 	}

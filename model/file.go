@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	formatVersion = 1
-	specKey       = "mercer_model"
+	formatVersion, graphVersion = 2, 1
+	specKey                     = "mercer_model"
 )
 
 // Save writes the model to a file. A crash or a full disk leaves any earlier file whole.
@@ -40,7 +40,7 @@ func (m *Model) Bytes() ([]byte, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	return archive.Archive{Version: formatVersion, Metadata: map[string]string{specKey: string(text)}, Tensors: e.tensors}.Bytes()
+	return archive.Archive{Version: m.version, Metadata: map[string]string{specKey: string(text)}, Tensors: e.tensors}.Bytes()
 }
 
 // A Loader reads models that hold kernels or layers of your own.
@@ -95,5 +95,9 @@ func (l Loader) read(file io.Reader) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return own(spec)
+	m, err := own(spec)
+	if err == nil {
+		m.version = contents.Version
+	}
+	return m, err
 }

@@ -57,7 +57,7 @@ func graphBytes(output *gorgonia.Node, inputs gorgonia.Nodes) ([]byte, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	return archive.Archive{Version: formatVersion, Metadata: map[string]string{graphKey: string(text)}, Tensors: e.tensors}.Bytes()
+	return archive.Archive{Version: graphVersion, Metadata: map[string]string{graphKey: string(text)}, Tensors: e.tensors}.Bytes()
 }
 
 // RestoreGraph fills a graph from a file of [SaveGraph]. The graph must have been built in the same way, but may have
@@ -70,7 +70,7 @@ func RestoreGraph(path string, output *gorgonia.Node, inputs ...*gorgonia.Node) 
 		return errors.WithStack(err)
 	}
 	defer func() { _ = file.Close() }()
-	contents, err := archive.Read(file, formatVersion)
+	contents, err := archive.Read(file, graphVersion)
 	if err == nil {
 		err = restoreGraph(contents, output, inputs)
 	}

@@ -2,37 +2,28 @@ package model
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 )
 
 // ErrUncalibrated is the cause of an error when a regression is asked for intervals that it does not have.
-var ErrUncalibrated = errors.New("too few held-out rows for intervals")
+var ErrUncalibrated = conformal.ErrUncalibrated
 
 var errClassifier = errors.New("intervals apply only to regression: a classifier has its probabilities")
 
-// A Calibration is what a regression knows of its own errors. [Model.Calibrate] makes one.
-//
-// It is split conformal prediction. Each held-out row gets a score: its residual, over the residual that is expected of
-// such a row. The interval at a level is the residual expected of a new row, times that quantile of the scores.
-type Calibration struct {
-	expected *residualScale
-	scores   *mat.Dense // (targets, held-out rows), each row ascending
-}
-
-// maxCalibrationRows is enough to place a level of 0.9 within 0.003.
-const maxCalibrationRows = 10000
+// A Calibration is what a regression knows of its own errors, by split conformal prediction. [Model.Calibrate] makes one.
+type Calibration = conformal.Calibration
 
 // Calibrate returns a copy of a regression that has intervals. It takes rows that the fit did not use, with their
 // targets, and nil residuals. The model keeps up to 1000 of those rows, standardised, and saves them in its file.
+// If they are a series, they should be the latest: intervals then widen with the time since the first of them.
 //
 // A trainer that knows each training row's leave-one-out residual passes those rows instead,
 // with their residuals: target minus prediction, in the targets' shape and units.
@@ -41,75 +32,43 @@ func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *ten
 	if m.spec.Classes != nil {
 		return nil, errClassifier
 	}
-	if err := held.Validate(); err != nil {
-		return nil, err
-	}
-	rows := sampleOf(countedRows(held), maxCalibrationRows)
-	some := held.Select(rows)
-	x, err := m.spec.rows(some.X)
+	t, err := task.For(held, nil, m.outputs())
 	if err != nil {
 		return nil, err
 	}
-	targets, err := m.perTarget("targets", held.Targets, held.Len(), rows)
-	if err != nil {
+	s := conformal.SampleOf(held, t, m.spec.scaling())
+	if s.X, err = m.spec.rows(held.X); err != nil {
 		return nil, err
 	}
-	predicted, sizes := new(mat.Dense), new(mat.Dense)
-	if residuals == nil {
-		if predicted, err = m.values(ctx, x); err == nil {
-			sizes.Sub(targets, predicted)
-		}
-	} else if sizes, err = m.perTarget("residuals", residuals, held.Len(), rows); err == nil {
-		predicted.Sub(targets, sizes)
-	}
-	if err != nil {
+	if s.Predicted, err = m.heldOutValues(ctx, s, residuals); err != nil {
 		return nil, err
 	}
-	sizes.Apply(func(_, _ int, residual float64) float64 { return math.Abs(residual) }, sizes)
-	expected, ofHeld, err := newResidualScale(ctx, x, predicted, sizes)
+	part, err := conformal.Fit(ctx, s)
 	if err != nil {
 		return nil, err
-	}
-	sizes.DivElem(sizes, ofHeld)
-	c := &Calibration{expected, mat.NewDense(m.outputs(), len(rows), nil)}
-	for j := range m.outputs() {
-		c.scores.SetRow(j, ranked(mat.Col(nil, j, sizes), some.Weights))
 	}
 	calibrated := *m
-	calibrated.spec.Calibration = c
+	calibrated.spec.Calibration = conformal.Of(part)
 	return &calibrated, nil
 }
 
-// perTarget checks that t has a finite number for each row and target, and returns some of its rows.
-func (m *Model) perTarget(what string, t *tensor.Dense, total int, rows []int) (*mat.Dense, error) {
-	t, err := dense.Contiguous(t)
-	if err != nil {
-		return nil, errors.Wrap(err, "the "+what)
-	}
-	if t.Dims() == 0 || dense.Len(t) != total || dense.RowSize(t) != m.outputs() || dense.FirstNonFinite(t) >= 0 {
-		return nil, errors.Errorf("the %s, of shape %v, must be finite and %d to each of %d rows",
-			what, t.Shape(), m.outputs(), total)
-	}
-	return matrixOf(dense.Select(t, rows)), nil
-}
-
-// ranked sorts the scores. With weights it returns as many evenly spaced quantiles, which then count alike.
-func ranked(scores, weights []float64) []float64 {
-	order := make([]int, len(scores))
-	floats.Argsort(scores, order)
-	if weights == nil {
-		return scores
-	}
-	quantiles, step := make([]float64, len(scores)), floats.Sum(weights)/float64(len(scores))
-	at, reached := 0, weights[order[0]]
-	for i := range quantiles {
-		for reached < (float64(i)+0.5)*step {
-			at++
-			reached += weights[order[at]]
+// heldOutValues returns a sample's predictions: the model's own, or those that have the given residuals.
+func (m *Model) heldOutValues(ctx context.Context, s conformal.Sample, residuals *tensor.Dense) ([]float64, error) {
+	if residuals == nil {
+		values, err := m.values(ctx, s.X)
+		if err != nil {
+			return nil, err
 		}
-		quantiles[i] = scores[at]
+		return values.RawMatrix().Data, nil
 	}
-	return quantiles
+	residuals, err := dense.Contiguous(residuals)
+	if err != nil {
+		return nil, errors.Wrap(err, "the residuals")
+	}
+	if residuals.Dims() == 0 || dense.Len(residuals) != s.Len() || dense.RowSize(residuals) != s.Outputs || dense.FirstNonFinite(residuals) >= 0 {
+		return nil, errors.Errorf("the residuals, of shape %v, must be finite and %d to each of %d rows", residuals.Shape(), s.Outputs, s.Len())
+	}
+	return floats.SubTo(make([]float64, len(s.Targets)), s.Targets, dense.Float64s(residuals)), nil
 }
 
 // PredictInterval is [Model.Predict], and also sets each prediction's Low and High. Of rows like those that
@@ -119,10 +78,6 @@ func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level floa
 	if m.spec.Classes != nil {
 		return nil, errClassifier
 	}
-	factors, err := m.spec.Calibration.factors(level)
-	if err != nil {
-		return nil, err
-	}
 	if x, err = m.spec.rows(x); err != nil {
 		return nil, err
 	}
@@ -130,36 +85,13 @@ func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level floa
 	if err != nil {
 		return nil, err
 	}
-	predictions := m.predictions(x, values)
-	expected, err := m.spec.Calibration.expected.at(ctx, x, values)
+	predictions, n := m.predictions(x, values), m.outputs()
+	low, high, err := conformal.Bounds(ctx, m.spec.Calibration, x, values, m.spec.scaling(), level)
 	if err != nil {
 		return nil, err
 	}
 	for i := range predictions {
-		p, radii := &predictions[i], expected.RawRowView(i)
-		floats.Mul(radii, factors)
-		p.Low, p.High = slices.Clone(p.Values), slices.Clone(p.Values)
-		floats.Sub(p.Low, radii)
-		floats.Add(p.High, radii)
+		predictions[i].Low, predictions[i].High = low[i*n:][:n:n], high[i*n:][:n:n]
 	}
 	return predictions, nil
-}
-
-// factors returns, for each target, the score that a new row stays within with probability level.
-func (c *Calibration) factors(level float64) ([]float64, error) {
-	if !(level > 0 && level < 1) {
-		return nil, errors.Errorf("the level is %v, but must lie between 0 and 1, as 0.9 does", level)
-	}
-	if c == nil {
-		return nil, errors.Wrap(ErrUncalibrated, "the model was not calibrated")
-	}
-	// A new row is as likely to rank at any of the rows + 1 places among the held-out ones.
-	const rounding = 1e-9
-	_, rows := c.scores.Dims()
-	rank := max(1, int(math.Ceil(level*float64(rows+1)-rounding)))
-	if rank > rows {
-		return nil, errors.Wrapf(ErrUncalibrated, "the model was calibrated on %d rows, and a level of %v takes %.0f",
-			rows, level, math.Ceil(level/(1-level)*(1-rounding)))
-	}
-	return mat.Col(nil, rank-1, c.scores), nil
 }

@@ -30,7 +30,7 @@ func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*mat.Dense, error)
 	if err != nil {
 		return nil, err
 	}
-	scores := matrixOf(out)
+	scores := dense.ToMat(out)
 	if !m.mirrors {
 		return scores, nil
 	}
@@ -42,7 +42,7 @@ func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*mat.Dense, error)
 	if err != nil {
 		return nil, err
 	}
-	scores.Add(scores, matrixOf(other))
+	scores.Add(scores, dense.ToMat(other))
 	scores.Scale(0.5, scores)
 	return scores, nil
 }

@@ -9,8 +9,10 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/setting"
@@ -28,9 +30,15 @@ type Spec struct {
 	Temperature float64 // 0 is 1
 	// Without classes, the model predicts outputs·TargetScale + TargetMean. Nil leaves the outputs as they are.
 	TargetMean, TargetScale []float64
+	// Where TargetUnit is above 0, the prediction is TargetUnit·sinh of that: the target was fitted on a logarithmic scale.
+	TargetUnit []float64
+	// NonNegative marks the targets whose predictions and bounds are cut off at 0.
+	NonNegative []bool
 
 	Schema *dataset.Schema // reads files; nil takes their numbers by position
 	Stages []Stage         // what training achieved
+	// Validations say what to expect on new rows. Like Calibration, they hold only for these weights.
+	Validations []Validation
 
 	// Ranges says where training's values lay in each feature, or each channel of an image. [Spec.Observe] sets it.
 	// It is nil where the Schema has the ranges of a table's columns.
@@ -64,6 +72,17 @@ type Stage struct {
 	Duration time.Duration // not saved, so that the same seed gives the same file
 }
 
+// A Validation is the score to expect on one kind of row, from rows that the fit had not seen.
+type Validation struct {
+	For    string `json:"for"`    // such as "new rows", "new groups" or "later dates"
+	Method string `json:"method"` // such as "leaving out one patient at a time"
+	Rows   int    `json:"rows"`   // that were scored
+	// Scores holds "error" and "log_loss", or "rmse" in the targets' own units.
+	Scores map[string]float64 `json:"scores"`
+	// TargetRMSE holds each target's, if there are several.
+	TargetRMSE []float64 `json:"target_rmse,omitempty"`
+}
+
 // An Epoch is one point of a learning curve.
 type Epoch struct {
 	Loss float64 `json:"loss"` // on training rows, with any penalty
@@ -77,6 +96,7 @@ type Model struct {
 	network *forward.Network
 	columns []column
 	mirrors bool
+	version int // of its file. A loaded model keeps its own, so that the programs that wrote it can still read it
 	// shown returns the copy of the layers that callers see, so that training them further leaves the model as it is.
 	shown func() []nodes.Layer
 }
@@ -104,7 +124,11 @@ func own(spec Spec) (*Model, error) {
 	}
 	spec.Ranges = slices.Clone(spec.Ranges)
 	shown := sync.OnceValue(func() []nodes.Layer { return nodes.Clone(spec.Layers) })
-	return &Model{spec, network, spec.columns(), spec.Mirrors(), shown}, nil
+	return &Model{spec, network, spec.columns(), spec.Mirrors(), formatVersion, shown}, nil
+}
+
+func (s *Spec) scaling() task.Scaling {
+	return task.Scaling{Mean: s.TargetMean, Scale: s.TargetScale, Unit: s.TargetUnit, NonNegative: s.NonNegative}
 }
 
 // outputs returns the number of classes or of targets.
@@ -116,11 +140,13 @@ func (s *Spec) check(outputs int) error {
 		return errors.Errorf("the network has %d outputs for %d classes", outputs, len(s.Classes))
 	case len(s.TargetMean) != len(s.TargetScale) || s.TargetMean != nil && (s.Classes != nil || len(s.TargetMean) != outputs):
 		return setting.Errorf("{TargetMean} and {TargetScale} need one value for each of a regression's %d outputs", outputs)
+	case s.TargetUnit != nil && len(s.TargetUnit) != len(s.TargetMean) || s.NonNegative != nil && len(s.NonNegative) != len(s.TargetMean):
+		return setting.Errorf("{TargetUnit} and {NonNegative} need one value for each of {TargetMean}")
 	case !(s.Temperature >= 0) || math.IsInf(s.Temperature, 0):
 		return setting.Invalid("Temperature", s.Temperature, "be positive")
 	case slices.ContainsFunc(s.Stages, func(stage Stage) bool { return stage.Layers < 1 || stage.Layers > len(s.Layers) }):
 		return errors.Errorf("a stage ends outside the %d layers", len(s.Layers))
-	case s.Calibration != nil && (s.Classes != nil || !s.Calibration.fits(dense.Size(s.Shape), outputs)):
+	case s.Calibration != nil && (s.Classes != nil || !conformal.Fits(s.Calibration, dense.Size(s.Shape), outputs)):
 		return setting.Errorf("the {Calibration} is that of another model")
 	case s.Schema == nil:
 		return nil
@@ -146,6 +172,10 @@ func (m *Model) Classes() []string { return slices.Clone(m.spec.Classes) }
 
 // Stages returns what each stage of training achieved.
 func (m *Model) Stages() []Stage { return slices.Clone(m.spec.Stages) }
+
+// Validations returns what to expect on new rows: first for new groups or later dates, where there are such.
+// It is empty if training set no row aside.
+func (m *Model) Validations() []Validation { return slices.Clone(m.spec.Validations) }
 
 // Schema returns the means to read a file as the model's training data was read.
 func (m *Model) Schema() *dataset.Schema {

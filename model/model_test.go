@@ -136,7 +136,7 @@ func TestOversizedAndNewerFilesAreRefusedCheaply(t *testing.T) {
 		{"extended", file, 1 << 30},
 		{"not a model", []byte("\xff\xff\xff\xff\xff\xff\x00\x00{"), 1 << 30},
 		{"not a model", []byte("x,y\n1,2\n3,4\n"), 12},
-		{"version 7, newer", bytes.Replace(file, []byte(`_version":"1"`), []byte(`_version":"7"`), 1), int64(len(file))},
+		{"version 7, newer", bytes.Replace(file, []byte(`_version":"2"`), []byte(`_version":"7"`), 1), int64(len(file))},
 	} {
 		testkit.Must(t, os.WriteFile(path, c.file, 0o600))
 		testkit.Must(t, os.Truncate(path, c.size))

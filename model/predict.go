@@ -85,7 +85,7 @@ func (m *Model) decode(scores *mat.Dense) {
 	if raw := scores.RawMatrix(); m.spec.Classes != nil {
 		metrics.Softmax(raw.Data, raw.Cols, cmp.Or(m.spec.Temperature, 1))
 	} else {
-		task.Scaling{Mean: m.spec.TargetMean, Scale: m.spec.TargetScale}.Decode(raw.Data)
+		m.spec.scaling().Decode(raw.Data)
 	}
 }
 

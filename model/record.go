@@ -5,6 +5,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/conformal"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
 )
 
@@ -20,7 +22,10 @@ type record struct {
 	Schema      *dataset.Schema `json:"schema,omitempty"`
 	Stages      []stageRecord   `json:"stages,omitempty"`
 
-	Calibration *calibrationRecord `json:"calibration,omitempty"`
+	TargetUnit  []float64         `json:"target_unit,omitempty"`
+	NonNegative []bool            `json:"non_negative,omitempty"`
+	Validations []Validation      `json:"validations,omitempty"`
+	Calibration *conformal.Record `json:"calibration,omitempty"`
 }
 
 type stageRecord struct {
@@ -52,7 +57,8 @@ func (e encoder) spec(s Spec) (r record, err error) {
 	r = record{
 		Shape: s.Shape, Dtype: s.Dtype.String(), Classes: s.Classes, Temperature: s.Temperature,
 		TargetMean: s.TargetMean, TargetScale: s.TargetScale, Schema: s.Schema,
-		Calibration: e.calibration(s.Calibration),
+		TargetUnit: s.TargetUnit, NonNegative: s.NonNegative, Validations: s.Validations,
+		Calibration: conformal.Encode(s.Calibration, e.tensors),
 	}
 	e.ranges(s.Ranges)
 	if r.Layers, err = e.layers(s.Layers, "layers"); err != nil {
@@ -75,8 +81,9 @@ func (d decoder) spec(r record) (s Spec, err error) {
 	s = Spec{
 		Shape: r.Shape, Classes: r.Classes, Temperature: r.Temperature,
 		TargetMean: r.TargetMean, TargetScale: r.TargetScale, Schema: r.Schema, Ranges: d.ranges(),
+		TargetUnit: r.TargetUnit, NonNegative: r.NonNegative, Validations: r.Validations,
 	}
-	if s.Calibration, err = d.calibration(r.Calibration); err != nil {
+	if s.Calibration, err = conformal.Decode(r.Calibration, d.tensors); err != nil {
 		return s, err
 	}
 	var known bool
@@ -97,4 +104,26 @@ func (d decoder) spec(r record) (s Spec, err error) {
 		})
 	}
 	return s, nil
+}
+
+// rangesTensor holds a Spec's Ranges, as a matrix of float64.
+const rangesTensor = "ranges"
+
+func (e encoder) ranges(ranges []dataset.Range) {
+	var bounds []float64
+	for _, r := range ranges {
+		bounds = append(bounds, r.Low, r.High)
+	}
+	if bounds != nil {
+		e.tensors[rangesTensor] = dense.Of(bounds, len(ranges), 2)
+	}
+}
+
+func (d decoder) ranges() (ranges []dataset.Range) {
+	if t := d.tensors[rangesTensor]; t != nil {
+		for bounds := dense.Float64s(t); len(bounds) >= 2; bounds = bounds[2:] {
+			ranges = append(ranges, dataset.Range{Low: bounds[0], High: bounds[1]})
+		}
+	}
+	return ranges
 }

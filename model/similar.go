@@ -86,6 +86,8 @@ func pathsThrough(d nodes.Description) [][]nodes.Layer {
 		return [][]nodes.Layer{d.Inner()}
 	case "parallel":
 		return slices.Collect(slices.Chunk(d.Inner(), 1))
+	case "switch":
+		return [][]nodes.Layer{{*d.Layer["then"]}, {*d.Layer["else"]}}
 	}
 	return nil
 }
@@ -135,7 +137,7 @@ func (l kernelLayer) similarities(ctx context.Context, x, others *tensor.Dense) 
 		if err != nil {
 			return nil, err
 		}
-		gram := matrixOf(out)
+		gram := dense.ToMat(out)
 		for i := 1; i < count; i++ {
 			similarity := 0.0 // with a row of zeros, under a linear kernel
 			if norms := gram.At(0, 0) * gram.At(i, i); norms > 0 {

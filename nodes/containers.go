@@ -12,7 +12,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-func init() { register(&Sequence{}, &Parallel{}, &Residual{}) }
+func init() { register(&Sequence{}, &Parallel{}, &Residual{}, &Switch{}) }
 
 // Sequence is a layer made of layers, each on top of the one before.
 type Sequence []Layer
@@ -118,4 +118,36 @@ func (l *Residual) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 			change.Shape(), kept.Shape())
 	}
 	return op.Sum(change, kept)
+}
+
+// Switch gives a row the output of Then if any output of If is above 0 for it, and otherwise that of Else.
+// If gets no gradient, so it should have no weights, as [Ramps] has none.
+type Switch struct{ If, Then, Else Layer }
+
+// Describe implements [Describer].
+func (l *Switch) Describe(f *Fields) {
+	f.Type("switch")
+	f.Layer("if", &l.If)
+	f.Layer("then", &l.Then)
+	f.Layer("else", &l.Else)
+}
+
+// Start implements [Layer].
+func (l *Switch) Start(sample *tensor.Dense, rng *rand.Rand) error {
+	return Parallel{l.If, l.Then, l.Else}.Start(sample, rng)
+}
+
+// Apply implements [Layer].
+func (l *Switch) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	condition, ifErr := s.Apply(x, l.If)
+	a, thenErr := s.Apply(x, l.Then)
+	b, elseErr := s.Apply(x, l.Else)
+	if err := cmp.Or(ifErr, thenErr, elseErr); err != nil {
+		return nil, err
+	}
+	if !slices.Equal(a.Shape(), b.Shape()) || condition.Shape()[0] != a.Shape()[0] {
+		return nil, setting.Errorf("{Then} and {Else} must give the same shape, and {If} as many rows, but they give %v, %v and %v",
+			a.Shape(), b.Shape(), condition.Shape())
+	}
+	return op.Where(a, b, condition)
 }

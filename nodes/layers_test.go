@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -36,6 +37,11 @@ func TestLayerGradients(t *testing.T) {
 		&nodes.HomogeneousConv{Channels: 3, Window: nodes.Same(3)},
 		&nodes.HomogeneousConv{Channels: 3, Window: nodes.Window{Size: [2]int{2, 3}, Pad: [2]int{1, 2}, Stride: [2]int{2, 2}, Dilation: [2]int{1, 2}}},
 		&nodes.BatchNorm{Learnt: true}, &nodes.AveragePool{Size: 2}, &nodes.GlobalPool{}, &nodes.Augment{Mirror: true, Shift: 2},
+		&nodes.Switch{
+			If:   &nodes.Ramps{Source: dense.Of([]float64{3}, 1), Low: dense.Of([]float64{0}, 1), High: dense.Of([]float64{1}, 1)},
+			Then: &nodes.Dense{Width: 2}, Else: &nodes.Units{Width: 2},
+		},
+		&nodes.Calendar{Feature: 1},
 		&nodes.Residual{Body: &nodes.Tanh{}}, &nodes.Residual{Body: &nodes.Units{Width: 2}, Shortcut: &nodes.Dense{Width: 2}},
 		&nodes.Expansion{Kernel: &nodes.Spherical{}, Width: 3, Count: 4, Free: true, Spread: 0.1},
 		&nodes.Fourier{Kernel: &nodes.Spherical{}, Width: 3, Features: 9},
@@ -192,4 +198,17 @@ func TestAttachStartsFromTheActivations(t *testing.T) {
 	}
 	_, _, err = nodes.Attach(&nodes.Units{Width: 5}, far, replay.Variable(g, "other", dense.Rows(sample, 0, 8)), sample, 1)
 	testkit.Fails(t, err, "is not computed from the input")
+}
+
+func TestTheCalendarPlacesATimeThatFloat32HasRounded(t *testing.T) {
+	monday := time.Date(2041, 7, 8, 18, 0, 0, 0, time.UTC) // half a year after 5 January, but for a day or two
+	got := through(t, &nodes.Calendar{Feature: 1}, dense.Of([]float64{7, float64(float32(monday.Unix()))}, 1, 2), false)
+	testkit.Near(t, "x and the day", []float64{got[0], got[2], got[3], got[4]}, []float64{7, 0.75, -1, 0}, 1e-9)
+	testkit.Near(t, "the week", got[5:6], []float64{0.75 / 7}, 1e-9)
+	testkit.Near(t, "the year", got[8:], []float64{0.5, 0, -1}, 0.06)
+}
+
+func TestASwitchChoosesForEachRow(t *testing.T) {
+	s := &nodes.Switch{If: nodes.Sequence{}, Then: &nodes.ReLU{}, Else: nodes.Sequence{}}
+	testkit.Near(t, "the rows", through(t, s, dense.Of([]float64{-1, 2, -3, 0}, 2, 2), false), []float64{0, 2, -3, 0}, 0)
 }

@@ -24,6 +24,8 @@ func (d design) lengthLimit(ctx context.Context, prepare []nodes.Layer) (nodes.L
 		}
 		network, err := forward.New(prepare, x.Dtype(), []int{features})
 		if err == nil {
+			features = dense.Size(network.Shape())
+			prepared = dense.Zeros(x.Dtype(), dense.Len(x), features)
 			err = network.Run(ctx, prepared.Raw, x.Raw)
 		}
 		if err != nil {

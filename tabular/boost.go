@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/tabular/internal/metric"
 )
 
@@ -17,18 +18,18 @@ func (f *fitting) boost(ctx context.Context, ensembles []*ensemble) ([]*ensemble
 	add(missed, -1, mix(ensembles))
 	const mostRounds, mostRows = 4, 1000000 // all the rounds together pass over no more rows, unless there is only one
 	rounds, poor := min(mostRounds, max(1, mostRows/f.training.Len())), 0
-	// A metric may miss in one round what it finds in the next.
-	for round := 0; round < rounds && poor < 2 && !f.Stopped(); round++ {
+	patience := 2 // a metric may miss in one round what it finds in the next
+	if f.Regime != holdout.NewRows {
+		patience = 1 // fine structure seldom carries over to other groups or dates
+	}
+	for round := 0; round < rounds && poor < patience && !f.Stopped(); round++ {
 		began := time.Now()
-		for m, share := range sharesOfMachines(latest) {
-			predictions, err := f.predict(ctx, m, f.training)
-			if err != nil {
-				return nil, err
-			}
-			add(f.targets, -share, predictions)
+		if err := f.subtract(ctx, latest); err != nil {
+			return nil, err
 		}
-		e := &ensemble{name: fmt.Sprint("remainder ", round+1), size: 1, method: metric.ByInteraction, share: 1}
-		m := &machine{name: e.name}
+		e := &ensemble{name: "remainder", size: 1, method: metric.ByInteraction, trend: ensembles[0].trend, share: 1}
+		m := &machine{name: f.machineName(e, round)}
+		e.name += fmt.Sprint(" ", round+1)
 		err := f.learnMetric(ctx, m, e, 0)
 		if err == nil && !f.Stopped() {
 			err = f.solveOnCenters(ctx, m)
@@ -52,4 +53,16 @@ func (f *fitting) boost(ctx context.Context, ensembles []*ensemble) ([]*ensemble
 		e.total = mix(ensembles)
 	}
 	return ensembles, nil
+}
+
+// subtract takes what some ensembles predict from the training targets.
+func (f *fitting) subtract(ctx context.Context, ensembles []*ensemble) error {
+	for m, share := range sharesOfMachines(ensembles) {
+		predictions, err := f.predict(ctx, m, f.training)
+		if err != nil {
+			return err
+		}
+		add(f.targets, -share, predictions)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -14,7 +15,10 @@ import (
 
 func TestASpareMachineThatFailsLeavesTheOthers(t *testing.T) {
 	var warnings string
-	f, err := newFitting(t.Context(), toy.Rings(90, 3, 1), Config{layerwise.Options{Progress: func(p layerwise.Progress) { warnings += p.Warning }}})
+	r, err := newRun(t.Context(), toy.Rings(90, 3, 1), Config{layerwise.Options{Progress: func(p layerwise.Progress) { warnings += p.Warning }}}, true)
+	testkit.Must(t, cmp.Or(err, r.openCheckpoint()))
+	r.scaling = r.all.Scaling()
+	f, err := r.newFitting(t.Context(), r.regimes()[0])
 	testkit.Must(t, err)
 	overflowing := func(ctx context.Context, s metric.Sample) (metric.Layer, error) {
 		if s.Name == "wild 2" {

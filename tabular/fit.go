@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
+	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/plan/recipe"
@@ -33,45 +35,66 @@ type Config struct {
 
 // Fit learns a table. The model has the data's precision, though the fitting itself is in float32.
 // Its Stages give the error of each machine, and last of their blend, on rows that they were not solved for.
-func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error) {
-	f, err := newFitting(ctx, data, c)
+// Its Validations say what to expect on new rows, and on new groups or later dates if the data has Groups or Times.
+func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err error) {
+	defer func() { err = setting.InCall(err, "tabular") }()
+	r, err := newRun(ctx, data, c, true)
 	if err != nil {
-		return nil, setting.InCall(err, "tabular")
+		return nil, err
 	}
-	defer f.checkpoint.Close()
-	recipe.WarnOfExtremeTargets(data, c.Options)
-	m, err := f.fit(ctx)
-	return m, setting.InCall(err, "tabular")
+	if err := r.openCheckpoint(); err != nil {
+		return nil, err
+	}
+	defer r.checkpoint.Close()
+	if err := r.dropSlips(ctx); err != nil {
+		return nil, err
+	}
+	recipe.WarnOfExtremeTargets(r.data, c.Options)
+	if r.scaling, err = r.chooseScaling(ctx); err != nil {
+		return nil, err
+	}
+	var branches []branch
+	for _, regime := range r.regimes() {
+		f, err := r.newFitting(ctx, regime)
+		if err != nil {
+			return nil, err
+		}
+		b, err := f.fit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		branches = append(branches, b)
+	}
+	return r.newModel(branches)
 }
 
 // Coding returns the layer with which [Fit] codes the columns of data, for the Prepare of a plan of your own.
 // Beside the ramps between a number's quantiles it has the number itself, clipped, and a mark for where it is missing.
+// It has no calendar: see nodes.Calendar.
 func Coding(data *dataset.Set) (*nodes.Ramps, error) {
-	f, err := newFitting(context.Background(), data, Config{layerwise.Options{Holdout: -1}})
+	r, err := newRun(context.Background(), data, Config{}, false)
 	if err != nil {
 		return nil, setting.InCall(err, "tabular")
 	}
-	return f.coding.Layer, nil
+	return r.coding.Layer, nil
 }
 
-// A fitting is one run of Fit.
-type fitting struct {
+// A run is what the regimes of one call of Fit share.
+type run struct {
 	monitor.Monitor
-	seed   uint64
-	schema *dataset.Schema
-
-	training, heldOut *table
-	// scored is heldOut or, if that is nil, the first training rows. honest says that no row helps to predict itself.
-	scored *table
-	honest bool
+	options   layerwise.Options
+	data      *dataset.Set
+	originals []int // of the data's copies
+	all       *table
+	// These are features of the data.
+	group, time, drifts []int
+	longestCycle        float64 // of the calendar, as a share of the dates' span
 
 	scaling task.Scaling
-	targets matrix // of the training rows
 	coding  *coding.Coding
-	sample  matrix // the codes of the first training rows, which the metrics are learnt from
 
+	budget     int64
 	room       int64 // bytes for the matrix that is factored
-	cholesky   linalg.Cholesky[float32]
 	checkpoint *checkpoint.File[saved]
 }
 
@@ -81,47 +104,62 @@ type saved struct {
 	Descents map[string]ridge.State
 }
 
-func newFitting(ctx context.Context, data *dataset.Set, c Config) (*fitting, error) {
-	budget, err := memory.Budget(c.Memory)
+func newRun(ctx context.Context, data *dataset.Set, c Config, calendar bool) (_ *run, err error) {
+	r := &run{Monitor: monitor.New(c.Stop, c.Progress), options: c.Options, data: data}
+	r.budget, err = memory.Budget(c.Memory)
 	if err = cmp.Or(data.Validate(), err); err != nil {
 		return nil, err
 	}
 	if data.X.Dims() != 2 {
 		return nil, errors.New("the data is images, not a table: use skcn or kmlp")
 	}
-	f, rule := &fitting{Monitor: monitor.New(c.Stop, c.Progress), seed: c.Seed, schema: data.Schema}, recipe.Holdout(c.Options)
-	if f.room, err = roomFor(data, budget); err != nil {
+	if r.room, err = roomFor(data, r.budget); err != nil {
 		return nil, err
 	}
-	if data.Len() <= ridge.ExactRows[float32](f.room) && rule.Validation == nil {
-		rule.Holdout = cmp.Or(rule.Holdout, -1)
-	}
-	if f.training, f.heldOut, err = split(data, rule, c.ClassWeights); err != nil {
+	r.originals = data.Copies()
+	if r.all, _, err = r.split(data, r.wholeRule()); err != nil {
 		return nil, err
 	}
-	f.scaling = f.training.Scaling()
-	f.targets = f.training.targets(f.scaling)
-	// sampled returns how many rows of this many values a sample has.
-	sampled := func(values int) int { return min(f.training.Len(), 32768, max(512, int(budget/256)/values)) }
-	if f.coding, err = coding.Fit(ctx, dense.Select(f.training.x, f.training.rows[:sampled(dense.RowSize(data.X))]), data.Schema); err != nil {
-		return nil, err
+	r.group, r.time = holdout.Features(data)
+	r.drifts = r.drifting()
+	calendars, cycles := recipe.Calendars(data)
+	for _, cycle := range cycles {
+		r.longestCycle = max(r.longestCycle, cycle.Share)
 	}
-	if f.exactRows() < f.training.Len() { // a large table's last need is refused now, before the long part
-		run, unknowns := memory.On(data), float64(f.centers()+len(f.coding.Codes))
-		run.Held += 8 * unknowns * unknowns
-		if err := run.Check(budget); err != nil {
-			return nil, err
-		}
+	if !calendar {
+		calendars, cycles = nil, nil
 	}
-	if f.sample, err = f.training.codes(ctx, f.coding, 0, sampled(len(f.coding.Codes))); err != nil {
-		return nil, err
+	sample := &dataset.Set{X: dense.Select(r.all.x, r.all.rows[:r.sampled(r.all, dense.RowSize(data.X))]), Schema: data.Schema}
+	if r.coding, err = coding.Fit(ctx, sample, calendars, cycles); err != nil || !r.isLarge(r.all) {
+		return r, err
 	}
-	settings := fmt.Sprintln("tabular", c.Seed, c.ClassWeights, f.training.Len(), f.sample.Rows, f.centers(), f.exactRows())
-	f.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: c.Checkpoint, Every: c.CheckpointEvery, Monitor: f.Monitor}, settings, data)
-	if err == nil && f.checkpoint.State.Metrics == nil {
-		f.checkpoint.State = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
+	// A large table's last need is refused now, before the long part.
+	need, unknowns := memory.On(data), float64(r.centers(r.all)+len(r.coding.Codes))
+	need.Held += 8 * unknowns * unknowns
+	return r, need.Check(r.budget)
+}
+
+// wholeRule holds none of the data's rows out.
+func (r *run) wholeRule() holdout.Rule {
+	if r.options.Validation != nil {
+		return recipe.Holdout(r.options)
 	}
-	return f, err
+	return holdout.Rule{Holdout: -1, Seed: r.options.Seed}
+}
+
+// sampled returns how many rows of a table are in a sample, if each has this many values.
+func (r *run) sampled(t *table, values int) int {
+	return min(t.Len(), 32768, max(512, int(r.budget/256)/values))
+}
+
+func (r *run) openCheckpoint() (err error) {
+	o := r.options
+	settings := fmt.Sprintln("tabular", o.Seed, o.ClassWeights, o.Holdout, r.sampled(r.all, len(r.coding.Codes)), r.centers(r.all), r.isLarge(r.all))
+	r.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: o.Checkpoint, Every: o.CheckpointEvery, Monitor: r.Monitor}, settings, r.data)
+	if err == nil && r.checkpoint.State.Metrics == nil {
+		r.checkpoint.State = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
+	}
+	return err
 }
 
 // roomFor returns the bytes that a budget leaves for the matrix that is factored, or an error if it is too small.
@@ -135,29 +173,39 @@ func roomFor(data *dataset.Set, budget int64) (int64, error) {
 	return max(8<<20, budget*3/8-int64(run.Held)), run.Check(budget)
 }
 
-func (f *fitting) fit(ctx context.Context) (*model.Model, error) {
-	var ensembles []*ensemble
-	for _, e := range f.ensembles() {
-		if err := f.train(ctx, e, ensembles == nil); err != nil {
+// newModel joins the regimes' branches. It tells of the one that the data is validated for first.
+func (r *run) newModel(branches []branch) (*model.Model, error) {
+	t := r.all
+	spec := model.Spec{Shape: dense.RowShape(t.x), Dtype: t.x.Dtype(), Schema: r.data.Schema, Classes: slices.Clone(t.Classes)}
+	if s := r.scaling; t.Classes == nil {
+		spec.TargetMean, spec.TargetScale, spec.TargetUnit, spec.NonNegative = s.Mean, s.Scale, s.Unit, s.NonNegative
+	}
+	var parts []*conformal.Part
+	for _, b := range branches {
+		if spec.Layers = b.switched(b.layers, spec.Layers, spec.Dtype); b.calibration != nil {
+			parts = append(parts, b.calibration)
+		}
+	}
+	if spec.Layers = slices.Concat(r.coding.Calendars, spec.Layers); len(parts) == len(branches) {
+		spec.Calibration = conformal.Of(parts...)
+	}
+	slices.Reverse(branches)
+	first := max(0, slices.IndexFunc(branches, func(b branch) bool { return b.Regime == holdout.RegimeOf(r.data) }))
+	branches[0], branches[first] = branches[first], branches[0]
+	for _, b := range branches {
+		spec.Validations = append(spec.Validations, b.validations...)
+	}
+	spec.Stages = branches[0].stages
+	for i := range spec.Stages {
+		spec.Stages[i].Layers = len(spec.Layers)
+	}
+	if err := branches[0].useless; err != nil {
+		r.Warn("blend", err)
+	}
+	for rows := range slices.Chunk(t.rows, 1024) {
+		if err := spec.Observe(dense.Select(t.x, rows)); err != nil {
 			return nil, err
 		}
-		if e.machines != nil {
-			e.average(f.heldOut == nil)
-			ensembles = append(ensembles, e)
-		}
 	}
-	solved := ensembles[0].machines[0].Alpha.Rows
-	f.scored, f.honest = cmp.Or(f.heldOut, f.training.head(solved)), true
-	f.blend(ensembles)
-	if solved == f.training.Len() || f.Stopped() {
-		return f.finish(ctx, ensembles)
-	}
-	ensembles, err := f.enlarge(ctx, ensembles)
-	if err == nil {
-		ensembles, err = f.boost(ctx, ensembles)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return f.finish(ctx, ensembles)
+	return model.New(spec)
 }

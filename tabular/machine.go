@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/tabular/internal/metric"
@@ -23,7 +24,7 @@ func (f *fitting) problem(ctx context.Context, l metric.Layer, t *table) ridge.P
 	const caution = 1.2 // the metric has fitted a little of the noise
 	return ridge.Problem[float32]{
 		Kernel: compute.MixtureKernel(l.Shape), Ridge: caution * l.Noise,
-		Targets: f.targets.Band(0, t.Len()), Weights: t.Weights,
+		Targets: f.targets.Select(t.at), Weights: t.Weights, Groups: dense.Members(t.groups), Shared: l.Shared,
 		Read: func(from, to int) (points, linear matrix, err error) { return f.read(ctx, l, t, from, to) },
 	}
 }

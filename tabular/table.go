@@ -10,6 +10,8 @@ import (
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/tabular/internal/coding"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
 )
 
@@ -22,40 +24,76 @@ type table struct {
 	x    *tensor.Dense // of the whole set
 	rows []int
 	task.Task
+	// copies counts the rows that each stands for. A copy is no new evidence, but it says how common its kind of row is.
+	copies []float64
+	groups []int // numbered from 0 in order of appearance
+	times  []float64
+	// at holds each row's place in the table that this one was picked from, through any number of steps.
+	at []int
 }
 
-// split returns the training rows and, if there are any, the rows that are held out.
-func split(data *dataset.Set, rule holdout.Rule, classWeights []float64) (training, heldOut *table, err error) {
+// split returns the training rows and, if there are any, the rows that are held out. Each has its copies merged.
+func (r *run) split(data *dataset.Set, rule holdout.Rule) (training, heldOut *table, err error) {
 	s, err := rule.Split(data)
-	if err = cmp.Or(err, s.CheckClassWeights(classWeights)); err != nil {
+	if err = cmp.Or(err, s.CheckClassWeights(r.options.ClassWeights)); err != nil {
 		return nil, nil, err
 	}
-	take := func(set *dataset.Set, rows []int, first int) (*table, error) {
-		x, err := dense.Contiguous(set.X)
-		if err != nil || len(rows) == 0 {
-			return nil, err
-		}
-		t := &table{x: dense.As(data.X.Dtype(), x), Task: s.Select(rows).Weighted(classWeights).Normalized()}
-		for _, row := range rows {
-			t.rows = append(t.rows, row-first)
-		}
-		return t, nil
-	}
-	if training, err = take(data, s.Training, 0); err != nil {
-		return nil, nil, err
-	}
+	all := s.Weighted(r.options.ClassWeights)
 	if rule.Validation != nil {
-		heldOut, err = take(rule.Validation, s.Validation, data.Len())
+		heldOut, err = newTable(rule.Validation, all, s.Validation, data.Len(), dense.Indices(rule.Validation.Len()))
 	} else {
-		heldOut, err = take(data, s.Validation, 0)
+		heldOut, err = newTable(data, all, s.Validation, 0, r.originals)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if training, err = newTable(data, all, s.Training, 0, r.originals); heldOut != nil {
+		heldOut.x = dense.As(data.X.Dtype(), heldOut.x)
 	}
 	return training, heldOut, err
 }
 
+// newTable returns the table of some rows of a task, which has the set's from first on. It is nil for no rows.
+func newTable(set *dataset.Set, all task.Task, rows []int, first int, originals []int) (*table, error) {
+	x, err := dense.Contiguous(set.X)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	t, own := &table{x: x}, all.Select(rows)
+	for i := range rows {
+		rows[i] -= first
+	}
+	var kept []int
+	for _, copies := range dense.Members(dense.Pick(originals, rows)) {
+		own.Weights[copies[0]] = stat.Mean(dense.Pick(own.Weights, copies), nil)
+		kept, t.copies = append(kept, copies[0]), append(t.copies, float64(len(copies)))
+	}
+	t.rows, t.Task, t.at = dense.Pick(rows, kept), own.Select(kept).Normalized(), dense.Indices(len(kept))
+	t.groups, t.times = dense.Pick(set.Groups, t.rows), dense.Pick(set.Times, t.rows)
+	for number, members := range dense.Members(t.groups) {
+		for _, row := range members {
+			t.groups[row] = number
+		}
+	}
+	return t, nil
+}
+
+// pick returns the table of some rows.
+func (t *table) pick(rows []int) *table {
+	return &table{
+		t.x, dense.Pick(t.rows, rows), t.Select(rows),
+		dense.Pick(t.copies, rows), dense.Pick(t.groups, rows), dense.Pick(t.times, rows), dense.Pick(t.at, rows),
+	}
+}
+
 // head returns the table of at most this many of the first rows.
-func (t *table) head(n int) *table {
-	n = min(n, t.Len())
-	return &table{t.x, t.rows[:n], t.Select(dense.Indices(n))}
+func (t *table) head(n int) *table { return t.pick(dense.Indices(min(n, t.Len()))) }
+
+// counted returns the task with each row weighted by its copies too, as new rows are expected to come.
+func (t *table) counted() task.Task {
+	counted := t.Task
+	counted.Weights = floats.MulTo(make([]float64, t.Len()), t.Weights, t.copies)
+	return counted.Normalized()
 }
 
 func (t *table) targets(s task.Scaling) matrix {

@@ -47,15 +47,7 @@ func fileOf(t *testing.T, m *model.Model) []byte {
 // tables writes rows 0 to 299 as a training file, and as many more as a test file.
 func tables(t *testing.T, header string, row func(i int, rng *rand.Rand) string) (training, test *dataset.Set) {
 	t.Helper()
-	rng, texts := rand.New(rand.NewPCG(1, 0)), []string{header + "\n", header + "\n"}
-	for i := range 600 {
-		texts[i/300] += row(i, rng) + "\n"
-	}
-	training, _, err := dataset.Decode("training", strings.NewReader(texts[0]), dataset.Options{})
-	testkit.Must(t, err)
-	test, _, err = training.Schema.Decode("test", strings.NewReader(texts[1]), dataset.Options{})
-	testkit.Must(t, err)
-	return training, test
+	return toy.Tables(t, header, 300, 600, row)
 }
 
 func TestColumnsAsTheyCome(t *testing.T) {

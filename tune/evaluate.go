@@ -17,6 +17,7 @@ import (
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/plan/recipe"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
@@ -195,7 +196,7 @@ func (e *evaluation) run(ctx context.Context, j *job) error {
 	if err != nil {
 		return invalid(err)
 	}
-	truth, err := recipe.FoldTask(heldOut)
+	truth, err := task.OfFold(heldOut)
 	if err != nil {
 		return invalid(errors.Wrapf(err, "fold %d", j.fold+1))
 	}
@@ -250,5 +251,10 @@ func (t Trial) split(data *dataset.Set, fold int) (training, heldOut *dataset.Se
 		sample, _ := data.Holdout(data.Len()-t.Rows, t.Seed)
 		data = data.Select(sample)
 	}
-	return holdout.Fold(data, t.Folds, fold, t.Seed)
+	outside, inside, err := holdout.Fold(data, t.Folds, fold, t.Seed)
+	if err != nil {
+		return nil, nil, err
+	}
+	training = data.Select(outside)
+	return training, data.Select(inside), errors.Wrapf(training.Validate(), "without the rows of fold %d", fold+1)
 }

@@ -55,15 +55,21 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 	if err := cmp.Or(t.checkNetwork(p), setting.Inapplicable("to a trial, which has its own", stated)); err != nil {
 		return nil, invalid(err)
 	}
-	if halt.Asked(options.Stop) {
-		options.Stop = halt.After(grace)
+	fit := func(data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
+		b := base{data: data, options: t.options(data, options), scale: &sharedScale{}}
+		defer b.close()
+		return b.fit(ctx, t)
 	}
-	if options = t.options(data, options); !t.Tabular {
+	if !t.Tabular {
 		recipe.WarnOfExtremeTargets(data, options)
 	}
-	b := base{data: data, options: options, scale: &sharedScale{}}
-	defer b.close()
-	return b.fit(ctx, t)
+	if halt.Asked(options.Stop) {
+		options.Stop = halt.After(grace)
+	} else if !t.Tabular { // folds give it a score, and a temperature or intervals
+		options.Seed, options.ClassWeights = t.Seed, t.options(data, options).ClassWeights
+		return recipe.PenaltySearch{Data: data, Options: options, Factors: []float64{1}, Fit: fit}.Run(ctx)
+	}
+	return fit(data, options, 1)
 }
 
 func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.Options {

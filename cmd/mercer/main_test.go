@@ -30,11 +30,12 @@ func command(t *testing.T, args ...string) (string, error) {
 // resultsJSON is what --json prints.
 type resultsJSON struct {
 	results
-	TestError     *float64 `json:"test_error"`
-	TestLogLoss   *float64 `json:"test_log_loss"`
-	TestRMSE      *float64 `json:"test_rmse"`
-	TestRows      int      `json:"test_rows"`
-	BaselineError *float64 `json:"baseline_error"`
+	TestError      *float64 `json:"test_error"`
+	TestLogLoss    *float64 `json:"test_log_loss"`
+	TestRMSE       *float64 `json:"test_rmse"`
+	TestRows       int      `json:"test_rows"`
+	ValidationRMSE float64  `json:"validation_rmse"`
+	BaselineError  *float64 `json:"baseline_error"`
 }
 
 func jsonResults(t *testing.T, args ...string) (r resultsJSON) {

@@ -145,7 +145,7 @@ func evalCommand() *cobra.Command {
 		if total.test.rows == 0 {
 			return errNoLabels(dataName(path))
 		}
-		return total.print(cmd.OutOrStdout(), asJSON)
+		return total.print(cmd.OutOrStdout(), m, asJSON)
 	}).command("eval MODEL DATA|-", "Score a model on the rows that have a label")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
 	return cmd

@@ -5,12 +5,14 @@ import (
 	"encoding/csv"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/model"
+	"gonum.org/v1/gonum/floats"
 )
 
 const testdata = "../../testdata/"
@@ -22,8 +24,8 @@ func readText(t *testing.T, path string) string {
 	return string(text)
 }
 
-// probabilities returns the numbers in the first rows of what predict printed.
-func probabilities(t *testing.T, printed string) (values []float64) {
+// numbersOf returns the probabilities or bounds in the first rows of what predict printed.
+func numbersOf(t *testing.T, printed string) (values []float64) {
 	t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(printed)).ReadAll()
 	testkit.Must(t, err)
@@ -60,7 +62,15 @@ func TestEveryReleasedFormPredictsAndSavesAsItDid(t *testing.T) {
 			printed, err := command(t, "predict", path, data)
 			testkit.Must(t, err)
 			want := readText(t, strings.TrimSuffix(path, ".safetensors")+".csv")
-			testkit.Near(t, "the probabilities", probabilities(t, printed), probabilities(t, want), 1e-4)
+			testkit.Near(t, "the probabilities", numbersOf(t, printed), numbersOf(t, want), 1e-4)
 		})
 	}
+}
+
+// The rows are of a known shop and date, a later date, a new shop, and with a gap.
+func TestAVersion2ModelGivesItsIntervals(t *testing.T) {
+	printed, err := command(t, "predict", testdata+"v2/shops.safetensors", testdata+"v2/rows.csv", "--interval", "0.9")
+	testkit.Must(t, err)
+	want := numbersOf(t, readText(t, testdata+"v2/shops.csv"))
+	testkit.Near(t, "the bounds' ratios", floats.DivTo(want, numbersOf(t, printed), want), slices.Repeat([]float64{1}, len(want)), 1e-3)
 }

@@ -21,6 +21,7 @@ type scores struct {
 	metrics  []metrics.Metric // the task's main one first
 	tallies  []metrics.Tally
 	baseline metrics.Baseline
+	targets  metrics.EachTarget
 }
 
 func (s *scores) add(ctx context.Context, m *model.Model, data *dataset.Set) error {
@@ -44,6 +45,7 @@ func (s *scores) add(ctx context.Context, m *model.Model, data *dataset.Set) err
 			tally.Add(row)
 		}
 		s.baseline.Add(row)
+		s.targets.Add(row)
 	}
 	s.rows += len(predictions)
 	return nil
@@ -52,7 +54,7 @@ func (s *scores) add(ctx context.Context, m *model.Model, data *dataset.Set) err
 // fields returns the scores under their names in JSON, apart from the recall.
 func (s *scores) fields() map[string]float64 {
 	if s.rows == 0 {
-		return nil
+		return map[string]float64{}
 	}
 	fields := map[string]float64{"test_rows": float64(s.rows), "baseline_" + s.metrics[0].Key: s.baseline.Value()}
 	for i, metric := range s.metrics {

@@ -10,7 +10,7 @@ import (
 // settingFlags has the flag of each setting that a message can name. It may be followed by its value.
 var settingFlags = map[setting.Name]string{
 	// reading
-	"Label": "label", "Ignore": "ignore", "Weight": "weight", "Task": "task",
+	"Label": "label", "Ignore": "ignore", "Weight": "weight", "Task": "task", "Group": "group", "Time": "time",
 	"Categorical": "categorical", "Numeric": "numeric", "Missing": "missing", "LabelFile": "label-file",
 	"Keep": "keep", "Size": "size", "Memory": "memory",
 	"Header": "header", "Separator": "separator", "Decimal": "decimal", "Skip": "skip", "Encoding": "encoding",

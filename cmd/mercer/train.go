@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -72,6 +73,12 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 	if err != nil {
 		return err
 	}
+	if found := data.Schema.Group; found != "" && j.format.Group == "" {
+		cmd.PrintErrf("note: found %d groups of related rows in %q: --group names another column, or none\n", slices.Max(data.Groups)+1, found)
+	}
+	if found := data.Schema.Time; found != "" && j.format.Time == "" {
+		cmd.PrintErrf("note: found the time in %q: --time names another column, or none\n", found)
+	}
 	var test *dataset.Set
 	if j.format.LabelFile = j.testLabel; j.test != "" {
 		if test, err = reader(data.Schema.Read).readLabelled(cmd, j.test, j.format); err != nil {
@@ -133,5 +140,5 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 			return cmp.Or(saveErr, err)
 		}
 	}
-	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), j.json), stopped)
+	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), m, j.json), stopped)
 }

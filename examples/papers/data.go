@@ -40,7 +40,9 @@ func firstImages(training, validation int, load loader) loader {
 
 // read returns a table or a folder of images, which must have the rows that the papers use.
 func read(path string, rows int) (*dataset.Set, error) {
-	data, _, err := dataset.Read(path, dataset.Options{Task: dataset.Classify})
+	data, _, err := dataset.Read(path, dataset.Options{
+		Task: dataset.Classify, Group: dataset.None, Time: dataset.None, KeepCopies: true, // the papers split their rows at random
+	})
 	if err == nil && data.Len() < rows {
 		err = errors.Errorf("%s has %d rows, but the paper uses %d", path, data.Len(), rows)
 	}

@@ -17,7 +17,7 @@ func Hash(sets ...*dataset.Set) (string, error) {
 		if data == nil {
 			continue
 		}
-		hash.Write(fmt.Appendf(nil, "%q %v %v", data.ClassNames(), data.Labels, data.Weights))
+		hash.Write(fmt.Appendf(nil, "%q %v %v %v %v %v", data.ClassNames(), data.Labels, data.Weights, data.Groups, data.Times, data.KeepCopies))
 		for _, t := range []*tensor.Dense{data.X, data.Targets} {
 			if t == nil {
 				continue

@@ -89,12 +89,18 @@ func (r Rule) validationTask(data *dataset.Set, training task.Task) (task.Task, 
 }
 
 // Fold deals data into k folds for cross-validation, and returns the rows outside one of them and those inside.
-func Fold(data *dataset.Set, k, fold int, seed uint64) (training, heldOut *dataset.Set, err error) {
+// The folds of a series lie in its later half, the latest first, and each is predicted from the rows before it alone.
+func Fold(data *dataset.Set, k, fold int, seed uint64) (training, heldOut []int, err error) {
+	series := data.IsSeries()
+	if series {
+		k, fold = 2*k, 2*k-1-fold
+	}
 	folds, err := data.Folds(k, seed)
 	if err != nil {
 		return nil, nil, err
 	}
-	heldOut = data.Select(folds[fold])
-	training = data.Select(slices.Concat(slices.Delete(folds, fold, fold+1)...))
-	return training, heldOut, errors.Wrapf(training.Validate(), "without the rows of fold %d", fold+1)
+	if series {
+		folds = folds[:fold+1]
+	}
+	return slices.Concat(slices.Concat(folds[:fold]...), slices.Concat(folds[fold+1:]...)), folds[fold], nil
 }

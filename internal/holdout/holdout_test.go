@@ -1,4 +1,4 @@
-package holdout
+package holdout_test
 
 import (
 	"slices"
@@ -7,12 +7,13 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/holdout"
 )
 
 func TestASplitHasEachRowOfSomeWeightOnce(t *testing.T) {
 	data := toy.Rings(100, 2, 1)
 	data.Weights = slices.Repeat([]float64{0, 1, 1, 1}, 25)
-	for rows, rule := range map[int]Rule{100: {Holdout: 20}, 110: {Validation: toy.Rings(10, 2, 2)}} {
+	for rows, rule := range map[int]holdout.Rule{100: {Holdout: 20}, 110: {Validation: toy.Rings(10, 2, 2)}} {
 		s, err := rule.Split(data)
 		testkit.Must(t, err)
 		want := slices.DeleteFunc(dense.Indices(rows), func(row int) bool { return row < 100 && row%4 == 0 })
@@ -23,14 +24,25 @@ func TestASplitHasEachRowOfSomeWeightOnce(t *testing.T) {
 }
 
 func TestTheFoldsHoldOutEachRowOnce(t *testing.T) {
-	data := toy.Waves(31, 2, 1)
-	var held []float64
+	var held []int
 	for fold := range 3 {
-		training, heldOut, err := Fold(data, 3, fold, 7)
+		training, heldOut, err := holdout.Fold(toy.Waves(31, 2, 1), 3, fold, 7)
 		testkit.Must(t, err)
-		both := slices.Concat(dense.Float64s(training.X), dense.Float64s(heldOut.X))
-		testkit.Near(t, "the rows in and out", slices.Sorted(slices.Values(both)), slices.Sorted(slices.Values(dense.Float64s(data.X))), 0)
-		held = append(held, dense.Float64s(heldOut.X)...)
+		testkit.Equal(t, slices.Sorted(slices.Values(slices.Concat(training, heldOut))), dense.Indices(31))
+		held = append(held, heldOut...)
 	}
-	testkit.Near(t, "the held-out rows", slices.Sorted(slices.Values(held)), slices.Sorted(slices.Values(dense.Float64s(data.X))), 0)
+	testkit.Equal(t, slices.Sorted(slices.Values(held)), dense.Indices(31))
+}
+
+func TestTheFoldsOfASeriesAreForecasts(t *testing.T) {
+	data := toy.Waves(60, 2, 1)
+	for row := range 60 {
+		data.Times = append(data.Times, float64(row/2))
+	}
+	for fold, end := range []int{60, 50, 40} {
+		training, heldOut, err := holdout.Fold(data, 3, fold, 7)
+		testkit.Must(t, err)
+		testkit.Equal(t, training, dense.Indices(end-10))
+		testkit.Equal(t, heldOut, dense.Indices(end)[end-10:])
+	}
 }

@@ -18,3 +18,27 @@ func SquaredError(row Row) float64 {
 	distance := floats.Distance(row.Predicted, row.Target, 2)
 	return distance * distance / float64(len(row.Target))
 }
+
+// EachTarget is the tally of each target's own RMSE.
+type EachTarget struct{ targets []mean }
+
+// Add takes a row, as a [Tally] does.
+func (e *EachTarget) Add(row Row) {
+	for j := range row.Target {
+		if j == len(e.targets) {
+			e.targets = append(e.targets, mean{loss: SquaredError})
+		}
+		e.targets[j].Add(Row{Predicted: row.Predicted[j : j+1], Target: row.Target[j : j+1], Weight: row.Weight})
+	}
+}
+
+// Of returns one target's RMSE.
+func (e *EachTarget) Of(target int) float64 { return math.Sqrt(e.targets[target].Value()) }
+
+// RMSE returns them all. It is nil unless there are several targets.
+func (e *EachTarget) RMSE() (values []float64) {
+	for j := 0; len(e.targets) > 1 && j < len(e.targets); j++ {
+		values = append(values, e.Of(j))
+	}
+	return values
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // A Stream is one use of a seed. A use that recurs, as epochs do, numbers the streams of a [Seed] of its own.
@@ -38,4 +39,10 @@ func Seed(seed uint64, name string) uint64 {
 // Shuffle puts values in random order.
 func Shuffle[T any](values []T, rng *rand.Rand) {
 	rng.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+}
+
+// Subset returns at most so many of the rows, the same each time, in ascending order. It reorders rows.
+func Subset(rows []int, most int) []int {
+	Shuffle(rows, Fixed())
+	return slices.Sorted(slices.Values(rows[:min(len(rows), most)]))
 }

@@ -41,6 +41,15 @@ func Of(data *dataset.Set) (Task, error) {
 	return t, err
 }
 
+// OfFold is [Of] for the rows of one fold. Unlike a whole set's, they may all have the weight 0.
+func OfFold(fold *dataset.Set) (Task, error) {
+	unweighted := *fold
+	unweighted.Weights = nil
+	t, err := Of(&unweighted)
+	copy(t.Weights, fold.Weights)
+	return t, err
+}
+
 // For is [Of] in the terms of a model, which has these classes or else this many targets.
 // A set that names no classes has the model's own labels, unless some are too large for that and are its classes' names.
 func For(data *dataset.Set, classes []string, outputs int) (Task, error) {
@@ -93,6 +102,15 @@ func (t Task) Len() int { return len(t.Weights) }
 
 // Target returns a row's targets, in regression.
 func (t Task) Target(row int) []float64 { return t.Targets[row*t.Outputs:][:t.Outputs] }
+
+// Column returns a copy of one target's values.
+func (t Task) Column(target int) []float64 {
+	values := make([]float64, t.Len())
+	for row := range values {
+		values[row] = t.Target(row)[target]
+	}
+	return values
+}
 
 // Select returns the task of some rows.
 func (t Task) Select(rows []int) Task {

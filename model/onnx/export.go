@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 )
@@ -51,11 +52,25 @@ func Export(m *model.Model) (_ []byte, err error) {
 
 // interpret turns the network's outputs into probabilities, or into the targets' units.
 func (g *graph) interpret(spec model.Spec, outputs value) value {
-	switch {
-	case spec.Classes != nil:
+	if spec.Classes != nil {
 		return g.op("Softmax", g.times(outputs, 1/cmp.Or(spec.Temperature, 1)))
-	case spec.TargetScale != nil:
-		return g.op("Add", g.op("Mul", outputs, g.doubles(spec.TargetScale)), g.doubles(spec.TargetMean))
+	}
+	if spec.TargetScale != nil {
+		outputs = g.op("Add", g.op("Mul", outputs, g.doubles(spec.TargetScale)), g.doubles(spec.TargetMean))
+	}
+	if spec.TargetUnit != nil { // ONNX Runtime has no Sinh for doubles
+		z, units := g.op("Min", g.op("Max", outputs, g.scalar(-task.LargestZ)), g.scalar(task.LargestZ)), g.doubles(spec.TargetUnit)
+		sinh := g.times(g.op("Sub", g.op("Exp", z), g.op("Exp", g.times(z, -1))), 0.5)
+		outputs = g.op("Where", g.op("Greater", units, g.scalar(0)), g.op("Mul", sinh, units), outputs)
+	}
+	if spec.NonNegative != nil {
+		floors := make([]float64, len(spec.NonNegative))
+		for j, cut := range spec.NonNegative {
+			if !cut {
+				floors[j] = -math.MaxFloat64
+			}
+		}
+		outputs = g.op("Max", outputs, g.doubles(floors))
 	}
 	return outputs
 }

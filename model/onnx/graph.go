@@ -113,3 +113,8 @@ func (g *graph) transpose(x value, axes ...int) value {
 func (g *graph) concat(parts []value) value {
 	return g.node("", "Concat", parts, intAttribute("axis", 1))
 }
+
+// gather takes some columns of a matrix.
+func (g *graph) gather(x value, columns ...int) value {
+	return g.node("", "Gather", []value{x, g.list(columns...)}, intAttribute("axis", 1))
+}

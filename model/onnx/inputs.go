@@ -20,7 +20,7 @@ func (g *graph) rows(schema *dataset.Schema, rowShape []int) (value, error) {
 		}
 		return g.cast(g.input(name, g.element(), rowShape...), typeDouble), nil
 	}
-	var features []value
+	var cells []cell
 	for _, column := range schema.Columns {
 		switch {
 		case column.Features() == 0:
@@ -28,42 +28,66 @@ func (g *graph) rows(schema *dataset.Schema, rowShape []int) (value, error) {
 			return "", errors.Errorf("an input needs a name, and not that of the output: "+
 				"rename the column %q, and train again", column.Name)
 		case column.Kind == dataset.KindCategory:
-			features = append(features, g.category(column, schema.Missing))
-		case column.Kind == dataset.KindNumber || column.Kind == dataset.KindTime:
-			features = append(features, g.number(column, schema.Missing))
+			cells = append(cells, g.category(column, schema.Missing))
 		default:
-			return "", errors.Errorf("column %q is of kind %q, which cannot be exported", column.Name, column.Kind)
+			cells = append(cells, g.number(column, schema.Missing))
+		}
+	}
+	means := g.filled(cells, func(e dataset.Estimate) value { return g.scalar(e.Mean) })
+	estimated := g.filled(cells, func(e dataset.Estimate) value {
+		if len(e.From) == 0 {
+			return g.scalar(e.Bias)
+		}
+		return g.plus(g.op("MatMul", g.gather(means, e.From...), g.reshape(g.doubles(e.Slopes), 1)), e.Bias)
+	})
+	return g.reshape(estimated, rowShape...), nil
+}
+
+// A cell is one column's features, and whether it is missing.
+type cell struct {
+	features, missing value
+	estimates         []dataset.Estimate
+}
+
+// filled joins the cells' features, with what fill makes of its estimate in the place of each that is missing.
+func (g *graph) filled(cells []cell, fill func(dataset.Estimate) value) value {
+	var parts []value
+	for _, c := range cells {
+		if c.estimates == nil {
+			parts = append(parts, c.features)
+		}
+		for j, e := range c.estimates {
+			parts = append(parts, g.op("Where", c.missing, fill(e), g.gather(c.features, j)))
 		}
 	}
 	// A table is read as float32. Rounding likewise puts a training row exactly where training saw it.
-	rounded := g.cast(g.cast(g.concat(features), typeFloat), typeDouble)
-	return g.reshape(rounded, rowShape...), nil
+	return g.cast(g.cast(g.concat(parts), typeFloat), typeDouble)
 }
 
 // number codes a column of numbers or times. marks are the user's own for a missing value.
-func (g *graph) number(column dataset.Column, marks []string) value {
+func (g *graph) number(column dataset.Column, marks []string) cell {
 	x := g.input(column.Name, typeDouble, 1)
-	if column.Fill != nil {
-		missing := g.op("IsNaN", x)
-		for _, mark := range marks {
-			if number, err := strconv.ParseFloat(mark, 64); err == nil {
-				missing = g.op("Or", missing, g.op("Equal", x, g.scalar(number)))
-			}
+	missing := g.op("IsNaN", x)
+	for _, mark := range marks {
+		if number, err := strconv.ParseFloat(mark, 64); err == nil {
+			missing = g.op("Or", missing, g.op("Equal", x, g.scalar(number)))
 		}
+	}
+	if column.Fill != nil {
 		x = g.op("Where", missing, g.scalar(*column.Fill), x)
 	}
-	return g.op("Div", g.plus(x, -column.Offset), g.scalar(cmp.Or(column.Unit, 1)))
+	return cell{g.op("Div", g.plus(x, -column.Offset), g.scalar(cmp.Or(column.Unit, 1))), missing, column.Estimates}
 }
 
 // category makes a feature of each category. All are 0 for one that training did not have.
-func (g *graph) category(column dataset.Column, marks []string) value {
+func (g *graph) category(column dataset.Column, marks []string) cell {
 	spellings, codes := slices.Clone(column.Categories), dense.Indices(len(column.Categories))
 	known := g.list(codes...)
-	missing := slices.Index(spellings, "")
 	if len(marks) == 0 {
 		marks = literal.UsualMarks
 	}
-	for _, mark := range marks {
+	missing := slices.Index(append(slices.Clone(spellings), ""), "")
+	for _, mark := range append([]string{""}, marks...) {
 		if !slices.Contains(spellings, mark) {
 			spellings, codes = append(spellings, mark), append(codes, missing)
 		}
@@ -71,5 +95,5 @@ func (g *graph) category(column dataset.Column, marks []string) value {
 	code := g.node(mlDomain, "LabelEncoder", []value{g.input(column.Name, typeString, 1)},
 		stringsAttribute("keys_strings", spellings), intsAttribute("values_int64s", codes...),
 		intAttribute("default_int64", -1))
-	return g.cast(g.op("Equal", code, known), typeDouble)
+	return cell{g.cast(g.op("Equal", code, known), typeDouble), g.op("Equal", code, g.list(missing)), column.Estimates}
 }

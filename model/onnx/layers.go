@@ -29,7 +29,7 @@ func exporterOf(layerType string) exporter {
 		"dense": exportDense, "units": exportUnits, "expansion": exportExpansion, "fourier": exportFourier,
 		"relu": pointwise("Relu"), "tanh": pointwise("Tanh"), "dropout": pointwise("Identity"),
 		"standardize": exportStandardize, "scale": exportScale, "batch_norm": exportBatchNorm,
-		"unskew": exportUnskew, "lrn": exportLRN, "ramps": exportRamps,
+		"unskew": exportUnskew, "lrn": exportLRN, "ramps": exportRamps, "calendar": exportCalendar, "switch": exportSwitch,
 		"conv": exportConv, "fourier_conv": exportFourierConv, "decorrelate": exportDecorrelate,
 		"homogeneous_conv": exportHomogeneousConv, "augment": pointwise("Identity"), "residual": exportResidual,
 		"max_pool": exportMaxPool, "average_pool": exportAveragePool, "global_pool": exportGlobalPool,
@@ -85,6 +85,19 @@ func exportResidual(l layer, x value) (value, error) {
 		x, _, err = l.apply(shortcut, x, l.in)
 	}
 	return l.op("Add", change, x), err
+}
+
+func exportSwitch(l layer, x value) (value, error) {
+	var outputs []value
+	for _, part := range []string{"if", "then", "else"} {
+		y, shape, err := l.apply(*l.Layer[part], x, l.in)
+		if err != nil {
+			return "", errors.Wrapf(err, "%s, a %T", part, *l.Layer[part])
+		}
+		outputs = append(outputs, l.reshape(y, dense.Size(shape)))
+	}
+	greatest := l.node("", "ReduceMax", outputs[:1], intsAttribute("axes", 1))
+	return l.op("Where", l.op("Greater", greatest, l.scalar(0)), outputs[1], outputs[2]), nil
 }
 
 func exportEachStep(l layer, x value) (value, error) {

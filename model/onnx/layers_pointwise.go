@@ -1,8 +1,12 @@
 package onnx
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/graph/op"
 )
 
 func pointwise(op string) exporter {
@@ -39,11 +43,24 @@ func exportRamps(l layer, x value) (value, error) {
 	for _, source := range dense.Float64s(l.tensor("source")) {
 		sources = append(sources, int(source))
 	}
-	x = l.node("", "Gather", []value{l.flatten(x), l.list(sources...)}, intAttribute("axis", 1))
+	x = l.gather(l.flatten(x), sources...)
 	low, high := l.stored("low"), l.stored("high")
 	ramp := l.op("Min", l.op("Max", l.op("Div", l.op("Sub", x, low), l.op("Sub", high, low)), l.scalar(0)),
 		l.scalar(1))
 	return l.op("Where", l.op("Equal", low, high), l.cast(l.op("Equal", x, low), typeDouble), ramp), nil
+}
+
+func exportCalendar(l layer, x value) (value, error) {
+	parts := []value{l.flatten(x)}
+	seconds := l.plus(l.times(l.gather(parts[0], *l.Ints["feature"]), cmp.Or(*l.Floats["unit"], 1)), *l.Floats["offset"])
+	seconds = l.times(l.op("Floor", l.plus(l.op("Div", seconds, l.scalar(op.Tick)), 0.5)), op.Tick)
+	for _, cycle := range op.Cycles() {
+		turns := l.op("Div", l.plus(seconds, -cycle.Start), l.scalar(cycle.Period))
+		share := l.op("Sub", turns, l.op("Floor", turns))
+		angle := l.times(share, 2*math.Pi)
+		parts = append(parts, share, l.op("Sin", angle), l.op("Sin", l.plus(angle, math.Pi/2)))
+	}
+	return l.concat(parts), nil
 }
 
 // exportLRN sums over neighbouring channels with a band matrix, since ONNX Runtime's own LRN is for floats.

@@ -117,7 +117,11 @@ func TestRuntimeAgreesOnEveryLayer(t *testing.T) {
 	odd := nodes.Window{Size: [2]int{2, 3}, Pad: [2]int{1, 2}, Stride: [2]int{2, 1}, Dilation: [2]int{1, 2}}
 	for _, layer := range []nodes.Layer{
 		&nodes.Standardize{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.Decorrelate{}, &nodes.MaxPool{Size: 4},
-		&nodes.Ramps{Steps: 3},
+		&nodes.Ramps{Steps: 3}, &nodes.Calendar{Feature: 20, Unit: 1e8, Offset: -1e7},
+		&nodes.Switch{
+			If:   &nodes.Ramps{Source: dense.Of([]float64{20}, 1), Low: dense.Of([]float64{0.1}, 1), High: dense.Of([]float64{2}, 1)},
+			Then: &nodes.Dense{Width: 2}, Else: &nodes.Units{Width: 2},
+		},
 		nodes.Sequence{&nodes.Standardize{}, &nodes.Unskew{Power: dense.Of([]float64{0, 2, -0.75}, 3)}},
 		&nodes.LRN{Radius: 1, Bias: 2, Alpha: 0.3, Beta: 0.75}, &nodes.LRN{Radius: 99, Bias: 1, Alpha: 0.1, Beta: 0.5},
 		&nodes.Conv{Channels: 2, Window: odd}, &nodes.FourierConv{Channels: 2, Features: 5, Window: odd},
@@ -221,6 +225,25 @@ func TestRuntimeKnowsTheUsualMarksOfAMissingCategory(t *testing.T) {
 		strings.NewReader("town,y\n"+strings.Join(towns, ",1\n")+",1\n"), dataset.Options{})
 	testkit.Must(t, err)
 	r.agrees(t, m, map[string]input{"town": texts(towns...)}, later.X, 1e-6)
+}
+
+func TestRuntimeFillsNewGapsAndRestoresTheTargetsScale(t *testing.T) {
+	r, text := startRuntime(t), "a,b,side,y,z\n"
+	for i := range 60 {
+		text += fmt.Sprintf("%d.5,%d.25,%s,%d.5,%d.5\n", i*7%60, i*7%60+i%3, []string{"l", "r"}[i*7%60/30], i, i)
+	}
+	data, _, err := dataset.Decode("table", strings.NewReader(text), dataset.Options{Label: []string{"y", "z"}})
+	testkit.Must(t, err)
+	spec := started(t, data.X, data.Schema, &nodes.Standardize{}, &nodes.Dense{Width: 2}).Spec()
+	spec.TargetMean, spec.TargetScale, spec.TargetUnit, spec.NonNegative = []float64{0, 0}, []float64{2, 1}, []float64{3, 0}, []bool{false, true}
+	m, err := model.New(spec)
+	testkit.Must(t, err)
+	later, _, err := data.Schema.Decode("later", strings.NewReader("a,b,side\n,55,r\n3,,\n,,l\n50,52,NA\n"), dataset.Options{})
+	testkit.Must(t, err)
+	nan := math.NaN()
+	r.agrees(t, m, map[string]input{
+		"a": numbers([]float64{nan, 3, nan, 50}, 4, 1), "b": numbers([]float64{55, nan, nan, 52}, 4, 1), "side": texts("r", "", "l", "NA"),
+	}, later.X, 1e-5)
 }
 
 type wrapped struct{ *nodes.Dense }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/frame"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/x448/float16"
 )
 
@@ -151,7 +151,7 @@ func (a *array) images(req *frame.Request) (*frame.Images, error) {
 		shape, strides = slices.Insert(slices.Clone(shape), 1, 1), slices.Insert(strides, 1, 0)
 	} else if shape[3] <= mostChannels && shape[1] > mostChannels {
 		channelsFirst := []int{0, 3, 1, 2}
-		shape, strides = lists.Pick(shape, channelsFirst), lists.Pick(strides, channelsFirst)
+		shape, strides = dense.Pick(shape, channelsFirst), dense.Pick(strides, channelsFirst)
 	}
 	if a.element.isText() {
 		return nil, errors.Errorf("%s: the array has the shape of images, but holds text", req.Path)

@@ -5,8 +5,9 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 func cifarBatch(labels ...byte) string {
@@ -23,15 +24,15 @@ func TestCIFARFolder(t *testing.T) {
 		"data_batch_2.bin.gz": readtest.Gzip(cifarBatch(9)),
 		"batches.meta.txt":    "j\ni\nh\ng\nf\ne\nd\nc\nb\na\n\n",
 	})
-	readtest.Equal(t, dataset.HasTestPart(folder), false)
+	testkit.Equal(t, dataset.HasTestPart(folder), false)
 	train, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
-	readtest.Equal(t, []int(train.X.Shape()), []int{2, 3, 32, 32})
-	readtest.Equal(t, train.X.Float32s()[1023:1025], []float32{1, 0})
-	readtest.Equal(t, lists.Pick(train.Classes, train.Labels), []string{"g", "a"})
+	testkit.Equal(t, []int(train.X.Shape()), []int{2, 3, 32, 32})
+	testkit.Equal(t, train.X.Float32s()[1023:1025], []float32{1, 0})
+	testkit.Equal(t, dense.Pick(train.Classes, train.Labels), []string{"g", "a"})
 	readtest.Warns(t, summary, "2 of CIFAR-10's 5")
 
 	test, _ := readtest.ReadPath(t, train.Schema.Read, readtest.Folder(t, map[string]string{"test_batch.bin": cifarBatch(0, 4)}), dataset.Options{})
-	readtest.Equal(t, test.Labels, []int{0, 4})
+	testkit.Equal(t, test.Labels, []int{0, 4})
 }
 
 func FuzzCIFAR(f *testing.F) {
@@ -39,7 +40,7 @@ func FuzzCIFAR(f *testing.F) {
 	f.Fuzz(func(t *testing.T, batch string) {
 		folder := readtest.Folder(t, map[string]string{"test_batch.bin": batch})
 		if set, _, err := dataset.NumericSchema([]int{3, 32, 32}, nil, 1).Read(folder, dataset.Options{}); err == nil {
-			readtest.Equal(t, set.X.Size(), len(set.Targets.Float64s())*3*32*32)
+			testkit.Equal(t, set.X.Size(), len(set.Targets.Float64s())*3*32*32)
 		}
 	})
 }

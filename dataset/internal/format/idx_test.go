@@ -20,20 +20,20 @@ func idxFolder(t *testing.T) string {
 
 func TestIDXFolder(t *testing.T) {
 	folder := idxFolder(t)
-	readtest.Equal(t, dataset.HasTestPart(folder), true)
-	readtest.Equal(t, dataset.HasTestPart(readtest.File(t, "a,y\n1,x\n")), false)
+	testkit.Equal(t, dataset.HasTestPart(folder), true)
+	testkit.Equal(t, dataset.HasTestPart(readtest.File(t, "a,y\n1,x\n")), false)
 	train, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
-	readtest.Equal(t, train.X.Float32s(), []float32{0, 1, 0.2, 0})
-	readtest.Equal(t, train.Labels, []int{1, 0})
-	readtest.Equal(t, summary.String(), folder+` (IDX, training part): 2 rows, images of 1×1×2, label "label" with 2 classes: "1", "7"`)
+	testkit.Equal(t, train.X.Float32s(), []float32{0, 1, 0.2, 0})
+	testkit.Equal(t, train.Labels, []int{1, 0})
+	testkit.Equal(t, summary.String(), folder+` (IDX, training part): 2 rows, images of 1×1×2, label "label" with 2 classes: "1", "7"`)
 
 	test, _ := readtest.ReadPath(t, train.Schema.Read, folder, dataset.Options{})
-	readtest.Equal(t, test.X.Float32s(), []float32{1, 1})
-	readtest.Equal(t, test.Labels, []int{0})
+	testkit.Equal(t, test.X.Float32s(), []float32{1, 1})
+	testkit.Equal(t, test.Labels, []int{0})
 
 	flat, _ := readtest.ReadPath(t, dataset.NumericSchema([]int{2}, []string{"shirt", "shoe"}, 0).Read, folder, dataset.Options{})
-	readtest.Equal(t, []int(flat.X.Shape()), []int{1, 2})
-	readtest.Equal(t, flat.Labels, []int{1})
+	testkit.Equal(t, []int(flat.X.Shape()), []int{1, 2})
+	testkit.Equal(t, flat.Labels, []int{1})
 
 	_, _, err := dataset.NumericSchema([]int{1, 2, 1}, nil, 1).Read(folder, dataset.Options{})
 	testkit.Fails(t, err, "the images are 1×1×2, but the model takes 1×2×1")

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/readtest"
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 // asVersion3 widens the header's length to four bytes.
@@ -28,14 +28,14 @@ func TestNPY(t *testing.T) {
 		readtest.Gzip(readtest.NPY("<i8", "False", "2, 3", readtest.Binary[int64](little, 1, -2, 0, 3, 4, 1))),
 	} {
 		set, _ := readtest.Read(t, dataset.Read, content, dataset.Options{})
-		readtest.Equal(t, set.X.Float32s(), []float32{1, -2, 3, 4})
-		readtest.Equal(t, set.Labels, []int{0, 1})
+		testkit.Equal(t, set.X.Float32s(), []float32{1, -2, 3, 4})
+		testkit.Equal(t, set.Labels, []int{0, 1})
 	}
 	features := readtest.NPY("<f8", "False", "2, 2", readtest.Binary(little, 1, math.NaN(), 3, 4))
 	for _, labels := range []string{readtest.NPY("<U2", "False", "2,", readtest.Binary(little, 'é', 0, 'a', 'b')), "é\nab\n", "pet\né\nab\n"} {
 		set, _ := readtest.Read(t, dataset.Read, features, dataset.Options{LabelFile: readtest.File(t, labels)})
-		readtest.Equal(t, set.X.Float32s(), []float32{1, 0, 3, 4})
-		readtest.Equal(t, lists.Pick(set.Classes, set.Labels), []string{"é", "ab"})
+		testkit.Equal(t, set.X.Float32s(), []float32{1, 0, 3, 4})
+		testkit.Equal(t, dense.Pick(set.Classes, set.Labels), []string{"é", "ab"})
 	}
 	_, _, err := dataset.Read(readtest.File(t, features), dataset.Options{LabelFile: readtest.File(t, "1\n2\n1\n")})
 	testkit.Fails(t, err, "has 3 labels")
@@ -44,6 +44,6 @@ func TestNPY(t *testing.T) {
 func TestChannelsLastImages(t *testing.T) {
 	content := readtest.NPY("|u1", "False", "2, 5, 1, 2", strings.Repeat("\x00\xff", 10))
 	set, _ := readtest.Read(t, dataset.Read, content, dataset.Options{LabelFile: readtest.File(t, "0\n1\n")})
-	readtest.Equal(t, set.Schema.RowShape, []int{2, 5, 1})
-	readtest.Equal(t, set.X.Float32s()[:10], []float32{0, 0, 0, 0, 0, 1, 1, 1, 1, 1})
+	testkit.Equal(t, set.Schema.RowShape, []int{2, 5, 1})
+	testkit.Equal(t, set.X.Float32s()[:10], []float32{0, 0, 0, 0, 0, 1, 1, 1, 1, 1})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/literal"
 )
 
@@ -56,7 +57,7 @@ func subset[T any](values []T, rows []int) []T {
 	if rows == nil {
 		return values
 	}
-	return lists.Pick(values, rows)
+	return dense.Pick(values, rows)
 }
 
 // Parse reads any text as numbers, with the decimal mark that the column's own values suggest. It returns c.

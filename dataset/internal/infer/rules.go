@@ -21,7 +21,7 @@ var (
 	lettered      = regexp.MustCompile(`^\d+([A-Z]{1,3}|[a-z])$`)
 	measure       = regexp.MustCompile(`^([KMGT]?B|[KMGT]|[KM]?[GLM]|[kmbgshdwy])$`)
 	yearAndNumber = regexp.MustCompile(`^\d{4}[/-]\d\d$`)
-	idName        = regexp.MustCompile(`(?i:^(id|idx|index|row|no\.?|nr\.?|#)$|[ _.-]id$|^id[ _.-])|[a-z](Id|ID)$`)
+	idName        = regexp.MustCompile(`(?i:^(id|idx|index|row([ _.]?(no|nr|num|number|index))?|record|serial|no\.?|nr\.?|#)$|[ _.-]id$|^id[ _.-])|[a-z](Id|ID)$`)
 )
 
 // rowIndex leaves out an unnamed first column that only tells the rows apart.
@@ -61,13 +61,32 @@ func paddedCodes(c *Cells) (Kind, error) {
 }
 
 func numbers(c *Cells) (Kind, error) {
-	if !c.MostlyNumeric() {
+	switch {
+	case !c.MostlyNumeric():
 		return "", nil
-	}
-	if c.CountsRows() || c.HasIDName() && c.isIdentifying() {
-		c.Warn("%s looks like a row ID: if it is one, leave it out with %s", c.Subject(), option.Ignore)
+	case c.HasIDName() && c.isIdentifying() || c.isRowNumber():
+		c.Warn("%s looks like a row ID, and is left out: %s keeps it", c.Subject(), option.Numeric)
+		return Ignored, nil
 	}
 	return Number, nil
+}
+
+// isRowNumber reports whole numbers that count the rows, though some rows may since have been removed or appended.
+// Years and days count the rows too, but are no IDs.
+func (c *Cells) isRowNumber() bool {
+	if MayBeTime(c.Name, true) || !allWhole(c.Values) || len(c.Values) < FewValues/2 || c.Values[0] > 1500 && c.Values[0] < 2100 {
+		return false
+	}
+	byOne, restarts := 0, 0
+	for i, value := range c.Values[1:] {
+		if step := value - c.Values[i]; step == 1 {
+			byOne++
+		} else if step <= 0 {
+			restarts++
+		}
+	}
+	// A number that starts again is an ID only if it goes far each time, and not if it counts a subject's visits.
+	return 2*byOne >= len(c.Values) && restarts <= 2 && restarts*5*FewValues < len(c.Values)
 }
 
 func empty(c *Cells) (Kind, error) {

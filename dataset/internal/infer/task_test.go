@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/internal/readtest"
+	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
 func TestTaskIsDecidedFromTheLabel(t *testing.T) {
@@ -34,8 +35,8 @@ func TestTaskIsDecidedFromTheLabel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			content := readtest.Table("a,y", 100, func(i int) string { return fmt.Sprint(i%7, ",", test.label(i)) })
 			set, summary := readtest.Read(t, dataset.Read, content, dataset.Options{Task: test.task})
-			readtest.Equal(t, set.Validate(), nil)
-			readtest.Equal(t, len(set.ClassNames()), test.classes)
+			testkit.Equal(t, set.Validate(), nil)
+			testkit.Equal(t, len(set.ClassNames()), test.classes)
 			readtest.Warns(t, summary, test.warning)
 		})
 	}
@@ -58,10 +59,10 @@ func TestAMarkForTheFeaturesSparesTheLabel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			opts := dataset.Options{Missing: test.marks, Labelled: true}
 			sc := readtest.Schema(t, test.content, opts)
-			readtest.Equal(t, sc.Classes, test.classes)
+			testkit.Equal(t, sc.Classes, test.classes)
 			set, _ := readtest.Read(t, sc.Read, test.content, opts)
-			readtest.Equal(t, len(set.Labels), test.rows)
-			readtest.Equal(t, sc.Columns[0].Range.Low > 0, true)
+			testkit.Equal(t, len(set.Labels), test.rows)
+			testkit.Equal(t, sc.Columns[0].Range.Low > 0, true)
 		})
 	}
 }

@@ -21,11 +21,6 @@ func Map[T, U any](values []T, f func(T) U) []U {
 	return results
 }
 
-// Pick returns the values at the given indices.
-func Pick[T any](values []T, indices []int) []T {
-	return Map(indices, func(i int) T { return values[i] })
-}
-
 // Filter returns the values that match, in a new slice.
 func Filter[T any](values []T, matches func(T) bool) (kept []T) {
 	for _, value := range values {

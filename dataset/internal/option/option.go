@@ -8,6 +8,8 @@ const (
 	Label       setting.Name = "Label"
 	Ignore      setting.Name = "Ignore"
 	Weight      setting.Name = "Weight"
+	Group       setting.Name = "Group"
+	Time        setting.Name = "Time"
 	Task        setting.Name = "Task"
 	Categorical setting.Name = "Categorical"
 	Numeric     setting.Name = "Numeric"
@@ -26,5 +28,5 @@ const (
 // ForText lists the options that say how text is parsed, and ForColumns those that say what a table's columns are.
 var (
 	ForText    = []setting.Name{Header, Separator, Decimal, Skip, Encoding}
-	ForColumns = []setting.Name{Label, Ignore, Weight, Categorical, Numeric, Missing}
+	ForColumns = []setting.Name{Label, Ignore, Weight, Group, Time, Categorical, Numeric, Missing}
 )

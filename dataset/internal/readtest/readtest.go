@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -59,14 +58,6 @@ func Schema(t testing.TB, content string, opts dataset.Options) (stored *dataset
 	saved, err := json.Marshal(set.Schema)
 	testkit.Must(t, cmp.Or(err, json.Unmarshal(saved, &stored)))
 	return stored
-}
-
-// Equal checks that two values are deeply equal.
-func Equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %#v, want %#v", got, want)
-	}
 }
 
 // Warns checks that a warning has the fragment or, if that is empty, that there is none.

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"math"
+	"reflect"
 	"runtime"
 	"strings"
 )
@@ -59,5 +60,13 @@ func AtMost(t T, what string, got, limit float64) {
 	t.Helper()
 	if !(got <= limit) {
 		t.Fatalf("%s is %v, want at most %v", what, got, limit)
+	}
+}
+
+// Equal checks that two values are deeply equal.
+func Equal[V any](t T, got, want V) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %#v, want %#v", got, want)
 	}
 }

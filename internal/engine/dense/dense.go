@@ -10,6 +10,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 )
 
@@ -100,6 +101,15 @@ func Select(t *tensor.Dense, rows []int) *tensor.Dense {
 	return out
 }
 
+// At returns one value of a row of floats.
+func At(t *tensor.Dense, row, feature int) float64 {
+	at := row*RowSize(t) + feature
+	if t.Dtype() == tensor.Float64 {
+		return Floats[float64](t)[at]
+	}
+	return float64(Floats[float32](t)[at])
+}
+
 // Float64s returns a copy of t's elements.
 func Float64s(t *tensor.Dense) []float64 {
 	if t.Dtype() == tensor.Float64 {
@@ -176,4 +186,15 @@ func inRowOrder(t *tensor.Dense) *tensor.Dense {
 		copy(out.Raw[i*width:], t.Raw[at*width:][:width])
 	}
 	return out
+}
+
+// ToMat returns a copy of t, with each row flattened.
+func ToMat(t *tensor.Dense) *mat.Dense {
+	return mat.NewDense(Len(t), RowSize(t), Float64s(t))
+}
+
+// OfMat returns a tensor over a matrix that is no slice of another.
+func OfMat(m *mat.Dense) *tensor.Dense {
+	raw := m.RawMatrix()
+	return Of(raw.Data, raw.Rows, raw.Cols)
 }

@@ -20,3 +20,27 @@ func GreatestFirst(values []float64) []int {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	return order
 }
+
+// Pick returns the values at the given indices, or nil of nil.
+func Pick[T any](values []T, indices []int) []T {
+	if values == nil {
+		return nil
+	}
+	picked := make([]T, len(indices))
+	for i, index := range indices {
+		picked[i] = values[index]
+	}
+	return picked
+}
+
+// Members returns, for each distinct key in order of appearance, the indices that have it.
+func Members[K comparable](keys []K) (members [][]int) {
+	places := map[K]int{}
+	for i, key := range keys {
+		if _, known := places[key]; !known {
+			places[key], members = len(members), append(members, nil)
+		}
+		members[places[key]] = append(members[places[key]], i)
+	}
+	return members
+}

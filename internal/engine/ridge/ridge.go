@@ -2,6 +2,8 @@
 package ridge
 
 import (
+	"math"
+
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -15,6 +17,9 @@ type Problem[T simd.Float] struct {
 	Ridge   float64
 	Targets simd.Matrix[T] // with no gaps
 	Weights []float64      // all positive
+	// Groups lists the rows, ascending, of each group whose noise has the correlation Shared. Only [Problem.Exact] uses them.
+	Groups [][]int
+	Shared float64
 	// Read returns some rows' points and linear features, with no gaps. There may be none of the latter.
 	Read func(from, to int) (points, linear simd.Matrix[T], err error)
 }
@@ -28,7 +33,8 @@ func ExactRows[T simd.Float](memory int64) int {
 	return min(most, side(memory, simd.Size[T]()))
 }
 
-// Exact makes every row a centre. It also returns what each row is predicted to be by the fit to all the others.
+// Exact makes every row a centre. It also returns what each row is predicted to be by the fit to all the others,
+// or to all the other groups.
 // It works in cholesky, so that one matrix can serve many problems.
 func (p Problem[T]) Exact(cholesky *linalg.Cholesky[T]) (s Solution[T], leftOut simd.Matrix[T], err error) {
 	n, outputs := p.Targets.Rows, p.Targets.Cols
@@ -46,6 +52,13 @@ func (p Problem[T]) Exact(cholesky *linalg.Cholesky[T]) (s Solution[T], leftOut 
 			// A ridge that is lost in the rounding of the diagonal would leave the solution no correct digit.
 			gram.Row(i)[i] += T(p.Ridge*Variance(weight)) + linalg.Rounding[T]()*gram.Row(i)[i]
 		}
+		for _, rows := range p.Groups {
+			for k, i := range rows {
+				for _, j := range rows[:k] {
+					gram.Row(i)[j] += T(p.Ridge * p.Shared * math.Sqrt(Variance(p.Weights[i])*Variance(p.Weights[j])))
+				}
+			}
+		}
 		return nil
 	})
 	if err != nil {
@@ -53,8 +66,9 @@ func (p Problem[T]) Exact(cholesky *linalg.Cholesky[T]) (s Solution[T], leftOut 
 	}
 	alpha, leftOut := simd.Zeros[T](n, outputs), simd.Zeros[T](n, outputs)
 	cholesky.LeaveOneOut(leftOut, alpha, p.Targets)
+	err = cholesky.LeaveGroupsOut(leftOut, alpha, p.Groups)
 	simd.For[T]().Combine(leftOut.Data, 1, p.Targets.Data, -1, leftOut.Data)
-	return Solution[T]{simd.CopyAs[T](points), alpha, compute.Product(linear.T(), alpha.N())}, leftOut, nil
+	return Solution[T]{simd.CopyAs[T](points), alpha, compute.Product(linear.T(), alpha.N())}, leftOut, err
 }
 
 // Variance returns the variance of a row's noise, relative to that of a row of weight 1.

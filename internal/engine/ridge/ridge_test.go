@@ -73,3 +73,20 @@ func TestADescentOnFewCentresConverges(t *testing.T) {
 	testkit.AtMost(t, "the residual", max(slices.Max(d.Residual.Data), -slices.Min(d.Residual.Data)), 1e-3)
 	testkit.Near(t, "the slopes", d.Solution().Slopes.Data, []float64{1, 0}, 0.05)
 }
+
+func TestLeavingOutAGroupOrTheFutureIsFittingWithout(t *testing.T) {
+	const rows, origin = 60, 52
+	p, cholesky := problem(rows), &linalg.Cholesky[float64]{}
+	p.Groups, p.Shared = [][]int{{0, 5, 9}, {52, 53, 54, 55, 56, 57, 58, 59}}, 0.6
+	_, leftOut, err := p.Exact(cholesky)
+	testkit.Must(t, err)
+	missed, targets := cholesky.Forecast(p.Targets, origin, rows), p.Targets
+	p.Targets, p.Weights, p.Groups = p.Targets.Band(0, origin), p.Weights[:origin], p.Groups[:1]
+	without, _, err := p.Exact(cholesky)
+	testkit.Must(t, err)
+	for row := origin; row < rows; row++ {
+		want := predict(p, without, row)
+		testkit.Near(t, "a left-out row", leftOut.Row(row), want, 1e-9)
+		testkit.Near(t, "a forecast's residual", missed.Row(row-origin), floats.SubTo(want, targets.Row(row), want), 1e-9)
+	}
+}

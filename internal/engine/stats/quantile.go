@@ -1,4 +1,4 @@
-// Package stats holds summaries of a sample: quantiles, outliers, skew and k-means.
+// Package stats holds summaries of a sample: quantiles, outliers, skew, k-means and small regressions.
 package stats
 
 import "slices"

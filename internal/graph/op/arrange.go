@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
@@ -93,4 +95,35 @@ func newSelect[T simd.Float](shapes []tensor.Shape, rows []int) function[T] {
 			}
 		},
 	)
+}
+
+// Where takes each row from a if any value in that row of condition is above 0, and otherwise from b.
+func Where(a, b, condition *gorgonia.Node) (*gorgonia.Node, error) {
+	return define("Where", none{}, newWhere[float32], newWhere[float64]).with(traits{targets: 1}).apply(a.Shape(), a, b, condition)
+}
+
+func newWhere[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
+	n := shapes[0][0]
+	source := func(condition []T, row int) int {
+		if slices.Max(rowsOf(condition, n).Row(row)) > 0 {
+			return 0
+		}
+		return 1
+	}
+	return function[T]{
+		func(_ pass, in [][]T, out []T) {
+			for i := range n {
+				copy(rowsOf(out, n).Row(i), rowsOf(in[source(in[2], i)], n).Row(i))
+			}
+		},
+		func(in [][]T, upstream []T, grads [][]T) {
+			clear(grads[0])
+			clear(grads[1])
+			for i := range n {
+				if grad := grads[source(in[2], i)]; grad != nil {
+					copy(rowsOf(grad, n).Row(i), rowsOf(upstream, n).Row(i))
+				}
+			}
+		},
+	}
 }

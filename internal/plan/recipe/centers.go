@@ -97,8 +97,7 @@ func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*te
 			counts[label]++
 		}
 	}
-	all := dense.Zeros(dense.Precision(c.Data.X), c.Count, dense.RowSize(c.Data.X))
-	rest := all.Raw
+	var all []byte
 	for label, count := range counts {
 		if count == 0 {
 			continue
@@ -113,9 +112,10 @@ func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*te
 		} else {
 			stats.Lloyd(dense.Matrix[float64](centers), dense.Matrix[float64](points))
 		}
-		rest = rest[copy(rest, centers.Raw):]
+		all = append(all, centers.Raw...)
 	}
-	return all, nil
+	dt := dense.Precision(c.Data.X)
+	return dense.Over(dt, all, c.Count, len(all)/c.Count/int(dt.Size())), nil
 }
 
 // pilot trains a small kernel machine on some of the rows.

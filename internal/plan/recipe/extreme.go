@@ -17,7 +17,7 @@ import (
 )
 
 // PreparationOf is [Preparation] for a table, unless it is to stay raw.
-// Where a feature has outliers, it first clips them.
+// It first adds the calendar of any dates, and where a feature has outliers it clips them.
 func PreparationOf(data *dataset.Set, raw, unskew bool) []nodes.Layer {
 	x, err := dense.Contiguous(data.X)
 	if err != nil || raw || x.Dims() != 2 {
@@ -27,11 +27,13 @@ func PreparationOf(data *dataset.Set, raw, unskew bool) []nodes.Layer {
 	if x.Dtype() == tensor.Float64 {
 		clip = clipping[float64]
 	}
-	return append(clip(x), Preparation(true, unskew)...)
+	calendars, cycles := Calendars(data)
+	return slices.Concat(calendars, clip(x, cycles), Preparation(true, unskew))
 }
 
-// clipping returns a layer that keeps each feature within the range of its other values, or none if there is no outlier.
-func clipping[T simd.Float](x *tensor.Dense) []nodes.Layer {
+// clipping returns a layer that keeps each feature within the range of its other values, and takes the sine and cosine
+// of some cycles. It returns none if there is no outlier and no cycle.
+func clipping[T simd.Float](x *tensor.Dense, cycles []Cycle) []nodes.Layer {
 	rows, n := dense.Matrix[T](x), dense.RowSize(x)
 	source, low, high := make([]T, n), make([]T, n), make([]T, n)
 	values, outliers := make([]float64, rows.Rows), false
@@ -43,8 +45,11 @@ func clipping[T simd.Float](x *tensor.Dense) []nodes.Layer {
 		source[j], low[j], high[j] = T(j), T(slices.Min(inliers)), T(slices.Max(inliers))
 		outliers = outliers || len(inliers) < len(values)
 	}
-	if !outliers {
+	if !outliers && cycles == nil {
 		return nil
+	}
+	for _, c := range cycles {
+		source, low, high, n = append(source, T(c.Feature+1), T(c.Feature+2)), append(low, -1, -1), append(high, 1, 1), n+2
 	}
 	return []nodes.Layer{&nodes.Ramps{Source: dense.Of(source, n), Low: dense.Of(low, n), High: dense.Of(high, n)}}
 }

@@ -1,12 +1,13 @@
 package recipe
 
 import (
-	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/holdout"
@@ -28,12 +29,18 @@ type PenaltySearch struct {
 	Factors []float64
 	// Fit trains under the default penalty times a factor.
 	Fit func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error)
-	// Validates says that Fit holds rows out of the whole table, and so finds a temperature itself.
-	Validates bool
+	// Validates says that Fit holds rows out of the whole table, and so finds a temperature and a score itself.
+	// NeedsHoldout says that it cannot do without them.
+	Validates, NeedsHoldout bool
 }
 
-// An outcome is the loss on the folds that were held out, for classes at the best temperature.
-type outcome struct{ factor, loss, temperature float64 }
+// An outcome is what a factor made of the rows that were held out, for classes at the best temperature.
+type outcome struct {
+	factor, loss, temperature float64
+	rows                      []int
+	task.Task
+	predicted []float64
+}
 
 // Run returns the model of all the data. Images, and a run whose validation the caller has settled, are simply fitted.
 func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
@@ -42,16 +49,18 @@ func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	if p.Data.Len() > smallTable {
 		p.Factors = p.Factors[:1]
 	}
-	calibrates := p.Data.Labels != nil && !p.Validates
-	settled := p.Options.Validation != nil || p.Options.Holdout != 0
-	if settled || p.Data.X.Dims() > 2 || p.Data.Len() < fewest || len(p.Factors) == 1 && !calibrates {
+	settled := p.Options.Validation != nil || p.Options.Holdout != 0 || p.Data.X.Dims() > 2 || p.Data.Len() < fewest
+	if !settled && !p.NeedsHoldout && p.Data.IsSeries() { // the latest rows are the ones that a forecast needs most
+		p.Options.Holdout, p.Validates = -1, false
+	}
+	if settled || len(p.Factors) == 1 && p.Validates {
 		return p.Fit(p.Data, p.Options, 1)
 	}
 	best := outcome{factor: 1, loss: math.Inf(1)}
 	for _, factor := range p.Factors {
 		// A fold may fail where the whole does not, as when it lacks a class. Any other failure recurs below.
 		o, err := p.try(ctx, factor)
-		if err != nil || halt.Asked(p.Options.Stop) || o.loss >= best.loss {
+		if err != nil || halt.Asked(p.Options.Stop) || !(o.loss < best.loss) {
 			break
 		}
 		best = o
@@ -60,11 +69,31 @@ func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	if errors.Is(err, layerwise.ErrCollapsed) && best.factor != 1 {
 		m, err = p.Fit(p.Data, Aside(p.Options, "again, with less penalty"), 1)
 	}
-	if err != nil || best.temperature == 0 {
+	if err != nil || best.rows == nil {
 		return m, err
 	}
-	spec := m.Spec()
-	spec.Temperature = best.temperature
+	return p.calibrate(ctx, m.Spec(), best)
+}
+
+// calibrate gives the model of all the rows the score, and the temperature or the intervals, that its folds had.
+func (p PenaltySearch) calibrate(ctx context.Context, spec model.Spec, o outcome) (*model.Model, error) {
+	regime := holdout.RegimeOf(p.Data)
+	method := map[holdout.Regime]string{
+		holdout.NewRows: "cross-validation", holdout.NewGroups: "cross-validation on whole groups",
+		holdout.LaterDates: "forecasting the latest quarter of the dates",
+	}[regime]
+	spec.Temperature, spec.Validations = o.temperature, []model.Validation{model.Validation(regime.Validation(method, o.Task, o.predicted))}
+	if o.Classes == nil && spec.Calibration == nil {
+		s := conformal.SampleOf(p.Data.Select(o.rows), o.Task, task.Scaling{Unit: spec.TargetUnit})
+		if s.Predicted = o.predicted; s.Horizon != nil {
+			s.Horizon.Last += slices.Max(s.Ahead)
+		}
+		part, err := conformal.Fit(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		spec.Calibration = conformal.Of(part)
+	}
 	return model.New(spec)
 }
 
@@ -80,41 +109,37 @@ func unwarned(options layerwise.Options) layerwise.Options {
 	return options
 }
 
-// FoldTask is task.Of for the rows of one fold. Unlike a whole set's, they may all have the weight 0.
-func FoldTask(fold *dataset.Set) (task.Task, error) {
-	unweighted := *fold
-	unweighted.Weights = nil
-	t, err := task.Of(&unweighted)
-	copy(t.Weights, fold.Weights)
-	return t, err
-}
-
 // try holds out folds in turn, until enough rows have been scored.
-func (p PenaltySearch) try(ctx context.Context, factor float64) (outcome, error) {
-	const folds, enough = 4, 300
-	var held task.Task
-	var outputs []float64
-	for fold := 0; fold < folds && held.Len() < enough; fold++ {
+func (p PenaltySearch) try(ctx context.Context, factor float64) (o outcome, err error) {
+	folds, enough := 4, 300
+	if p.Data.IsSeries() {
+		folds, enough = 2, 1
+	}
+	for fold := 0; fold < folds && len(o.rows) < enough; fold++ {
 		training, heldOut, err := holdout.Fold(p.Data, folds, fold, p.Options.Seed)
 		if err != nil || halt.Asked(p.Options.Stop) {
-			return outcome{}, err
+			return o, err
 		}
-		m, err := p.Fit(training, Aside(unwarned(p.Options), "cross-validating"), factor)
+		m, err := p.Fit(p.Data.Select(training), Aside(unwarned(p.Options), "cross-validating"), factor)
 		if err != nil {
-			return outcome{}, err
+			return o, err
 		}
 		spec := m.Spec()
-		out, outErr := m.Represent(ctx, heldOut.X, len(spec.Layers))
-		t, err := FoldTask(heldOut)
-		if err = cmp.Or(outErr, err); err != nil {
-			return outcome{}, err
+		out, err := m.Represent(ctx, p.Data.Select(heldOut).X, len(spec.Layers))
+		if err != nil {
+			return o, err
 		}
-		held = t.Concat(held)
-		outputs = append(task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale}.Decode(dense.Float64s(out)), outputs...)
+		scaling := task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale, Unit: spec.TargetUnit, NonNegative: spec.NonNegative}
+		o.rows, o.predicted = append(o.rows, heldOut...), append(o.predicted, scaling.Decode(dense.Float64s(out))...)
 	}
-	if held.Classes == nil {
-		return outcome{factor: factor, loss: metrics.RMSE.Of(metrics.Rows(held, outputs))}, nil
+	switch o.Task, err = task.OfFold(p.Data.Select(o.rows)); {
+	case err != nil:
+	case o.Classes == nil:
+		o.loss = metrics.RMSE.Of(metrics.Rows(o.Task, o.predicted))
+	default:
+		o.temperature, o.loss = metrics.Temperature(o.Weighted(p.Options.ClassWeights), o.predicted, metrics.Platt(o.Len()))
+		metrics.Softmax(o.predicted, o.Outputs, o.temperature)
 	}
-	temperature, loss := metrics.Temperature(held.Weighted(p.Options.ClassWeights), outputs, metrics.Platt(held.Len()))
-	return outcome{factor, loss, temperature}, nil
+	o.factor = factor
+	return o, err
 }

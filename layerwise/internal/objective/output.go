@@ -2,6 +2,7 @@
 package objective
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -177,19 +178,20 @@ func (o *Output) meanLoss(scores []float64) float64 {
 // baseline returns the loss, on the scored rows, of the best scores that are the same for every row.
 func (o *Output) baseline() float64 {
 	scored := o.data.Select(o.data.Scored()).Weighted(o.data.ClassWeights)
-	guess := scored.Scaling().Mean // of the targets, or each class's share
+	guess, targets := make([]float64, scored.Outputs), scored.Encode(o.data.Scaling)
+	for row, weight := range scored.Normalized().Weights { // the mean of the scaled targets, or each class's share
+		floats.AddScaled(guess, weight/float64(scored.Len()), targets[row*scored.Outputs:][:scored.Outputs])
+	}
 	if o.kind == SRS {
 		alike := floats.Dot(guess, guess)
 		return alike * (1 - alike)
 	}
 	for j, mean := range guess {
-		switch scaling := o.data.Scaling; {
-		case o.kind == CrossEntropy:
+		switch o.kind {
+		case CrossEntropy:
 			guess[j] = math.Log(max(mean, 1e-12))
-		case o.kind == Hinge:
+		case Hinge:
 			guess[j] = math.Copysign(1, mean-0.5)
-		case scaling.Mean != nil:
-			guess[j] = (mean - scaling.Mean[j]) / scaling.Scale[j]
 		}
 	}
 	return o.meanLoss(slices.Repeat(guess, scored.Len()))
@@ -200,4 +202,12 @@ func (o *Output) Temperature() float64 {
 	scored := o.data.Select(o.data.Scored())
 	temperature, _ := metrics.Temperature(scored, o.scores, metrics.Platt(scored.Len()))
 	return temperature
+}
+
+// Predicted returns the last validated scores as targets, or as probabilities at a temperature, which may be 0 for 1.
+func (o *Output) Predicted(temperature float64) []float64 {
+	if o.data.Classes == nil {
+		return o.data.Scaling.Decode(slices.Clone(o.scores))
+	}
+	return metrics.Softmax(slices.Clone(o.scores), o.data.Outputs, cmp.Or(temperature, 1))
 }

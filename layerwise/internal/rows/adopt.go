@@ -26,7 +26,10 @@ func (d *Data) Adopt(spec model.Spec) error {
 		}
 		d.ClassWeights = weights
 	}
-	d.Task, d.Scaling = matched, task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale}
+	d.Task, d.Scaling = matched, task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale, Unit: spec.TargetUnit}
+	for j, cut := range spec.NonNegative {
+		d.Scaling.NonNegative = append(d.Scaling.NonNegative, cut && matched.NonNegative()[j])
+	}
 	return nil
 }
 

@@ -20,6 +20,11 @@ type Data struct {
 	Bytes  int64 // that the input holds
 	Schema *dataset.Schema
 	Seed   uint64
+	// Method says how the validation rows were set aside, to stand for rows of the Regime.
+	Regime holdout.Regime
+	Method string
+	groups []int
+	times  []float64
 
 	Scaling      task.Scaling // of a regression's targets
 	ClassWeights []float64
@@ -32,6 +37,9 @@ func New(data *dataset.Set, rule holdout.Rule, classWeights []float64, dt tensor
 		return nil, err
 	}
 	d := &Data{Split: split, Schema: data.Schema, Seed: rule.Seed, ClassWeights: classWeights}
+	if d.Regime, d.Method = rule.Method(data); rule.Validation == nil {
+		d.groups, d.times = data.Groups, data.Times
+	}
 	var blocks []*tensor.Dense
 	for _, set := range []*dataset.Set{data, rule.Validation} {
 		if set == nil {
@@ -72,7 +80,7 @@ func (d *Data) Tensor(outputs []float64) *tensor.Dense {
 func (d *Data) Subset(ctx context.Context, rows []int) (*dataset.Set, error) {
 	x, err := d.Input.Gather(ctx, rows)
 	set := d.Select(rows).Set(x)
-	set.Schema = d.Schema
+	set.Schema, set.Groups, set.Times = d.Schema, dense.Pick(d.groups, rows), dense.Pick(d.times, rows)
 	return set, err
 }
 

@@ -71,8 +71,8 @@ func (r *regression) fit(coefficients []float64, penalty float64, inFold func(ro
 }
 
 // FitLogistic fits some codes, times their gains, without each of a few folds of the rows, and averages the fits.
-// It returns nil where that would cost too much or the rows are too few, or if it is stopped.
-func FitLogistic(ctx context.Context, m monitor.Monitor, t task.Task, codes matrix, gains []float32) (*Logistic, error) {
+// The rows of one block are in the same fold. It returns nil where that would cost too much or the rows are too few, or if it is stopped.
+func FitLogistic(ctx context.Context, m monitor.Monitor, t task.Task, codes matrix, gains []float32, blocks []int) (*Logistic, error) {
 	const folds, mostCoefficients = 5, 50000
 	n, width, classes := codes.Rows, codes.Cols, t.Outputs
 	if width*classes > mostCoefficients || n < 4*folds {
@@ -87,7 +87,7 @@ func FitLogistic(ctx context.Context, m monitor.Monitor, t task.Task, codes matr
 	start, penalty, lowest := make([]float64, classes*(width+1)), 10.0, math.Inf(1)
 	for next := penalty; next > 1e-3 && !m.Stopped() && ctx.Err() == nil; next /= 4 {
 		trial := slices.Clone(start)
-		loss := r.fit(trial, next, func(row int) bool { return row%folds == 0 || n < 2000 && row%folds == 1 })
+		loss := r.fit(trial, next, func(row int) bool { return blocks[row]%folds == 0 || n < 2000 && blocks[row]%folds == 1 })
 		if loss > lowest*0.998 {
 			break
 		}
@@ -100,11 +100,13 @@ func FitLogistic(ctx context.Context, m monitor.Monitor, t task.Task, codes matr
 			return nil, errors.WithStack(err)
 		}
 		clear(start) // another fold's coefficients have seen this one's rows
-		r.fit(start, penalty, func(row int) bool { return row%folds == fold })
+		r.fit(start, penalty, func(row int) bool { return blocks[row]%folds == fold })
 		slopes := r.slopes(start).Left(width)
 		logits := compute.Product(r.features.Left(width).N(), slopes.T())
-		for row := fold; row < n; row += folds {
-			copy(l.OutOfFold.Row(row), logits.Row(row))
+		for row, block := range blocks {
+			if block%folds == fold {
+				copy(l.OutOfFold.Row(row), logits.Row(row))
+			}
 		}
 		for class := range classes {
 			for j, slope := range slopes.Row(class) {

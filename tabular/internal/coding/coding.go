@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
 )
@@ -30,6 +32,7 @@ type Code struct {
 	Low, High float64
 	Column    int     // the codes of a column share a learnt gain
 	Gain      float64 // what a metric starts from
+	Slope     float64 // the same for its linear part
 	Whole     bool    // it is a number over all its range
 	Level     bool    // it marks a category
 	Plain     bool    // it is among the few that stand for the column where it is not to be bent
@@ -38,21 +41,29 @@ type Code struct {
 // A Coding turns rows into codes.
 type Coding struct {
 	Codes []Code
-	Layer *nodes.Ramps
-	Mean  []float32 // of each code
+	// Layer computes the codes from what the Calendars make of a row.
+	Calendars []nodes.Layer
+	Layer     *nodes.Ramps
+	Mean      []float32 // of each code
 
 	network *forward.Network
 }
 
-// Fit fits the codes to a sample of rows. The schema may be nil.
-func Fit(ctx context.Context, sample *tensor.Dense, schema *dataset.Schema) (*Coding, error) {
-	c := &Coding{Codes: codesOf(sample, fieldsOf(schema, dense.RowSize(sample)))}
+// Fit fits the codes to a sample of rows, and adds those of any cycles that some calendars give.
+func Fit(ctx context.Context, data *dataset.Set, calendars []nodes.Layer, cycles []recipe.Cycle) (*Coding, error) {
+	c, sample := &Coding{Codes: codesOf(data), Calendars: calendars}, data.X
 	if len(c.Codes) == 0 {
 		return nil, errors.New("no column varies, so there is nothing to learn from")
 	}
+	for _, cycle := range cycles {
+		c.Codes = append(c.Codes, cycleCodes(cycle, slices.MaxFunc(c.Codes, func(a, b Code) int { return a.Column - b.Column }).Column+1)...)
+	}
+	for j := range c.Codes {
+		c.Codes[j].Slope = c.Codes[j].Gain
+	}
 	c.Layer = Ramps(sample.Dtype(), c.Codes)
 	var err error
-	if c.network, err = forward.Frozen([]nodes.Layer{c.Layer}, sample.Dtype(), dense.RowShape(sample)); err != nil {
+	if c.network, err = forward.Frozen(append(slices.Clone(calendars), c.Layer), sample.Dtype(), dense.RowShape(sample)); err != nil {
 		return nil, err
 	}
 	c.Mean = make([]float32, len(c.Codes))
@@ -84,12 +95,28 @@ func (c *Coding) Apply(ctx context.Context, x *tensor.Dense) (simd.Matrix[float3
 	return codes, err
 }
 
-// Gains returns each code's.
-func (c *Coding) Gains() (gains []float32) {
-	for _, code := range c.Codes {
-		gains = append(gains, float32(code.Gain))
+// View returns the coding for a machine that has only some of the codes in its metric, and some in its linear part.
+func (c *Coding) View(uses func(Code) (radial, linear bool)) *Coding {
+	view := *c
+	view.Codes = slices.Clone(c.Codes)
+	for j, code := range c.Codes {
+		radial, linear := uses(code)
+		if !radial {
+			view.Codes[j] = Code{Feature: code.Feature, Column: code.Column, Slope: code.Slope}
+		}
+		if !linear {
+			view.Codes[j].Slope = 0
+		}
 	}
-	return gains
+	return &view
+}
+
+// Gains returns each code's Gain and Slope.
+func (c *Coding) Gains() (radial, linear []float32) {
+	for _, code := range c.Codes {
+		radial, linear = append(radial, float32(code.Gain)), append(linear, float32(code.Slope))
+	}
+	return radial, linear
 }
 
 // Normalize scales some gains, in place, so that the variances of centred features times them add up to variance.

@@ -8,50 +8,32 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
+	"github.com/mercer/mercer/internal/plan/recipe"
 	"gonum.org/v1/gonum/stat"
-	"gorgonia.org/tensor"
 )
 
-// A field is a column of the table, as features of X.
-type field struct {
-	first int
-	dataset.Column
-}
-
-func fieldsOf(schema *dataset.Schema, features int) (fields []field) {
-	first := 0
-	for _, column := range cmp.Or(schema, &dataset.Schema{}).Columns {
-		if column.Features() > 0 {
-			fields, first = append(fields, field{first, column}), first+column.Features()
-		}
-	}
-	if first == features {
-		return fields
-	}
-	fields = nil // data built in memory is plain numbers
-	for feature := range features {
-		fields = append(fields, field{feature, dataset.Column{Kind: dataset.KindNumber}})
-	}
-	return fields
-}
-
-func codesOf(sample *tensor.Dense, fields []field) (codes []Code) {
-	all, features := dense.Float64s(sample), dense.RowSize(sample)
+func codesOf(sample *dataset.Set) (codes []Code) {
 	valuesOf := func(feature int) []float64 {
-		values := make([]float64, dense.Len(sample))
+		values := make([]float64, sample.Len())
 		for i := range values {
-			values[i] = all[i*features+feature]
+			values[i] = dense.At(sample.X, i, feature)
 		}
 		return values
 	}
 	var levels []Code
 	shares := map[int]float64{}
-	numbers := len(slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return f.Categories != nil }))
-	for column, f := range fields {
-		for feature := f.first; feature < f.first+f.Features(); feature++ {
+	numbers, column := 0, -1
+	for _, f := range sample.Columns() {
+		if f.Categories == nil {
+			numbers++
+		}
+	}
+	for first, f := range sample.Columns() {
+		column++
+		for feature := first; feature < first+f.Features(); feature++ {
 			values := valuesOf(feature)
 			if f.Categories == nil {
-				for _, c := range numberCodes(values, f.Column, min(mostSteps, AllSteps/numbers)) {
+				for _, c := range numberCodes(values, f, min(mostSteps, AllSteps/numbers)) {
 					c.Feature, c.Column = feature, column
 					codes = append(codes, c)
 				}
@@ -105,6 +87,25 @@ func numberCodes(values []float64, column dataset.Column, steps int) (codes []Co
 	}
 	for i, high := range knots[1:] {
 		codes = append(codes, Code{Low: knots[i], High: high, Gain: 2 / math.Sqrt(float64(len(knots)-1))})
+	}
+	return codes
+}
+
+// cycleCodes returns a cycle's sine and cosine as one column, and as the next a ramp for each hour of the day or week of the year,
+// or a step at each midnight of the week.
+func cycleCodes(cycle recipe.Cycle, column int) []Code {
+	const daysOfWeek = 7
+	codes := []Code{
+		{Feature: cycle.Feature + 1, Low: -1, High: 1, Column: column, Gain: 1.4, Plain: true},
+		{Feature: cycle.Feature + 2, Low: -1, High: 1, Column: column, Gain: 1.4, Plain: true},
+	}
+	parts := []float64{24, daysOfWeek, 52}[cycle.Kind]
+	for part := 0.0; part < parts; part++ {
+		c := Code{Feature: cycle.Feature, Low: part / parts, High: (part + 1) / parts, Column: column + 1, Gain: 2 / math.Sqrt(parts)}
+		if parts == daysOfWeek {
+			c.Low, c.High = c.High-2e-4, c.High-1e-4
+		}
+		codes = append(codes, c)
 	}
 	return codes
 }

@@ -48,3 +48,12 @@ func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
 	}
 	return append(batch, slices.DeleteFunc(order, func(row int) bool { return taken[row] })...)[:size]
 }
+
+// firstOfEach keeps the first of the rows of each group, in place.
+func firstOfEach(rows, groups []int) []int {
+	seen := map[int]bool{}
+	return slices.DeleteFunc(rows, func(row int) bool {
+		defer func() { seen[groups[row]] = true }()
+		return seen[groups[row]]
+	})
+}

@@ -24,7 +24,8 @@ type binning struct {
 // Neither may say anything alone, as with a month and a day, and then no gradient would lead to them.
 func ByInteraction(ctx context.Context, s Sample) (Layer, error) {
 	const steps = 200
-	radial, binnings := s.scalesOfCodes(radialVariance), s.binnings()
+	radial, _ := s.scalesOfCodes()
+	binnings := s.binnings()
 	var best []binning
 	var most float64
 	for i, a := range binnings {

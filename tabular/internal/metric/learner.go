@@ -27,6 +27,7 @@ type Layer struct {
 	Linear     []float32 // the gains of the codes as linear features
 	Shape      []float64 // of the kernel; see compute.Mixture
 	Noise      float64
+	Shared     float64 // the correlation of the noise within a group
 	Curve      []train.Epoch
 }
 
@@ -40,6 +41,10 @@ type Sample struct {
 	Coding         *coding.Coding
 	Codes, Targets matrix
 	Weights        []float64
+	// Groups, if set, numbers each row's. The metric must gain nothing by telling those apart.
+	// So the rows of one share some of their noise or, if Apart is set, are never in one batch.
+	Groups []int
+	Apart  bool
 	// All holds the codes of a sample that lacks no fold, and TableRows counts the whole table.
 	All       matrix
 	TableRows int
@@ -57,18 +62,19 @@ const (
 	powerIterations = 6
 )
 
-// scalesOfCodes returns a length scale for each code.
-func (s Sample) scalesOfCodes(variance float64) *lengthScales {
+// scalesOfCodes returns a length scale for each code, in the radial part of a metric and in the linear.
+func (s Sample) scalesOfCodes() (radial, linear *lengthScales) {
 	var columns []int
 	for _, c := range s.Coding.Codes {
 		columns = append(columns, c.Column)
 	}
-	return newLengthScales(s.Codes, columns, s.Coding.Gains(), variance)
+	gains, slopes := s.Coding.Gains()
+	return newLengthScales(s.Codes, columns, gains, radialVariance), newLengthScales(s.Codes, columns, slopes, linearVariance)
 }
 
 // ByColumns weighs each code. That ignores the columns that do not matter, and bends the others as trees would.
 func ByColumns(ctx context.Context, s Sample) (Layer, error) {
-	radial := s.scalesOfCodes(radialVariance)
+	radial, _ := s.scalesOfCodes()
 	for j, c := range s.Coding.Codes {
 		if c.Whole {
 			radial.start[j] = max(radial.start[j], float32(shortScaleGain(s, j)))
@@ -86,7 +92,7 @@ func ByColumns(ctx context.Context, s Sample) (Layer, error) {
 
 // ByValues weighs the plain codes alone, which suits a smooth function and fits less noise.
 func ByValues(ctx context.Context, s Sample) (Layer, error) {
-	radial := s.scalesOfCodes(radialVariance)
+	radial, _ := s.scalesOfCodes()
 	for j, c := range s.Coding.Codes {
 		if !c.Plain {
 			radial.start[j] = 0
@@ -110,6 +116,9 @@ func (s Sample) byCodes(ctx context.Context, radial *lengthScales, steps int) (L
 
 // ByDirections weighs combinations of the columns, which finds what no single one shows.
 func ByDirections(ctx context.Context, s Sample) (Layer, error) {
+	if !slices.ContainsFunc(s.Coding.Codes, func(c coding.Code) bool { return c.Plain }) {
+		return ByValues(ctx, s)
+	}
 	directions, err := s.directions(ctx)
 	if err != nil {
 		return Layer{}, err

@@ -21,6 +21,8 @@ const (
 	batchRows = 512
 	// leastNoise keeps the kernel matrix within what float32 can factor.
 	leastNoise = 1e-3
+	// assumedShare is how much of their noise a group's rows share, where no batch has shown that.
+	assumedShare = 0.9
 	// ownPace is how fast a feature's own length is learnt, beside its column's.
 	ownPace = 0.5
 	// These are the precisions of the normal priors on the logarithms of those lengths.
@@ -81,15 +83,26 @@ type process struct {
 	shape          *tensor.Dense // (log a, log s)
 	precision      *tensor.Dense // minus the logarithm of the noise
 
+	groupLength *tensor.Dense // minus the logarithm of the deviation of a group's random effect
+
 	targets, variances *tensor.Dense // of the batch
+	members            *tensor.Dense // for each row, a mark at the first of its group; nil without random effects
 }
 
 func (s Sample) newProcess(radial *lengthScales) *process {
 	size := min(batchRows, s.Codes.Rows)
-	return &process{
-		radial, s.scalesOfCodes(linearVariance), dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1),
-		dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size),
+	if s.Apart {
+		size = min(size, len(firstOfEach(dense.Indices(s.Codes.Rows), s.Groups)))
 	}
+	_, linear := s.scalesOfCodes()
+	p := &process{
+		radial, linear, dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1), dense.Of([]float32{0.75}, 1),
+		dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size), nil,
+	}
+	if s.Groups != nil && !s.Apart {
+		p.members = dense.Zeros(tensor.Float32, size, size)
+	}
+	return p
 }
 
 // cost returns the batch's marginal likelihood plus its share, among this many rows, of the priors.
@@ -100,6 +113,11 @@ func (p *process) cost(rows int) (cost *gorgonia.Node, weights gorgonia.Nodes, e
 		points, radialPrior := p.radial.apply(g, s, size)
 		linear, linearPrior := p.linear.apply(g, s, size)
 		gram := must(op.Sum(must(op.Mixture(points, s.Learn("shape", p.shape))), must(op.InnerProducts(linear))))
+		if p.members != nil {
+			deviation := must(op.InverseLengths(s.Learn("group", p.groupLength), size))
+			effects := must(op.Affine{Scale: deviation}.Apply(replay.Variable(g, "members", p.members)))
+			gram = must(op.Sum(gram, must(op.InnerProducts(effects))))
+		}
 		relative := replay.Variable(g, "variances", p.variances)
 		learnt := must(op.Multiply(must(op.InverseLengths(s.Learn("precision", p.precision), size)), relative))
 		noise := must(op.WeightedSum([]float64{1, leastNoise}, learnt, relative))
@@ -118,6 +136,13 @@ func (p *process) feed(s Sample, rows []int) {
 		copy(dense.Matrix[float32](p.targets).Row(i), s.Targets.Row(row))
 		dense.Floats[float32](p.variances)[i] = float32(ridge.Variance(s.Weights[row]))
 	}
+	if p.members != nil {
+		groups, members := dense.Pick(s.Groups, rows), dense.Matrix[float32](p.members)
+		members.Clear()
+		for i, group := range groups {
+			members.Row(i)[slices.Index(groups, group)] = 1
+		}
+	}
 }
 
 // learn fits length scales by the marginal likelihood of batches. It returns a layer that lacks only its projection.
@@ -131,10 +156,21 @@ func (s Sample) learn(ctx context.Context, radial *lengthScales, steps int) (Lay
 		Cost: cost, Weights: weights, Rows: steps, Trained: true, Stop: s.Stop,
 		Progress: func(progress train.Progress) { s.Report(s.Name, progress) },
 		Feed: func(int, []int) error {
-			p.feed(s, drawBatch(radial.features, radial.gains(), dense.Len(p.targets), s.Rand))
+			if s.Apart {
+				p.feed(s, firstOfEach(s.Rand.Perm(s.Codes.Rows), s.Groups)[:dense.Len(p.targets)])
+			} else {
+				p.feed(s, drawBatch(radial.features, radial.gains(), dense.Len(p.targets), s.Rand))
+			}
 			return nil
 		},
 	}, train.Config{Epochs: 1, BatchSize: 1, Rate: 0.12})
-	noise := leastNoise + math.Exp(-dense.Float64s(p.precision)[0])
-	return Layer{Linear: p.linear.gains(), Shape: dense.Float64s(p.shape), Noise: noise, Curve: curve}, err
+	layer := Layer{Linear: p.linear.gains(), Shape: dense.Float64s(p.shape), Curve: curve}
+	layer.Noise = leastNoise + math.Exp(-dense.Float64s(p.precision)[0])
+	if s.Apart {
+		layer.Shared = assumedShare
+	} else if p.members != nil {
+		effect := math.Exp(-2 * dense.Float64s(p.groupLength)[0])
+		layer.Noise, layer.Shared = layer.Noise+effect, effect/(layer.Noise+effect)
+	}
+	return layer, err
 }

@@ -2,6 +2,7 @@ package metric
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
@@ -24,7 +25,7 @@ func someSample(rows, codes, outputs int) Sample {
 		Codes: simd.CopyAs[float32](matrices.Random(rng, rows, codes)), Targets: simd.CopyAs[float32](matrices.Random(rng, rows, outputs)),
 	}
 	for j := range codes {
-		s.Coding.Codes = append(s.Coding.Codes, coding.Code{Column: j / 2, Gain: 1})
+		s.Coding.Codes = append(s.Coding.Codes, coding.Code{Column: j / 2, Gain: 1, Slope: 1})
 	}
 	for range rows {
 		s.Weights = append(s.Weights, 0.5+rng.Float64())
@@ -34,7 +35,9 @@ func someSample(rows, codes, outputs int) Sample {
 
 func TestTheMarginalLikelihoodsGradientInEveryWeight(t *testing.T) {
 	s := someSample(24, 5, 2)
-	p := s.newProcess(s.scalesOfCodes(2))
+	s.Groups = slices.Repeat([]int{0, 1, 2, 3, 4, 5}, 4)
+	radial, _ := s.scalesOfCodes()
+	p := s.newProcess(radial)
 	cost, weights, err := p.cost(s.Codes.Rows)
 	testkit.Must(t, err)
 	p.feed(s, dense.Indices(s.Codes.Rows))

@@ -59,9 +59,9 @@ func TestResavedTablesReadAlike(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			set, summary := readtest.Read(t, dataset.Read, test.content, test.opts)
-			readtest.Equal(t, set.X.Float32s(), []float32{1.5, 0, 1, 1200, -2.25, 1, 0, 30, 3, 0, 1, 4500.5, 0.125, 1, 0, 7})
-			readtest.Equal(t, set.Labels, []int{1, 0, 1, 0})
-			readtest.Equal(t, set.Classes, []string{"café", "tea"})
+			testkit.Equal(t, set.X.Float32s(), []float32{1.5, 0, 1, 1200, -2.25, 1, 0, 30, 3, 0, 1, 4500.5, 0.125, 1, 0, 7})
+			testkit.Equal(t, set.Labels, []int{1, 0, 1, 0})
+			testkit.Equal(t, set.Classes, []string{"café", "tea"})
 			readtest.Warns(t, summary, test.warning)
 		})
 	}
@@ -132,18 +132,18 @@ func TestHeaderDetection(t *testing.T) {
 
 func TestDecimalMarkIsSettled(t *testing.T) {
 	set, _ := readtest.Read(t, dataset.Read, "a;b;y\n1.234;0,5;x\n5.678;1;z\n", dataset.Options{})
-	readtest.Equal(t, set.X.Float32s(), []float32{1234, 0.5, 5678, 1})
+	testkit.Equal(t, set.X.Float32s(), []float32{1234, 0.5, 5678, 1})
 	set, _ = readtest.Read(t, dataset.Read, "a;y\n1.234;x\n5.678;z\n", dataset.Options{Decimal: "."})
-	readtest.Equal(t, set.X.Float32s(), []float32{1.234, 5.678})
+	testkit.Equal(t, set.X.Float32s(), []float32{1.234, 5.678})
 }
 
 func TestRowsThatStartWithAHash(t *testing.T) {
 	set, summary := readtest.Read(t, dataset.Read, "flat,a,y\n# 1,5,x\nshop,6,z\n# see, the, notes\n# 2,7,x\n", dataset.Options{Ignore: []string{"1"}})
-	readtest.Equal(t, set.X.Float32s(), []float32{5, 6, 7})
+	testkit.Equal(t, set.X.Float32s(), []float32{5, 6, 7})
 	readtest.Warns(t, summary, "data:2: read 2 rows with # in front as data")
 
 	set, summary = readtest.Read(t, dataset.Read, "a,b,y\n1,5,x\n# 2,6,z\n3,7,z\n4,8,x\n", dataset.Options{})
-	readtest.Equal(t, set.X.Float32s(), []float32{1, 5, 3, 7, 4, 8})
+	testkit.Equal(t, set.X.Float32s(), []float32{1, 5, 3, 7, 4, 8})
 	readtest.Warns(t, summary, "data:3: skipped 1 row commented out")
 }
 
@@ -151,7 +151,7 @@ func TestUnitsThatTrainingSkippedAreSkippedAgain(t *testing.T) {
 	sc := readtest.Schema(t, "town,size,price\n,m²,EUR\nUlm,50,900.5\nBonn,70,1200\n", dataset.Options{})
 	for _, content := range []string{"town,size\n,m²\nUlm,60\n", "size,town,price\nm²,,EUR\n60,Ulm,\n", "town,size\n,m²\nUlm,\n"} {
 		set, summary := readtest.Read(t, sc.Read, content, dataset.Options{})
-		readtest.Equal(t, set.X.Float32s(), []float32{0, 1, 60})
+		testkit.Equal(t, set.X.Float32s(), []float32{0, 1, 60})
 		readtest.Warns(t, summary, "row of units")
 	}
 	_, summary := readtest.Read(t, sc.Read, "town,size\n,ft²\nUlm,600\n", dataset.Options{})
@@ -160,6 +160,6 @@ func TestUnitsThatTrainingSkippedAreSkippedAgain(t *testing.T) {
 	for _, units := range []string{",$", "-,$", "name,$"} {
 		sc = readtest.Schema(t, "town,price,y\n"+units+",\nUlm,5,a\nUlm,7,b\n", dataset.Options{})
 		set, _ := readtest.Read(t, sc.Read, "town,price\n"+units+"\nUlm,6\n", dataset.Options{})
-		readtest.Equal(t, set.X.Float32s(), []float32{1, 6})
+		testkit.Equal(t, set.X.Float32s(), []float32{1, 6})
 	}
 }

@@ -43,22 +43,22 @@ func TestLayoutsOfPictureFolders(t *testing.T) {
 		t.Run(c.files, func(t *testing.T) {
 			folder := redTree(t, c.files)
 			train, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
-			readtest.Equal(t, classOfEachRow(train), c.train)
+			testkit.Equal(t, classOfEachRow(train), c.train)
 			readtest.Warns(t, summary, c.warning)
-			readtest.Equal(t, dataset.HasTestPart(folder), c.hasTest)
+			testkit.Equal(t, dataset.HasTestPart(folder), c.hasTest)
 			scored, _ := readtest.ReadPath(t, train.Schema.Read, folder, dataset.Options{Labelled: true})
-			readtest.Equal(t, classOfEachRow(scored), c.scored)
+			testkit.Equal(t, classOfEachRow(scored), c.scored)
 		})
 	}
 }
 
 func TestSubfoldersCanBeTargets(t *testing.T) {
 	train, _ := readtest.ReadPath(t, dataset.Read, redTree(t, "18/a.png 40.5/b.png"), dataset.Options{Task: dataset.Regress})
-	readtest.Equal(t, train.Targets.Float64s(), []float64{18, 40.5})
+	testkit.Equal(t, train.Targets.Float64s(), []float64{18, 40.5})
 	grouped, _ := readtest.ReadPath(t, dataset.Read, redTree(t, "1.250/a.png 2.500/b.png"), dataset.Options{Task: dataset.Regress})
-	readtest.Equal(t, grouped.Targets.Float64s(), []float64{1.25, 2.5})
+	testkit.Equal(t, grouped.Targets.Float64s(), []float64{1.25, 2.5})
 	later, _ := readtest.ReadPath(t, train.Schema.Read, redTree(t, "monday/a.png"), dataset.Options{})
-	readtest.Equal(t, later.Len(), 1)
+	testkit.Equal(t, later.Len(), 1)
 }
 
 func TestStraysAreSkippedWithAWarning(t *testing.T) {
@@ -69,7 +69,7 @@ func TestStraysAreSkippedWithAWarning(t *testing.T) {
 		".thumbnails/a.png": good,
 	})
 	set, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
-	readtest.Equal(t, classOfEachRow(set), "cat dog")
+	testkit.Equal(t, classOfEachRow(set), "cat dog")
 	for _, want := range []string{"5 stray files", "README", "._a.png", "Thumbs.db", "c.webp", `no pictures: "bird"`} {
 		readtest.Warns(t, summary, want)
 	}
@@ -80,11 +80,11 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 	if err := os.Symlink(redTree(t, "b.png"), filepath.Join(folder, "dog")); err != nil {
 		t.Skip(err)
 	}
-	readtest.Equal(t, os.Symlink(folder, filepath.Join(folder, "cat", "up")), nil)
+	testkit.Equal(t, os.Symlink(folder, filepath.Join(folder, "cat", "up")), nil)
 	set, _ := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
-	readtest.Equal(t, classOfEachRow(set), "cat dog")
+	testkit.Equal(t, classOfEachRow(set), "cat dog")
 
-	readtest.Equal(t, os.Symlink("moved.png", filepath.Join(folder, "cat", "gone.png")), nil)
+	testkit.Equal(t, os.Symlink("moved.png", filepath.Join(folder, "cat", "gone.png")), nil)
 	_, _, err := dataset.Read(folder, dataset.Options{})
 	testkit.Fails(t, err, "gone.png")
 }

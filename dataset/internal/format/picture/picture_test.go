@@ -92,18 +92,18 @@ func TestTrainingSettlesSizeAndChannels(t *testing.T) {
 	} {
 		folder, opts := readtest.Folder(t, map[string]string{"cat/a.png": c.cat, "dog/b.png": c.dog}), dataset.Options{Size: c.size}
 		train, _ := readtest.ReadPath(t, dataset.Read, folder, opts)
-		readtest.Equal(t, train.Schema.RowShape, c.want)
+		testkit.Equal(t, train.Schema.RowShape, c.want)
 		for _, opts := range []dataset.Options{opts, {}} {
 			again, _ := readtest.ReadPath(t, train.Schema.Read, folder, opts)
-			readtest.Equal(t, again.X.Float32s(), train.X.Float32s())
-			readtest.Equal(t, again.Labels, []int{0, 1})
+			testkit.Equal(t, again.X.Float32s(), train.X.Float32s())
+			testkit.Equal(t, again.Labels, []int{0, 1})
 		}
 		opts.Bytes = true
 		compact, _ := readtest.ReadPath(t, dataset.Read, folder, opts)
-		readtest.Equal(t, compact.Schema, train.Schema)
-		readtest.Equal(t, len(compact.X.Raw), train.X.Size())
+		testkit.Equal(t, compact.Schema, train.Schema)
+		testkit.Equal(t, len(compact.X.Raw), train.X.Size())
 		for i, level := range compact.Select([]int{0, 1}).X.Raw {
-			readtest.Equal(t, float32(level)/255, train.X.Float32s()[i])
+			testkit.Equal(t, float32(level)/255, train.X.Float32s()[i])
 		}
 	}
 }
@@ -174,24 +174,24 @@ func TestPicturesStreamWithTheirNames(t *testing.T) {
 	chunks := 0
 	use := func(chunk dataset.Chunk) error {
 		chunks++
-		readtest.Equal(t, chunk.KeptNames, []string{"file"})
-		readtest.Equal(t, chunk.Set.Labels, nil)
+		testkit.Equal(t, chunk.KeptNames, []string{"file"})
+		testkit.Equal(t, chunk.Set.Labels, nil)
 		for i, kept := range chunk.Kept {
 			level := 255 * chunk.Set.X.Float32s()[i*3*512*512]
-			readtest.Equal(t, kept, []string{filepath.Join(folder, fmt.Sprintf("%.0f.png", level))})
+			testkit.Equal(t, kept, []string{filepath.Join(folder, fmt.Sprintf("%.0f.png", level))})
 			names = append(names, filepath.Base(kept[0]))
 		}
 		return nil
 	}
 	summary, err := sc.ReadChunks(folder, dataset.Options{}, use)
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, []int{chunks, summary.Rows, len(names)}, []int{2, 7, 7})
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, []int{chunks, summary.Rows, len(names)}, []int{2, 7, 7})
 
 	names = nil
 	paths := []string{filepath.Join(folder, "5.png"), filepath.Join(folder, "notes.txt"), filepath.Join(folder, "2.png")}
 	summary, err = sc.ReadPictures(paths, dataset.Options{}, use)
-	readtest.Equal(t, err, nil)
-	readtest.Equal(t, names, []string{"5.png", "2.png"})
+	testkit.Equal(t, err, nil)
+	testkit.Equal(t, names, []string{"5.png", "2.png"})
 	readtest.Warns(t, summary, "notes.txt")
 
 	_, err = sc.ReadPictures(paths[1:2], dataset.Options{}, use)

@@ -1,4 +1,4 @@
-package model
+package conformal
 
 import (
 	"cmp"
@@ -40,30 +40,38 @@ const (
 	priorWeight = 2
 )
 
-// newResidualScale also returns the residual that is expected of each of the given rows, judged without its own.
-func newResidualScale(ctx context.Context, x *tensor.Dense, predicted, sizes *mat.Dense) (*residualScale, *mat.Dense, error) {
+// newResidualScale also returns the residual that is expected of each of the given rows, judged without its own block's.
+func newResidualScale(
+	ctx context.Context, x *tensor.Dense, predicted, sizes *mat.Dense, blocks, ignored []int, leastReach float64,
+) (*residualScale, *mat.Dense, error) {
 	const fewestAnchors, mostAnchors, mostValues = 100, 1000, 1 << 18
-	const leastReach = 0.01 // or, where rows repeat, the slightest novelty would count as far
-	own := sampleOf(dense.Indices(dense.Len(x)), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
+	own := random.Subset(dense.Indices(dense.Len(x)), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
 	m := &residualScale{sizes: mat.DenseCopyOf(selectRows(sizes, own).T())}
 	ownX, ownPredicted := dense.Select(x, own), selectRows(predicted, own)
-	if err := cmp.Or(m.addAxes(matrixOf(ownX)), m.addAxes(ownPredicted)); err != nil {
+	if err := cmp.Or(m.addAxes(dense.ToMat(ownX), ignored), m.addAxes(ownPredicted, nil)); err != nil {
 		return nil, nil, err
 	}
 	m.setAnchors(m.points(ownX, ownPredicted))
 
-	expected, nearest, err := m.average(ctx, x, predicted, own)
+	var isKin func(row, anchor int) bool
+	if slices.ContainsFunc(own, func(row int) bool { return blocks[row] != blocks[own[0]] }) {
+		isKin = func(row, anchor int) bool { return blocks[row] == blocks[own[anchor]] }
+	}
+	expected, nearest, err := m.average(ctx, x, predicted, isKin)
 	m.reach = max(leastReach, stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(nearest)), nil))
 	return m, m.widen(expected, nearest), err
 }
 
-// addAxes adds the columns of a block to what a point consists of.
-func (m *residualScale) addAxes(block *mat.Dense) error {
+// addAxes adds the columns of a block to what a point consists of. The ignored ones get no gain.
+func (m *residualScale) addAxes(block *mat.Dense, ignored []int) error {
 	var standard nodes.Standardize
-	if err := standard.Start(tensorOf(block), random.Fixed()); err != nil {
+	if err := standard.Start(dense.OfMat(block), random.Fixed()); err != nil {
 		return err
 	}
 	gains, variance := dense.Float64s(standard.Gain), 0.0
+	for _, j := range ignored {
+		gains[j] = 0
+	}
 	for j, gain := range gains {
 		variance += gain * gain * stat.PopVariance(mat.Col(nil, j, block), nil)
 	}
@@ -74,7 +82,7 @@ func (m *residualScale) addAxes(block *mat.Dense) error {
 
 func (m *residualScale) points(x *tensor.Dense, predicted mat.Matrix) *mat.Dense {
 	var points mat.Dense
-	points.Augment(matrixOf(x), predicted)
+	points.Augment(dense.ToMat(x), predicted)
 	for i := range dense.Len(x) {
 		floats.Sub(points.RawRowView(i), m.mean)
 		floats.Mul(points.RawRowView(i), m.gain)
@@ -96,9 +104,9 @@ func (m *residualScale) at(ctx context.Context, x *tensor.Dense, predicted *mat.
 }
 
 // average returns, for each row, the anchors' sizes weighted by their nearness, and its least squared distance to one.
-// own lists any rows that are the anchors, each of which leaves itself out.
+// Each row leaves out the anchors for which isKin, if that is set, holds.
 func (m *residualScale) average(
-	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, own []int,
+	ctx context.Context, x *tensor.Dense, predicted *mat.Dense, isKin func(row, anchor int) bool,
 ) (expected *mat.Dense, nearest []float64, err error) {
 	const chunk = 256
 	rows, targets := predicted.Dims()
@@ -116,8 +124,10 @@ func (m *residualScale) average(
 				distances := products.Row(i)
 				floats.Add(distances, m.norms)
 				floats.AddConst(floats.Dot(points.Row(i), points.Row(i)), distances)
-				if anchor, isAnchor := slices.BinarySearch(own, first+i); isAnchor && rows > 1 {
-					distances[anchor] = math.Inf(1)
+				for anchor := 0; isKin != nil && anchor < len(distances); anchor++ {
+					if isKin(first+i, anchor) {
+						distances[anchor] = math.Inf(1)
+					}
 				}
 				nearest[first+i] = m.averageRow(expected.RawRowView(first+i), distances, means)
 			}
