@@ -38,10 +38,11 @@ func (s *Set) Copies() []int {
 		return originals // the table holds nearly every row that there can be, so new rows will be repeats too
 	}
 	near, earlier := nearMisses(columns, keys, counts), map[uint64][]int{}
+	coarse := 10*len(near) > 9*(len(counts)-frequencies[1]) // the few other repeats are then chance too
 	for row, key := range keys {
 		if counts[key] > 1 {
 			earlier[key] = append(earlier[key], row)
-			if originals[row] = earlier[key][0]; near[key] {
+			if originals[row] = earlier[key][0]; near[key] || coarse {
 				originals[row] = earlier[key][(len(earlier[key])-1)/times*times]
 			}
 		}
@@ -123,7 +124,9 @@ func nearMisses(columns []func(row int) uint64, keys []uint64, counts map[uint64
 			}
 		}
 		for _, row := range repeated {
-			near[keys[row]] = near[keys[row]] || alike[keys[row]-hash(row)] > counts[keys[row]]
+			if alike[keys[row]-hash(row)] > counts[keys[row]] {
+				near[keys[row]] = true
+			}
 		}
 	}
 	return near

@@ -15,7 +15,7 @@ import (
 
 // This file settles which columns of a table hold its rows' groups and times.
 
-// None, as [Options.Group] or [Options.Time], says that no column is that, so that none is looked for.
+// None says that no column is the [Options.Group] or the [Options.Time], so that none is looked for.
 const None = "none"
 
 // namedColumn returns the name of the column that Group or Time gives, or "".

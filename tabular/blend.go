@@ -23,7 +23,7 @@ func inner(a, b matrix, weights []float64) (sum float64) {
 // A few groups or stretches of time can favour one by luck, so it also notes what the blend gains from having seen each.
 func (f *fitting) blend(ensembles []*ensemble) {
 	const folds = 5
-	targets, fit := f.scored.targets(f.scaling), sharesOfRows
+	targets, fit := f.scored.targets(f.scaling), f.sharesOfRows
 	if f.Regime == holdout.LaterDates {
 		fit = sharesOfForecasts
 	}
@@ -49,11 +49,15 @@ func (f *fitting) blend(ensembles []*ensemble) {
 	}
 }
 
-// sharesOfRows has a prior that holds the shares near equal, as firmly as a few rows with their noise would.
-func sharesOfRows(ensembles []*ensemble, targets matrix, weights []float64) []float64 {
+// sharesOfRows has a prior that holds the shares near equal, as firmly as a few rows would.
+func (f *fitting) sharesOfRows(ensembles []*ensemble, targets matrix, weights []float64) []float64 {
 	const priorRows = 30
-	_, least := residualsOf(ensembles, targets, weights)
-	n, prior := len(ensembles), priorRows*min(inner(targets, targets, weights), 2*least)/float64(len(weights))
+	spread := inner(targets, targets, weights)
+	if f.all.groups != nil { // an ensemble can then be many times worse than the best, and must be free to drop out
+		_, least := residualsOf(ensembles, targets, weights)
+		spread = min(spread, 2*least)
+	}
+	n, prior := len(ensembles), priorRows*spread/float64(len(weights))
 	parts, wanted := make([]matrix, n), make([]float64, n)
 	for i, e := range ensembles {
 		parts[i], wanted[i] = e.predicted, inner(e.predicted, targets, weights)+prior/float64(n)

@@ -38,7 +38,8 @@ func newCalendar[T simd.Float](shapes []tensor.Shape, clock Clock) function[T] {
 	return unary(
 		func(out, x []T) {
 			for i := range n {
-				row := append(rowsOf(out, n).Row(i)[:0], rowsOf(x, n).Row(i)...)
+				row := rowsOf(out, n).Row(i)[:features]
+				copy(row, rowsOf(x, n).Row(i))
 				seconds := Tick * math.Floor((float64(row[clock.Feature])*clock.Unit+clock.Offset)/Tick+0.5)
 				for _, cycle := range cycles {
 					turns := (seconds - cycle.Start) / cycle.Period
