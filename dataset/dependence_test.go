@@ -55,6 +55,7 @@ func TestGroupsAndTimeAreFoundWithCaution(t *testing.T) {
 		"shuffled dates":         {"sold,x,y", "", "sold", func(i int, rng *rand.Rand) string { return related(day(rng.IntN(900)), i, 0, rng) }},
 		"a birthday":             {"birth_date,x,y", "", "", func(i int, rng *rand.Rand) string { return related(day(rng.IntN(900)), i, 0, rng) }},
 		"dates over decades":     {"d,x,y", "", "", func(i int, rng *rand.Rand) string { return related(day(-rng.IntN(20000)), i, 0, rng) }},
+		"a spreadsheet's dates":  {"Order Date,x,y", "", "Order Date", func(i int, rng *rand.Rand) string { return related(fmt.Sprint(45000+i/3), i, 0, rng) }},
 		"years in order":         {"year,x,y", "", "year", func(i int, rng *rand.Rand) string { return related(fmt.Sprint(1600+i), i, 0, rng) }},
 		"years in no order":      {"year,x,y", "", "", func(i int, rng *rand.Rand) string { return related(fmt.Sprint(1990+rng.IntN(30)), i, 0, rng) }},
 	} {

@@ -9,13 +9,14 @@ import (
 var (
 	attributeName = regexp.MustCompile(`(?i)birth|(^|[ _.])(dob|bday)|born|buil[td]|found(ed|ing)|hire|join|since|expir|due|deadline|manufactur|geburt|naissance|nacimiento`)
 	dateName      = regexp.MustCompile(`(?i)dat[eu]|time|stamp|day|week|month|quarter|year|period`)
+	serialName    = regexp.MustCompile(`(?i)(^|[ _.])(date|datum|datetime)([ _.]|$)`) // a spreadsheet writes dates as numbers
 	yearName      = regexp.MustCompile(`(?i)^(year|yr)$`)
 	stepName      = regexp.MustCompile(`(?i)^(t|time|timestamp|hour|day|week|month|quarter|year|yr|period|step)([ _.]?(no|nr|number|index))?$`)
 )
 
 // MayBeTime reports a name that the time could have, in a column of numbers or else in one of any kind.
 func MayBeTime(name string, anyKind bool) bool {
-	return stepName.MatchString(name) || anyKind && dateName.MatchString(name)
+	return stepName.MatchString(name) || serialName.MatchString(name) || anyKind && dateName.MatchString(name)
 }
 
 // TimeScore is 0 unless a parsed column says when each row happened. Of several that do, the likeliest scores highest.
@@ -31,6 +32,7 @@ func (c *Cells) TimeScore(dates bool) (score int) {
 	sorted := order >= 0.75 // as it still is within each of many groups
 	switch {
 	case !dates && yearName.MatchString(c.Name) && sorted && first > 1500 && last < 2200,
+		!dates && serialName.MatchString(c.Name) && sorted,
 		!dates && stepName.MatchString(c.Name) && order == 1 && len(times) >= FewValues:
 		return 1
 	case !dates || !sorted && last-first > longest:

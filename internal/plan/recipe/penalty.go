@@ -53,7 +53,8 @@ func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	if !settled && !p.NeedsHoldout && p.Data.IsSeries() { // the latest rows are the ones that a forecast needs most
 		p.Options.Holdout, p.Validates = -1, false
 	}
-	if settled || len(p.Factors) == 1 && p.Validates {
+	fewGroups := p.Data.Groups != nil && len(dense.Members(p.Data.Groups)) < 500 // a tenth of them would say little
+	if settled || len(p.Factors) == 1 && p.Validates && !fewGroups {
 		return p.Fit(p.Data, p.Options, 1)
 	}
 	best := outcome{factor: 1, loss: math.Inf(1)}
@@ -83,7 +84,7 @@ func (p PenaltySearch) calibrate(ctx context.Context, spec model.Spec, o outcome
 		holdout.LaterDates: "forecasting the latest quarter of the dates",
 	}[regime]
 	spec.Temperature, spec.Validations = o.temperature, []model.Validation{model.Validation(regime.Validation(method, o.Task, o.predicted))}
-	if o.Classes == nil && spec.Calibration == nil {
+	if o.Classes == nil {
 		s := conformal.SampleOf(p.Data.Select(o.rows), o.Task, task.Scaling{Unit: spec.TargetUnit})
 		if s.Predicted = o.predicted; s.Horizon != nil {
 			s.Horizon.Last += slices.Max(s.Ahead)
@@ -114,6 +115,8 @@ func (p PenaltySearch) try(ctx context.Context, factor float64) (o outcome, err 
 	folds, enough := 4, 300
 	if p.Data.IsSeries() {
 		folds, enough = 2, 1
+	} else if p.Data.Groups != nil { // a group says little more than one row
+		enough *= p.Data.Len() / len(dense.Members(p.Data.Groups))
 	}
 	for fold := 0; fold < folds && len(o.rows) < enough; fold++ {
 		training, heldOut, err := holdout.Fold(p.Data, folds, fold, p.Options.Seed)
