@@ -43,7 +43,7 @@ func (r *run) pilot(ctx context.Context, t *table, scaling task.Scaling) (predic
 // chooseScaling puts a target on a logarithmic scale if it spans orders of magnitude, or if a pilot does better so.
 // Better is a lower RMSE, or one that is nearly as low with errors that grow with the target, as the likelihood shows.
 func (r *run) chooseScaling(ctx context.Context) (task.Scaling, error) {
-	const leastGain, fewestRows, scoredRows = 0.02, 30, 6000
+	const leastGain, fewestRows, scoredRows = 0.035, 30, 6000
 	leastSpan, likelihoodWeight := 3.0, 0.1
 	if r.data.IsSeries() { // growth compounds, which shows little within the known dates
 		leastSpan, likelihoodWeight = 1.5, 2

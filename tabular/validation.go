@@ -106,12 +106,13 @@ func (f *fitting) atLatestLevel(values []float64) []float64 {
 		return values
 	}
 	all, outputs := f.all.byTime(), f.all.Outputs
+	span := int(float64(all.Len()) * max(1.0/3, f.longestCycle)) // a whole cycle, or a season would pass for growth
 	values = slices.Clone(values)
 	for j, unit := range f.scaling.Unit {
 		if unit == 0 {
 			continue
 		}
-		sums, span := floats.CumSum(make([]float64, all.Len()+1), append([]float64{0}, all.Column(j)...)), all.Len()/3
+		sums := floats.CumSum(make([]float64, all.Len()+1), append([]float64{0}, all.Column(j)...))
 		level := func(end int) float64 { return (sums[end]-sums[max(0, end-span)])/float64(min(end, span)) + unit }
 		for i, origin := range f.origins {
 			values[i*outputs+j] *= level(all.Len()) / level(max(1, sort.SearchFloat64s(all.times, f.past.times[origin-1])))
