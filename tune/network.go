@@ -60,16 +60,19 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 		defer b.close()
 		return b.fit(ctx, t)
 	}
-	if !t.Tabular {
-		recipe.WarnOfExtremeTargets(data, options)
-	}
-	if halt.Asked(options.Stop) {
+	stopped := halt.Asked(options.Stop)
+	if stopped {
 		options.Stop = halt.After(grace)
-	} else if !t.Tabular { // folds give it a score, and a temperature or intervals
-		options.Seed, options.ClassWeights = t.Seed, t.options(data, options).ClassWeights
-		return recipe.PenaltySearch{Data: data, Options: options, Factors: []float64{1}, Fit: fit}.Run(ctx)
 	}
-	return fit(data, options, 1)
+	if t.Tabular {
+		return fit(data, options, 1)
+	}
+	// Folds give it a score, and a temperature or intervals. A settled Holdout skips them, as there is no time after a stop.
+	settled := t.options(data, options)
+	if options.Seed, options.ClassWeights = settled.Seed, settled.ClassWeights; stopped {
+		options = settled
+	}
+	return recipe.PenaltySearch{Data: data, Options: options, Factors: []float64{1}, Fit: fit}.Run(ctx)
 }
 
 func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.Options {
