@@ -15,27 +15,16 @@ func (s *Set) IsSeries() bool {
 	if s.Times == nil || s.Groups == nil {
 		return s.Times != nil
 	}
-	times, starts, visits := slices.Sorted(slices.Values(s.Times)), s.starts(), map[[2]float64]bool{}
+	times, starts, visits := slices.Sorted(slices.Values(s.Times)), dense.LeastOfGroup(s.Times, s.Groups), map[[2]float64]bool{}
 	half, late, newcomers := times[len(times)/2], 0, 0
 	for row, time := range s.Times {
 		if visits[[2]float64{float64(s.Groups[row]), time}] = true; time > half {
-			if late++; starts[s.Groups[row]] > half {
+			if late++; starts[row] > half {
 				newcomers++
 			}
 		}
 	}
-	return len(visits) >= fewestTimes*len(starts) && 4*newcomers < late
-}
-
-// starts returns each group's earliest time.
-func (s *Set) starts() map[int]float64 {
-	starts := map[int]float64{}
-	for row, time := range s.Times {
-		if start, known := starts[s.Groups[row]]; !known || time < start {
-			starts[s.Groups[row]] = time
-		}
-	}
-	return starts
+	return len(visits) >= fewestTimes*len(dense.Members(s.Groups)) && 4*newcomers < late
 }
 
 // blocks returns the rows that must stay together: copies, and those of one time in a series, or else of one group.

@@ -93,10 +93,11 @@ func (r *reader) findDependence(set *Set, columns []binding, rows []int) (err er
 		return nil
 	}
 	const mostColumns = 100 // a wider table's numbers are measurements, unless their names say otherwise
-	numeric, _ := findColumns(r.Path, option.Numeric, r.opts.Numeric, namesOf(sc.Columns))
+	at, _ := findColumns(r.Path, option.Numeric, r.opts.Numeric, namesOf(sc.Columns))
+	numeric := namesOf(dense.Pick(sc.Columns, at))
 	group := likeliest(features, func(b binding) float64 {
 		eligible := infer.HasGroupName(b.Name) || len(features) <= mostColumns && b.Kind != KindIgnored
-		if !eligible || b.Kind == KindTime || b.Name == sc.Time || slices.Contains(namesOf(dense.Pick(sc.Columns, numeric)), b.Name) ||
+		if !eligible || b.Kind == KindTime || b.Name == sc.Time || slices.Contains(numeric, b.Name) ||
 			b.Kind == KindNumber && !(infer.IsWhole(b.Range.Low) && infer.IsWhole(b.Range.High)) {
 			return 0
 		}
@@ -131,7 +132,12 @@ func likeliest(columns []binding, score func(binding) float64) binding {
 // evidence describes the set without one of its columns.
 func (s *Set) evidence(without string) infer.Evidence {
 	const mostFeatures = 200
-	apart := func(differ bool) float64 { return map[bool]float64{true: 1}[differ] }
+	apart := func(differ bool) float64 {
+		if differ {
+			return 1
+		}
+		return 0
+	}
 	e := infer.Evidence{Times: s.Times, Classes: len(s.Classes), Label: func(a, b int) float64 {
 		if s.Targets == nil {
 			return apart(s.Labels[a] != s.Labels[b])

@@ -105,7 +105,7 @@ func (s *Set) stratifiedOrder(blocks [][]int, rng *rand.Rand) []int {
 	case len(s.Labels) > 0:
 		sortByKey(order, ofFirstRows(blocks, s.Labels))
 	case s.Targets != nil:
-		sortByKey(order, ofFirstRows(blocks, firstColumn(s.Targets)))
+		sortByKey(order, ofFirstRows(blocks, dense.Column(stored(s.Targets), 0)))
 	}
 	return order
 }

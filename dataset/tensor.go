@@ -6,7 +6,6 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/frame"
-	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"gorgonia.org/tensor"
 )
@@ -27,12 +26,6 @@ func selectRows(t *tensor.Dense, rows []int) *tensor.Dense {
 		}
 	}
 	return dense.Select(stored(t), rows)
-}
-
-// firstColumn returns the first value of each row.
-func firstColumn(t *tensor.Dense) []float64 {
-	t = stored(t)
-	return lists.Map(dense.Indices(dense.Len(t)), func(row int) float64 { return dense.At(t, row, 0) })
 }
 
 // checkFloats checks that t holds finite floats or images of bytes, and at least one.

@@ -43,13 +43,16 @@ func (f *fitting) ensembles() []*ensemble {
 	columns, directions, values := metric.ByColumns, metric.ByDirections, metric.ByValues
 	switch forecast := f.training.times != nil && f.drifts != nil; {
 	case f.Regime == holdout.NewGroups:
-		t := map[bool]trend{false: fitted, true: level}[forecast]
+		t, ofValues := fitted, fitted
+		if forecast {
+			t, ofValues = level, slope
+		}
 		if f.heldOut == nil { // a metric that has seen a group gives it away, however many rows there are
 			size = max(size, 2)
 		}
 		return []*ensemble{
 			{name: "columns", size: size, method: columns, trend: t},
-			{name: "values", size: size, method: values, trend: min(t+1, fitted)},
+			{name: "values", size: size, method: values, trend: ofValues},
 			{name: "groups", size: size, method: values, trend: t, apart: true},
 		}
 	case forecast:

@@ -30,16 +30,7 @@ func (t *table) latest(feature int) float64 {
 }
 
 // starts returns, for each row, the earliest time of its group.
-func (t *table) starts() []float64 {
-	starts := make([]float64, t.Len())
-	for _, rows := range dense.Members(t.groups) {
-		start := slices.Min(dense.Pick(t.times, rows))
-		for _, row := range rows {
-			starts[row] = start
-		}
-	}
-	return starts
-}
+func (t *table) starts() []float64 { return dense.LeastOfGroup(t.times, t.groups) }
 
 // keepArriving reports whether there are many groups, which begin at many times.
 // New groups are then later ones too, and are validated as such.

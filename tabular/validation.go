@@ -88,7 +88,11 @@ func (f *fitting) validation(predicted []float64) model.Validation {
 	if floats.Sum(f.training.copies) > 1.01*float64(f.training.Len()) {
 		method += ", with copies merged"
 	}
-	t.Targets, predicted = f.atLatestLevel(t.Targets), f.atLatestLevel(predicted)
+	if growth := f.growth(); growth != nil {
+		t.Targets, predicted = slices.Clone(t.Targets), slices.Clone(predicted)
+		floats.Mul(t.Targets, growth)
+		floats.Mul(predicted, growth)
+	}
 	v := f.Validation(method, t, predicted)
 	if f.Regime == holdout.NewRows && f.data.Groups != nil {
 		v.For += " of known groups"
@@ -99,15 +103,15 @@ func (f *fitting) validation(predicted []float64) model.Validation {
 	return model.Validation(v)
 }
 
-// atLatestLevel scales some values of the scored rows by how much the targets have grown since they were forecast.
-// It does so for a target on a logarithmic scale, whose errors grow with it.
-func (f *fitting) atLatestLevel(values []float64) []float64 {
+// growth returns, for each scored row and target, how much the target has grown since the row was forecast.
+// That counts only on a logarithmic scale, where errors grow with the target. It is nil if it counts for none.
+func (f *fitting) growth() []float64 {
 	if f.Regime != holdout.LaterDates || f.scaling.Unit == nil || f.origins == nil {
-		return values
+		return nil
 	}
 	all, outputs := f.all.byTime(), f.all.Outputs
 	span := int(float64(all.Len()) * max(1.0/3, f.longestCycle)) // a whole cycle, or a season would pass for growth
-	values = slices.Clone(values)
+	growth := slices.Repeat([]float64{1}, len(f.origins)*outputs)
 	for j, unit := range f.scaling.Unit {
 		if unit == 0 {
 			continue
@@ -115,8 +119,8 @@ func (f *fitting) atLatestLevel(values []float64) []float64 {
 		sums := floats.CumSum(make([]float64, all.Len()+1), append([]float64{0}, all.Column(j)...))
 		level := func(end int) float64 { return (sums[end]-sums[max(0, end-span)])/float64(min(end, span)) + unit }
 		for i, origin := range f.origins {
-			values[i*outputs+j] *= level(all.Len()) / level(max(1, sort.SearchFloat64s(all.times, f.past.times[origin-1])))
+			growth[i*outputs+j] = level(all.Len()) / level(max(1, sort.SearchFloat64s(all.times, f.past.times[origin-1])))
 		}
 	}
-	return values
+	return growth
 }

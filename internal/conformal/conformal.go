@@ -64,9 +64,7 @@ func SampleOf(data *dataset.Set, t task.Task, scaling task.Scaling) Sample {
 	if s.Ignored = slices.Concat(group, time); time == nil {
 		return s
 	}
-	for row := range t.Len() {
-		s.Ahead = append(s.Ahead, dense.At(data.X, row, time[0]))
-	}
+	s.Ahead = dense.Column(data.X, time[0])
 	first := slices.Min(s.Ahead)
 	if data.IsSeries() {
 		s.Blocks = holdout.Stretches(data.Times)

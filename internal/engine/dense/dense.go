@@ -110,6 +110,15 @@ func At(t *tensor.Dense, row, feature int) float64 {
 	return float64(Floats[float32](t)[at])
 }
 
+// Column returns a copy of one feature's values.
+func Column(t *tensor.Dense, feature int) []float64 {
+	values := make([]float64, Len(t))
+	for row := range values {
+		values[row] = At(t, row, feature)
+	}
+	return values
+}
+
 // Float64s returns a copy of t's elements.
 func Float64s(t *tensor.Dense) []float64 {
 	if t.Dtype() == tensor.Float64 {

@@ -44,3 +44,15 @@ func Members[K comparable](keys []K) (members [][]int) {
 	}
 	return members
 }
+
+// LeastOfGroup returns, for each value, the least of those in its group.
+func LeastOfGroup(values []float64, groups []int) []float64 {
+	least := make([]float64, len(values))
+	for _, members := range Members(groups) {
+		value := slices.Min(Pick(values, members))
+		for _, i := range members {
+			least[i] = value
+		}
+	}
+	return least
+}

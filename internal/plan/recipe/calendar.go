@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/nodes"
+	"gonum.org/v1/gonum/floats"
 )
 
 // A Cycle is the day, the week or the year of one column of dates.
@@ -27,10 +28,8 @@ func Calendars(data *dataset.Set) (layers []nodes.Layer, cycles []Cycle) {
 		if c.Kind != dataset.KindTime || err != nil {
 			continue
 		}
-		times := make([]float64, data.Len())
-		for row := range times {
-			times[row] = dense.At(x, row, first) * cmp.Or(c.Unit, 1)
-		}
+		times := dense.Column(x, first)
+		floats.Scale(cmp.Or(c.Unit, 1), times)
 		slices.Sort(times)
 		times = slices.Compact(times)
 		step, before := math.Inf(1), len(cycles)

@@ -27,8 +27,9 @@ func (d *Data) Adopt(spec model.Spec) error {
 		d.ClassWeights = weights
 	}
 	d.Task, d.Scaling = matched, task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale, Unit: spec.TargetUnit}
+	still := matched.NonNegative()
 	for j, cut := range spec.NonNegative {
-		d.Scaling.NonNegative = append(d.Scaling.NonNegative, cut && matched.NonNegative()[j])
+		d.Scaling.NonNegative = append(d.Scaling.NonNegative, cut && still[j])
 	}
 	return nil
 }

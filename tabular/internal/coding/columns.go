@@ -13,13 +13,6 @@ import (
 )
 
 func codesOf(sample *dataset.Set) (codes []Code) {
-	valuesOf := func(feature int) []float64 {
-		values := make([]float64, sample.Len())
-		for i := range values {
-			values[i] = dense.At(sample.X, i, feature)
-		}
-		return values
-	}
 	var levels []Code
 	shares := map[int]float64{}
 	numbers, column := 0, -1
@@ -31,7 +24,7 @@ func codesOf(sample *dataset.Set) (codes []Code) {
 	for first, f := range sample.Columns() {
 		column++
 		for feature := first; feature < first+f.Features(); feature++ {
-			values := valuesOf(feature)
+			values := dense.Column(sample.X, feature)
 			if f.Categories == nil {
 				for _, c := range numberCodes(values, f, min(mostSteps, AllSteps/numbers)) {
 					c.Feature, c.Column = feature, column

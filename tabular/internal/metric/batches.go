@@ -53,7 +53,8 @@ func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
 func firstOfEach(rows, groups []int) []int {
 	seen := map[int]bool{}
 	return slices.DeleteFunc(rows, func(row int) bool {
-		defer func() { seen[groups[row]] = true }()
-		return seen[groups[row]]
+		repeat := seen[groups[row]]
+		seen[groups[row]] = true
+		return repeat
 	})
 }

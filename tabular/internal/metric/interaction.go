@@ -24,7 +24,7 @@ type binning struct {
 // Neither may say anything alone, as with a month and a day, and then no gradient would lead to them.
 func ByInteraction(ctx context.Context, s Sample) (Layer, error) {
 	const steps = 200
-	radial, _ := s.scalesOfCodes()
+	radial := s.radialScales()
 	binnings := s.binnings()
 	var best []binning
 	var most float64

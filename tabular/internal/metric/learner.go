@@ -62,19 +62,23 @@ const (
 	powerIterations = 6
 )
 
-// scalesOfCodes returns a length scale for each code, in the radial part of a metric and in the linear.
-func (s Sample) scalesOfCodes() (radial, linear *lengthScales) {
+// radialScales returns a length scale for each code in the radial part of a metric.
+func (s Sample) radialScales() *lengthScales {
+	gains, _ := s.Coding.Gains()
+	return s.scalesOfCodes(gains, radialVariance)
+}
+
+func (s Sample) scalesOfCodes(gains []float32, variance float64) *lengthScales {
 	var columns []int
 	for _, c := range s.Coding.Codes {
 		columns = append(columns, c.Column)
 	}
-	gains, slopes := s.Coding.Gains()
-	return newLengthScales(s.Codes, columns, gains, radialVariance), newLengthScales(s.Codes, columns, slopes, linearVariance)
+	return newLengthScales(s.Codes, columns, gains, variance)
 }
 
 // ByColumns weighs each code. That ignores the columns that do not matter, and bends the others as trees would.
 func ByColumns(ctx context.Context, s Sample) (Layer, error) {
-	radial, _ := s.scalesOfCodes()
+	radial := s.radialScales()
 	for j, c := range s.Coding.Codes {
 		if c.Whole {
 			radial.start[j] = max(radial.start[j], float32(shortScaleGain(s, j)))
@@ -92,7 +96,7 @@ func ByColumns(ctx context.Context, s Sample) (Layer, error) {
 
 // ByValues weighs the plain codes alone, which suits a smooth function and fits less noise.
 func ByValues(ctx context.Context, s Sample) (Layer, error) {
-	radial, _ := s.scalesOfCodes()
+	radial := s.radialScales()
 	for j, c := range s.Coding.Codes {
 		if !c.Plain {
 			radial.start[j] = 0

@@ -94,9 +94,9 @@ func (s Sample) newProcess(radial *lengthScales) *process {
 	if s.Apart {
 		size = min(size, len(firstOfEach(dense.Indices(s.Codes.Rows), s.Groups)))
 	}
-	_, linear := s.scalesOfCodes()
+	_, slopes := s.Coding.Gains()
 	p := &process{
-		radial, linear, dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1), dense.Of([]float32{0.75}, 1),
+		radial, s.scalesOfCodes(slopes, linearVariance), dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1), dense.Of([]float32{0.75}, 1),
 		dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size), nil,
 	}
 	if s.Groups != nil && !s.Apart {

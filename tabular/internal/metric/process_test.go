@@ -36,7 +36,7 @@ func someSample(rows, codes, outputs int) Sample {
 func TestTheMarginalLikelihoodsGradientInEveryWeight(t *testing.T) {
 	s := someSample(24, 5, 2)
 	s.Groups = slices.Repeat([]int{0, 1, 2, 3, 4, 5}, 4)
-	radial, _ := s.scalesOfCodes()
+	radial := s.radialScales()
 	p := s.newProcess(radial)
 	cost, weights, err := p.cost(s.Codes.Rows)
 	testkit.Must(t, err)
