@@ -2,6 +2,9 @@ package dataset
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/mercer/mercer/internal/privacy"
 
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/infer"
@@ -11,79 +14,75 @@ import (
 	"github.com/mercer/mercer/setting"
 )
 
-func fitCategories(col *Column, c *infer.Cells) error {
+// fitCategories names the categories that a crowd of rows have. A rarer one could be a person's name.
+func (r *reader) fitCategories(col *Column, c *infer.Cells) error {
 	spellings := c.Distinct()
 	if c.Present() < len(c.Values) {
 		spellings = append(slices.Clip(spellings), "")
 	}
-	if n := len(spellings); n > frame.MaxCategories {
-		return setting.Errorf("%s has %d categories, above the limit of %d, and would take %.3g GiB: leave it out with %s",
-			c.Subject(), n, frame.MaxCategories, frame.GiB(len(c.Values), n, frame.FloatBytes), option.Ignore)
-	}
 	col.Categories = c.Levels(spellings)
+	if uses := usesOf(col.Categories, c); !r.opts.KeepRare {
+		col.Categories = lists.Filter(col.Categories, func(name string) bool { return uses[name] >= privacy.Crowd || name == "" })
+		if len(c.Distinct()) > 0 && strings.Join(col.Categories, "") == "" {
+			col.Kind, col.Categories = KindIgnored, nil
+			c.Warn("%s is left out: none of its values is in %d rows, so a model would give rows away by naming them (see %s)",
+				c.Subject(), privacy.Crowd, option.KeepRare)
+		}
+	}
+	if n := len(col.Categories); n > frame.MaxCategories {
+		return setting.Errorf("%s has %d categories, above the limit of %d: leave it out with %s", c.Subject(), n, frame.MaxCategories, option.Ignore)
+	}
 	return nil
 }
 
-// commonCategories is how many of a table's categories keep their features when memory is short.
-const commonCategories = 1000
-
-// fitLargestGroups reports whether a column of groups is too large for a feature each. It then keeps the largest,
-// and the others count as new.
-func fitLargestGroups(col *Column, c *infer.Cells) bool {
-	const mostValues = 1 << 26
-	n := len(c.Distinct())
-	if n <= commonCategories || n < frame.MaxCategories && n*len(c.Values) <= mostValues {
-		return false
-	}
-	sizes := map[string]int{}
+// usesOf counts the cells of each category, however they spell it.
+func usesOf(categories []string, c *infer.Cells) map[string]int {
+	spelt, uses, known := map[string]int{}, map[string]int{}, literal.NewVocabulary(categories)
 	for i := range c.Values {
-		sizes[c.Category(i)]++
+		spelt[c.Category(i)]++
 	}
-	names := slices.SortedStableFunc(slices.Values(c.Distinct()), func(a, b string) int { return sizes[b] - sizes[a] })
-	col.Categories = c.Levels(names[:commonCategories])
-	c.Warn("%s has %d groups, so only the largest %d have a feature", c.Subject(), n, commonCategories)
-	return true
+	for spelling, count := range spelt {
+		if index := known.Find(spelling); index >= 0 {
+			uses[categories[index]] += count
+		}
+	}
+	return uses
 }
 
-// dropRarest leaves out all but the commonest categories, if X fits the memory only so. It returns how many went.
-func (r *reader) dropRarest(columns []binding, count int, rows []int, features int) int {
-	if r.CheckBudget(count, features, frame.FloatBytes) == nil {
-		return 0
+// numberRarest keeps the size of X in step with the rows. If it would be large, only the commonest categories keep a feature each.
+func (r *reader) numberRarest(columns []binding, count int, rows []int) {
+	const mostValues, common = 1 << 26, 256
+	fits := func() bool { return r.CheckBudget(count, r.schema.columnFeatures(), frame.FloatBytes) == nil }
+	if count*r.schema.columnFeatures() <= mostValues && fits() {
+		return
 	}
 	type level struct {
 		column *Column
 		name   string
+		uses   int
 	}
 	var levels []level
-	uses := map[level]int{}
 	for _, b := range ofKind(columns, KindCategory) {
-		known, cells := literal.NewVocabulary(b.Categories), r.cells(b, rows)
-		for i := range cells.Values {
-			if index := known.Find(cells.Category(i)); index >= 0 {
-				uses[level{b.Column, b.Categories[index]}]++
+		if uses := usesOf(b.Categories, r.cells(b, rows)); len(b.Categories) > infer.FewValues {
+			levels = append(levels, lists.Map(b.Categories, func(name string) level { return level{b.Column, name, uses[name]} })...)
+		}
+	}
+	slices.SortStableFunc(levels, func(a, b level) int { return b.uses - a.uses })
+	for kept := common; kept == common || kept > 0 && !fits(); kept /= 2 {
+		for _, l := range levels {
+			l.column.Categories, l.column.Numbered = nil, nil
+		}
+		for rank, l := range levels {
+			if rank < kept || l.column.Categories == nil {
+				l.column.Categories = append(l.column.Categories, l.name)
+			} else {
+				l.column.Numbered = append(l.column.Numbered, l.name)
 			}
 		}
-		own := lists.Map(b.Categories, func(name string) level { return level{b.Column, name} })
-		uses[slices.MaxFunc(own, func(a, b level) int { return uses[a] - uses[b] })] += count // each column keeps one
-		levels = append(levels, own...)
 	}
-	slices.SortStableFunc(levels, func(a, b level) int { return uses[b] - uses[a] })
-	rarest := levels[min(commonCategories, len(levels)):]
-	if r.CheckBudget(count, features-len(rarest), frame.FloatBytes) != nil {
-		return 0
-	}
-	for _, l := range rarest {
-		delete(uses, l)
-	}
-	for _, b := range ofKind(columns, KindCategory) {
-		b.Categories = lists.Filter(b.Categories, func(name string) bool { return uses[level{b.Column, name}] > 0 })
-	}
-	r.Warn("%s: a feature for each of its %d categories needs more %s, so only the commonest %d have one",
-		r.Path, len(levels), option.Memory, commonCategories)
-	return len(rarest)
 }
 
-// encodeCategories sets one feature of each row, or none for a category that training did not have.
+// encodeCategories sets one feature of each row, or none for a category that the schema does not name.
 func (r *reader) encodeCategories(col *Column, c *infer.Cells, x []float32, stride int) error {
 	known := r.categories[col.Name]
 	respelt := map[string]int{} // matching another spelling is slow, so each is matched once
@@ -96,8 +95,8 @@ func (r *reader) encodeCategories(col *Column, c *infer.Cells, x []float32, stri
 				respelt[name] = index
 			}
 		}
-		if index >= 0 {
-			x[i*stride+index] = 1
+		if own := len(col.Categories); index >= 0 {
+			x[i*stride+min(index, own)] = float32(max(1, index-own+1))
 		}
 		if name == "" {
 			r.notesOn(c).missing++

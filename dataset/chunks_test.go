@@ -21,7 +21,7 @@ const cleanTable = "size,town,price,kind\n1.5,K√∂ln,1200,tea\n-2.25,Bonn,30,caf√
 func TestDecodeReadsLikeAFile(t *testing.T) {
 	want, _ := readtest.Read(t, dataset.Read, cleanTable, dataset.Options{})
 	for _, content := range []string{readtest.Gzip(cleanTable), strings.ReplaceAll(cleanTable, "\n", "\r\n")} {
-		set, summary, err := dataset.Decode("upload", iotest.OneByteReader(strings.NewReader(content)), dataset.Options{})
+		set, summary, err := dataset.Decode("upload", iotest.OneByteReader(strings.NewReader(content)), dataset.Options{KeepRare: true})
 		testkit.Equal(t, err, nil)
 		testkit.Equal(t, set.Schema, want.Schema)
 		testkit.Equal(t, set.X.Float32s(), want.X.Float32s())

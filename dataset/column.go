@@ -12,6 +12,8 @@ type Column struct {
 	Kind Kind   `json:"kind"`
 	// Categories is in the user's spelling. The category "" stands for a missing value.
 	Categories []string `json:"categories,omitempty"`
+	// Numbered holds the rarer categories of a large table. They share one more feature, which is their place here, from 1.
+	Numbered []string `json:"numbered,omitempty"`
 	// Fill replaces a missing value: it is the training mean, to rounding. Where it is nil, a missing value is an error.
 	Fill *float64 `json:"fill,omitempty"`
 	// Gaps is set if training had missing numbers or times here. See [Column.GapCode].
@@ -44,7 +46,7 @@ type Kind string
 const (
 	KindNumber   Kind = "number"   // one feature: (value − Offset) / Unit
 	KindTime     Kind = "time"     // likewise, of a date or time in seconds since 1970
-	KindCategory Kind = "category" // one feature, 0 or 1, for each of Categories
+	KindCategory Kind = "category" // one feature, 0 or 1, for each of Categories, and one for all that are Numbered
 	KindLabel    Kind = "label"    // the class, or a target
 	KindWeight   Kind = "weight"   // how much the row counts
 	KindIgnored  Kind = "ignored"
@@ -65,7 +67,7 @@ func (c Column) Features() int {
 	case KindNumber, KindTime:
 		return 1
 	case KindCategory:
-		return len(c.Categories)
+		return len(c.Categories) + min(1, len(c.Numbered))
 	}
 	return 0
 }

@@ -35,7 +35,7 @@ func TestNamedRowsAreEncodedLikeAFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		testkit.Equal(t, set.X.Float32s(), want.X.Float32s())
-		readtest.Warns(t, summary, `input: column "town" has values that training did not have`)
+		readtest.Warns(t, summary, `input: column "town" has values that were rare or absent in training`)
 		readtest.Warns(t, summary, "filled in 2 missing values")
 	}
 	type place struct {

@@ -11,8 +11,8 @@ import (
 )
 
 func Example() {
-	// A title line, semicolons, decimal commas, a text column and a missing value.
-	train, summary, err := dataset.Read("testdata/survey.csv", dataset.Options{})
+	// A title line, semicolons, decimal commas, a text column and a missing value. So few rows have only rare categories.
+	train, summary, err := dataset.Read("testdata/survey.csv", dataset.Options{KeepRare: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func Example() {
 	// testdata/survey.csv (semicolon-separated, with a header): 4 rows, 3 features from 2 columns, label "species" with 2 classes: "Adelie", "Gentoo"
 	// [1 0 46.5 0 1 39.5 1 0 42.000004 0 1 40] [1 0 1 0]
 	// [1 0 45.25 0 0 38]
-	// testdata/new.csv: column "island" has values that training did not have, which count as none of its categories: "Torgersen"
+	// testdata/new.csv: column "island" has values that were rare or absent in training, which count as none of its categories: "Torgersen"
 }
 
 func ExampleSet_Holdout() {
@@ -55,7 +55,7 @@ func ExampleWriteCSV() {
 
 func ExampleEncoder() {
 	homes := strings.NewReader("area,town,rent\n40,Bonn,510.5\n90,Ulm,930\n70,Ulm,800\n")
-	train, _, err := dataset.Decode("homes", homes, dataset.Options{})
+	train, _, err := dataset.Decode("homes", homes, dataset.Options{KeepRare: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func ExampleEncoder() {
 
 // A file of any length is read a chunk at a time, and encoded as the training file was.
 func ExampleSchema_ReadChunks() {
-	train, _, err := dataset.Read("testdata/survey.csv", dataset.Options{})
+	train, _, err := dataset.Read("testdata/survey.csv", dataset.Options{KeepRare: true})
 	if err != nil {
 		log.Fatal(err)
 	}

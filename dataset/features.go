@@ -17,15 +17,15 @@ import (
 // A coding is how one kind of column becomes features.
 type coding struct {
 	// fit fills in a column from its training cells.
-	fit func(*Column, *infer.Cells) error
+	fit func(*reader, *Column, *infer.Cells) error
 	// encode writes the features of cell i from x[i*stride] on.
 	encode func(r *reader, col *Column, c *infer.Cells, x []float32, stride int) error
 }
 
 var codings = map[Kind]coding{
-	KindNumber:   {fitNumbers, (*reader).encodeNumbers},
-	KindTime:     {fitTimes, (*reader).encodeNumbers},
-	KindCategory: {fitCategories, (*reader).encodeCategories},
+	KindNumber:   {(*reader).fitNumbers, (*reader).encodeNumbers},
+	KindTime:     {(*reader).fitTimes, (*reader).encodeNumbers},
+	KindCategory: {(*reader).fitCategories, (*reader).encodeCategories},
 }
 
 // fitFeature infers a column's kind, unless the user chose it, and fits its coding.
@@ -37,10 +37,7 @@ func (r *reader) fitFeature(b binding, rows []int) error {
 			return err
 		}
 	}
-	if b.Kind == KindCategory && (b.Name == r.schema.Group || infer.HasGroupName(b.Name)) && fitLargestGroups(b.Column, c) {
-		return nil
-	}
-	return codings[b.Kind].fit(b.Column, c)
+	return codings[b.Kind].fit(r, b.Column, c)
 }
 
 // encodeFeatures makes X from count rows of the columns: the given ones, or all if rows is nil.

@@ -10,36 +10,34 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit"
 )
 
-func TestManyCategoriesAreRefusedWithTheirSize(t *testing.T) {
-	path := readtest.File(t, readtest.Table("town,y", 100_000, func(i int) string {
-		return fmt.Sprintf("t%d,%d",
-			i%9000, i%2)
-	}))
-	testkit.AtMost(t, "the allocation", float64(testkit.Allocated(func() {
-		_, _, err := dataset.Read(path, dataset.Options{Memory: 1 << 29})
-		testkit.Fails(t, err, `take 3.35 GiB, and working on them needs Memory 6.71 GiB or more; column "town" has 9000`)
-	})), 256<<20)
+func TestManyCategoriesAreNumbered(t *testing.T) {
+	const rows, towns = 100_000, 12_000
+	table := readtest.Table("town,y", rows, func(i int) string { return fmt.Sprintf("t%d,%d", i%towns, i%2) })
+	set, _ := readtest.Read(t, dataset.Read, table, dataset.Options{Group: dataset.None})
+	testkit.Equal(t, set.Schema.RowShape, []int{257})
+	testkit.Must(t, set.Schema.Validate())
+	town := set.Schema.Columns[0]
+	for _, row := range []int{0, 255, 256, towns - 1} {
+		features := set.X.Float32s()[row*257:][:257]
+		place := slices.Index(features[:256], 1)
+		if features[256] > 0 {
+			place = 255 + int(features[256])
+		}
+		testkit.Equal(t, slices.Concat(town.Categories, town.Numbered)[place], fmt.Sprint("t", row))
+	}
+	small, _ := readtest.Read(t, dataset.Read, table, dataset.Options{Group: dataset.None, Memory: 64 << 20})
+	testkit.Equal(t, small.Schema.RowShape, []int{65})
 }
 
-func TestTheRarestCategoriesGoWhenMemoryIsShort(t *testing.T) {
-	// 999 towns come four times each and 3000 others once. Every shop is rarer than a common town.
-	table := readtest.Table("town,shop,y", 4*999+3000, func(i int) string {
-		town := i
-		if i >= 3000 {
-			town = 3000 + i%999
-		}
-		return fmt.Sprintf("t%d,s%d,%d", town, i/2, i%2)
-	})
-	opts := dataset.Options{Categorical: []string{"town", "shop"}, Memory: 64 << 20}
-	set, summary := readtest.Read(t, dataset.Read, table, opts)
-	readtest.Warns(t, summary, "its 7497 categories needs more Memory, so only the commonest 1000 have one")
-	testkit.Equal(t, len(summary.Warnings), 1)
-	testkit.Equal(t, set.Schema.Columns[0].Features(), 999)
-	testkit.Equal(t, set.Schema.Columns[1].Categories, []string{"s0"})
+func TestARareCategoryIsNotNamed(t *testing.T) {
+	path := readtest.File(t, "town,owner,y\nUlm,Ada,1\nUlm,Ada,0\nUlm,Bo,1\nBonn,Cy,0\nBonn,Cy,1\n")
+	set, summary, err := dataset.Read(path, dataset.Options{})
+	testkit.Must(t, err)
+	testkit.Equal(t, set.Schema.Columns[0].Categories, []string{"Ulm"})
+	testkit.Equal(t, set.X.Float32s(), []float32{1, 1, 1, 0, 0})
+	readtest.Warns(t, summary, `column "owner" is left out: none of its values is in 3 rows`)
 
-	again, _ := readtest.Read(t, set.Schema.Read, table, dataset.Options{})
-	testkit.Equal(t, again.X.Float32s(), set.X.Float32s())
-	for row, marked := range map[int]float32{2999: 0, 3000: 1} {
-		testkit.Equal(t, slices.Max(set.X.Float32s()[row*1000:][:999]), marked)
-	}
+	set, _, err = dataset.Read(path, dataset.Options{KeepRare: true})
+	testkit.Must(t, err)
+	testkit.Equal(t, set.Schema.RowShape, []int{5})
 }

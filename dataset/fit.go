@@ -47,6 +47,9 @@ func (r *reader) fit(t *frame.Frame) (*Set, error) {
 			r.fitEstimates(set)
 		}
 	}
+	for _, b := range columns {
+		b.roundRange()
+	}
 	return set, err
 }
 
@@ -92,7 +95,7 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 	}
 	if !slices.ContainsFunc(r.schema.Columns, Column.isFeature) {
 		return nil, setting.Errorf("%s: no column is left to be a feature: the others are the label, ignored, empty, "+
-			"or an ID (see %s and %s)", r.Path, option.Categorical, option.Numeric)
+			"an ID, or of rare categories (see %s, %s and %s)", r.Path, option.Categorical, option.Numeric, option.KeepRare)
 	}
 	for _, b := range ofKind(columns, KindLabel)[:r.schema.Targets] {
 		c := r.cells(b, rows).Parse()
@@ -111,16 +114,13 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 
 // encodeTraining settles the schema's features, and makes X from count rows.
 func (r *reader) encodeTraining(columns []binding, count int, rows []int) (*tensor.Dense, error) {
-	features := 0
-	for _, b := range columns {
-		features += b.Features()
-	}
-	r.schema.RowShape = []int{features - r.dropRarest(columns, count, rows, features)}
+	r.numberRarest(columns, count, rows)
+	r.schema.RowShape = []int{r.schema.columnFeatures()}
 	r.index()
 	r.byName, r.noted = nil, nil
 	x, err := r.encodeFeatures(columns, count, rows)
 	for _, notes := range r.noted {
-		notes.unseen = nil // they can only be the rarest, of which the user has heard
+		notes.unseen = nil // they can only be too rare to name
 	}
 	return x, err
 }

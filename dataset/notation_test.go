@@ -68,8 +68,8 @@ func TestValuesFarOutsideTrainingAreNamed(t *testing.T) {
 	testkit.Equal(t, sc.Columns[1].Range, &dataset.Range{Low: 10, High: 20})
 	for row, want := range map[string]string{
 		"2024-02-10,24": "",
-		"2024-04-01,15": `data:2: column "on" holds "2024-04-01", far outside training's 2024-01-01 00:00:00 to ` +
-			`2024-01-31`,
+		"2024-04-01,15": `data:2: column "on" holds "2024-04-01", far outside training's 2023-12-29 00:00:00 to ` +
+			`2024-02-07`,
 		"2024-01-05,-3": `column "size" holds "-3", far outside training's 10 to 20`,
 	} {
 		_, summary := readtest.Read(t, sc.Read, "on,size\n"+row, dataset.Options{})

@@ -100,7 +100,7 @@ func (r *reader) warnOfColumns() {
 	filled := 0
 	for _, n := range r.noted {
 		if len(n.unseen) > 0 {
-			r.Warn("%s: %s has values that training did not have, which count as none of its categories: %s",
+			r.Warn("%s: %s has values that were rare or absent in training, which count as none of its categories: %s",
 				r.Path, phrase.Column(n.name), phrase.QuoteList(slices.Sorted(maps.Keys(n.unseen))))
 		}
 		if n.reading != "" {

@@ -5,13 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/mercer/mercer/dataset/internal/infer"
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/setting"
 )
 
-func fitNumbers(col *Column, c *infer.Cells) error {
+func (*reader) fitNumbers(col *Column, c *infer.Cells) error {
 	expected := "its other values are numbers: correct it, or use %s, %s or %s"
 	options := []any{option.Missing, option.Categorical, option.Ignore}
 	if c.Other > 0 && c.FirstOther == 0 {
@@ -27,7 +29,7 @@ func fitNumbers(col *Column, c *infer.Cells) error {
 	return nil
 }
 
-func fitTimes(col *Column, c *infer.Cells) error {
+func (*reader) fitTimes(col *Column, c *infer.Cells) error {
 	col.DateOrder, col.Range = DateOrder(c.Order), rangeOf(c.Values)
 	col.fitScale(c.Values)
 	return c.CheckNumbers("its other values are dates: correct it, or use %s, %s or %s",
@@ -41,7 +43,8 @@ func (c *Column) fitScale(values []float64) {
 		safeRange   = 1e12    // within which, and its inverse, a square fits in float32 with room to spare
 	)
 	present := lists.Count(values, isFinite[float64])
-	low, high, mean := c.Range.Low, c.Range.High, 0.0
+	low, high := privacy.RoundOutwards(c.Range.Low, c.Range.High)
+	mean := 0.0
 	for _, value := range values {
 		if isFinite(value) {
 			mean += value / float64(present)

@@ -30,6 +30,8 @@ type Options struct {
 	Time  string `json:"time,omitempty"`
 	// KeepCopies sets [Set.KeepCopies].
 	KeepCopies bool `json:"keep_copies,omitempty"`
+	// KeepRare names every category in the [Schema], and so in a model's file. By default those of one or two rows count as none.
+	KeepRare bool `json:"keep_rare,omitempty"`
 	// Task is by default decided from the label's values.
 	Task Task `json:"task,omitempty"`
 	// Categorical lists columns whose values are categories, whatever they look like.

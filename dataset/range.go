@@ -1,8 +1,12 @@
 package dataset
 
-import "math"
+import (
+	"math"
 
-// Range is the least and the greatest value that training saw.
+	"github.com/mercer/mercer/internal/privacy"
+)
+
+// Range takes in the values that training saw. Its ends are rounded outwards, since each would be one row's value.
 type Range struct {
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
@@ -23,6 +27,18 @@ func rangeOf[T float32 | float64](values []T) *Range {
 		return nil
 	}
 	return &Range{Low: float64(low), High: float64(high)}
+}
+
+// roundRange rounds that of a time in days, unless it is shorter.
+func (c *Column) roundRange() {
+	const day = 24 * 60 * 60
+	if r, unit := c.Range, 1.0; r != nil {
+		if c.Kind == KindTime && r.High-r.Low > 2*day {
+			unit = day
+		}
+		low, high := privacy.RoundOutwards(r.Low/unit, r.High/unit)
+		r.Low, r.High = low*unit, high*unit
+	}
 }
 
 // IsFar reports whether a value lies outside the range by more than half its width. Nothing is far from a nil range.

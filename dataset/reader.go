@@ -60,7 +60,7 @@ func (r *reader) index() {
 		r.Trained.Columns = append(r.Trained.Columns,
 			frame.TrainedColumn{Name: c.Name, Caption: c.Caption, Feature: c.isFeature(), Categories: c.Categories})
 		if c.Kind == KindCategory {
-			r.categories[c.Name] = new(literal.NewVocabulary(c.Categories))
+			r.categories[c.Name] = new(literal.NewVocabulary(slices.Concat(c.Categories, c.Numbered)))
 		}
 	}
 }

@@ -78,6 +78,14 @@ func (sc *Schema) labelCount() int { return max(sc.Targets, 1) }
 // features returns 0 for a shape that is past the limits.
 func (sc *Schema) features() int { return frame.Product(frame.MaxFeatures, sc.RowShape...) }
 
+// columnFeatures returns how many the columns become.
+func (sc *Schema) columnFeatures() (features int) {
+	for _, c := range sc.Columns {
+		features += c.Features()
+	}
+	return features
+}
+
 // inputColumns is the width of the training data without its labels.
 func (sc *Schema) inputColumns() int {
 	if len(sc.Columns) == 0 {

@@ -45,7 +45,6 @@ func (sc *Schema) validate() error {
 }
 
 func (sc *Schema) validateColumns() error {
-	features := 0
 	for _, column := range sc.Columns {
 		if err := column.validate(); err != nil {
 			return errors.WithMessagef(err, "column %s", phrase.Quote(column.Name))
@@ -54,9 +53,8 @@ func (sc *Schema) validateColumns() error {
 		if n := len(column.Estimates); n > 0 && n != column.Features() || slices.ContainsFunc(column.Estimates, wrong) {
 			return errors.Errorf("the estimates of column %s do not fit the features", phrase.Quote(column.Name))
 		}
-		features += column.Features()
 	}
-	if !slices.Equal(sc.RowShape, []int{features}) {
+	if features := sc.columnFeatures(); !slices.Equal(sc.RowShape, []int{features}) {
 		return errors.Errorf("its columns make %s, but a row has shape %v",
 			phrase.Count(features, "feature"), sc.RowShape)
 	}
@@ -74,7 +72,7 @@ func (c Column) validate() error {
 	switch {
 	case !slices.Contains(kinds, c.Kind):
 		return errors.Errorf("its kind %s is unknown", phrase.Quote(string(c.Kind)))
-	case (c.Kind == KindCategory) != (len(c.Categories) > 0):
+	case (c.Kind == KindCategory) != (len(c.Categories) > 0) || c.Kind != KindCategory && c.Numbered != nil:
 		return errors.Errorf("it is of kind %q and has %d categories", c.Kind, len(c.Categories))
 	case !isFinite(c.Offset) || !isFinite(c.Unit) || c.Unit < 0 || c.Fill != nil && !isFinite(*c.Fill):
 		return errors.New("its fill, offset and unit must be finite, and its unit not negative")
@@ -85,5 +83,5 @@ func (c Column) validate() error {
 	case !zeroOr(c.DateOrder, DayFirst, MonthFirst):
 		return errors.Errorf("its date order %s is unknown", phrase.Quote(string(c.DateOrder)))
 	}
-	return frame.CheckNames("categories", c.Categories, frame.MaxCategories)
+	return frame.CheckNames("categories", slices.Concat(c.Categories, c.Numbered), frame.MaxCategories)
 }

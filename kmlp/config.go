@@ -26,7 +26,7 @@ const (
 const (
 	NoHidden  = -1 // the plain kernel machine
 	AutoDepth = -2 // start from no hidden layer, and add layers while the validation error falls
-	AllRows   = -1 // every training row is a centre, as in the paper
+	AllRows   = -1 // every training row is a centre, as in the paper; it implies Exact
 )
 
 // Config describes a kMLP. Its zero value is the default.

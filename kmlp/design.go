@@ -54,7 +54,7 @@ func newDesign(data *dataset.Set, c Config) (*design, error) {
 	d.Width = cmp.Or(c.Width, max(32, min(classes, 128)))
 	d.UpperCenters = cmp.Or(c.UpperCenters, max(200, min(10*classes, 4000)))
 	if c.Centers == AllRows {
-		d.Centers = d.rows
+		d.Centers, d.Exact = d.rows, true
 	}
 	d.Centers = cmp.Or(d.Centers, d.defaultCenters())
 	if c.UpperKernel == nil {
@@ -71,7 +71,7 @@ func (d *design) defaultCenters() int {
 	if d.Form == RFF {
 		return centers
 	}
-	return min(centers, d.rows)
+	return min(centers, recipe.MostCenters(d.rows, d.Options))
 }
 
 // firstKernel narrows as the centres grow more, and so closer together.

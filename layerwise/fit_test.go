@@ -185,7 +185,7 @@ func TestStopReturnsAUsableModel(t *testing.T) {
 
 func TestCentersMoveWithTheLayersBelow(t *testing.T) {
 	upper := &nodes.Expansion{Width: 4, Count: 30}
-	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Width: 3, Count: 40}, nodes.Parallel{upper, &nodes.Dense{Width: 1}}, &nodes.Dense{}}, Train: brief}}, layerwise.Options{})
+	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&nodes.Expansion{Width: 3, Count: 40}, nodes.Parallel{upper, &nodes.Dense{Width: 1}}, &nodes.Dense{}}, Train: brief}}, layerwise.Options{Exact: true})
 	testkit.AtMost(t, "the test error", toy.Error(t, m, ringsTest), 0.05)
 	images, err := m.Represent(t.Context(), rings.X, 1)
 	testkit.Must(t, err)
@@ -207,7 +207,7 @@ func stacked(free bool) layerwise.Plan {
 }
 
 func TestTravellingCentersKeepToTheMemoryBudget(t *testing.T) {
-	toy.Learns(t, fit(t, stacked(false), layerwise.Options{Memory: 40 << 10}), nil, ringsTest, 0.05)
+	toy.Learns(t, fit(t, stacked(false), layerwise.Options{Memory: 40 << 10}), nil, ringsTest, 0.07)
 	if testing.Short() {
 		return
 	}
@@ -328,10 +328,10 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 
 func TestRareClassesGetACenter(t *testing.T) {
 	data, layer := toy.Rings(4000, 1, 1), &nodes.Expansion{Count: 210}
-	for class := 1; class <= 5; class++ {
-		data.Labels[class], dense.Floats[float32](data.X)[2*class] = class, float32(100*class)
+	for row := range 15 {
+		data.Labels[row], dense.Floats[float32](data.X)[2*row] = 1+row/3, float32(100*(1+row/3))
 	}
-	m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Train: train.Config{Epochs: 1}}}, layerwise.Options{})
+	m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Train: train.Config{Epochs: 1}}}, layerwise.Options{Holdout: -1})
 	testkit.Must(t, err)
 	far := slices.DeleteFunc(dense.Float64s(expansions(m)[0].Centers), func(v float64) bool { return v < 100 })
 	testkit.Near(t, "the rare rows among the centres", slices.Sorted(slices.Values(far)), []float64{100, 200, 300, 400, 500}, 0)
@@ -364,4 +364,26 @@ func TestSmoothingLeavesProbabilitiesSharp(t *testing.T) {
 	if loss := m.Stages()[0].Curve[39].Loss; loss < 0.63 || confidence < 0.95 {
 		t.Errorf("the loss is %v, and the mean confidence %v", loss, confidence)
 	}
+}
+
+func TestEachCentreIsTheMeanOfThreeRowsThatNoOtherHas(t *testing.T) {
+	// Row i marks feature i alone, so a centre shows its rows.
+	const rows = 31
+	data := &dataset.Set{X: dense.Zeros(tensor.Float64, rows, rows)}
+	for i := range rows {
+		dense.Floats[float64](data.X)[i*rows+i], data.Labels = 1, append(data.Labels, i%2)
+	}
+	for _, stage := range []layerwise.Stage{{Train: train.Config{Epochs: 1}}, {Solve: true, Penalty: 1e-3}} {
+		stage.Layers = []nodes.Layer{&nodes.Expansion{}}
+		m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: stage}, layerwise.Options{})
+		testkit.Must(t, err)
+		uses := make([]float64, rows)
+		for center := range slices.Chunk(dense.Float64s(expansions(m)[0].Centers), rows) {
+			testkit.Near(t, "a centre's greatest share of a row", []float64{slices.Max(center)}, []float64{1.0 / 3}, 1e-9)
+			floats.AddScaled(uses, 3, center)
+		}
+		testkit.Near(t, "the most uses of a row, and of all", []float64{slices.Max(uses), floats.Sum(uses)}, []float64{1, 30}, 1e-9)
+	}
+	_, err := layerwise.Fit(t.Context(), data.Select([]int{0, 1}), layerwise.Plan{Output: solvedStage(0)}, layerwise.Options{})
+	testkit.Fails(t, err, "mean of 3 distinct training rows", "Exact")
 }

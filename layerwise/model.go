@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pkg/errors"
+
 	"github.com/mercer/mercer/model"
 )
 
@@ -29,7 +31,11 @@ func (s *Stack) newModel(ctx context.Context, spec model.Spec, earlier *model.Sp
 	if err != nil {
 		return nil, err
 	}
-	return m.Calibrate(ctx, held, nil)
+	calibrated, err := m.Calibrate(ctx, held, nil)
+	if errors.Is(err, model.ErrUncalibrated) {
+		return m, nil
+	}
+	return calibrated, err
 }
 
 // observe widens a spec's ranges to take in the training rows.

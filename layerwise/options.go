@@ -25,6 +25,10 @@ type Options struct {
 	// ClassWeights weighs each class in the output layer's loss and in the validation error. See [Balanced].
 	ClassWeights []float64
 
+	// Exact makes centres of the training rows themselves, which can then be read from the model's file.
+	// By default each centre is the mean of three rows or more, so a layer has at most a third as many centres as rows.
+	Exact bool
+
 	// Memory is the bytes that training aims to stay within, the data included. Frozen outputs and
 	// features that do not fit are computed again for each batch. 0 is 3.5 GiB.
 	// A run that needs more even so is refused, with its size. Garbage comes on top, unless GOMEMLIMIT bounds it.

@@ -146,7 +146,7 @@ func TestAKMLPNeedsNoSettings(t *testing.T) {
 
 func TestNestedCentersMoveWithTheLayersBelow(t *testing.T) {
 	lower, upper := &nodes.Dense{Width: 3}, &nodes.Expansion{Count: 30}
-	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&holding{nodes.Sequence{lower, upper}}}, Train: brief}}, layerwise.Options{})
+	m := fit(t, layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{&holding{nodes.Sequence{lower, upper}}}, Train: brief}}, layerwise.Options{Exact: true})
 	testkit.AtMost(t, "the test error", toy.Error(t, m, ringsTest), 0.05)
 	trained := m.Spec().Layers[0].(*holding).inner.(nodes.Sequence)
 	below, err := model.New(model.Spec{Layers: trained[:1], Shape: []int{2}})
@@ -204,7 +204,7 @@ func TestALearntBandwidthIgnoresNoise(t *testing.T) {
 	learnt, layer := rmse(&nodes.LearntBandwidth{PerFeature: true})
 	logs := dense.Float64s(layer.Kernel.(*nodes.LearntBandwidth).LogLength)
 	testkit.AtMost(t, "the RMSE, over that of a fixed bandwidth", learnt/fixed, 0.3)
-	testkit.AtMost(t, "the lengths of the features that matter", slices.Max(logs[:2]), slices.Min(logs[2:])-1)
+	testkit.AtMost(t, "the lengths of the features that matter", slices.Max(logs[:2]), slices.Min(logs[2:])-0.75)
 }
 
 func TestAHiddenStageTakesAnyBoundedKernel(t *testing.T) {

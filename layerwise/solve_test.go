@@ -3,6 +3,8 @@ package layerwise_test
 import (
 	"testing"
 
+	"github.com/mercer/mercer/internal/halt"
+
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/kernel"
@@ -18,7 +20,7 @@ func solvedStage(count int) layerwise.Stage {
 func TestASolvedOutputClassifiesAndRegresses(t *testing.T) {
 	for _, count := range []int{0, 80} {
 		m, err := layerwise.Fit(t.Context(), toy.Rings(400, 3, 1), layerwise.Plan{Output: solvedStage(count)},
-			layerwise.Options{})
+			layerwise.Options{Exact: true})
 		toy.Learns(t, m, err, toy.Rings(300, 3, 2), 0.01)
 		testkit.AtMost(t, "the calibrated loss", 1-toy.Values(t, m, toy.Rings(1, 3, 2))[0], 0.1)
 		if m.Stages()[0].Validated != (count == 0) {
@@ -52,5 +54,13 @@ func TestSolveRefusesWhatDoesNotApply(t *testing.T) {
 		change(&stage)
 		_, err := layerwise.Fit(t.Context(), toy.Rings(40, 2, 1), layerwise.Plan{Output: stage}, layerwise.Options{})
 		testkit.Fails(t, err, want)
+	}
+}
+
+func TestASolveThatIsStoppedAtOnceStillGivesAModel(t *testing.T) {
+	for _, exact := range []bool{false, true} {
+		m, err := layerwise.Fit(t.Context(), toy.Rings(3000, 3, 1), layerwise.Plan{Output: solvedStage(0)}, layerwise.Options{Exact: exact, Stop: halt.Now()})
+		toy.Learns(t, m, err, toy.Rings(300, 3, 2), 0.02)
+		testkit.Equal(t, expansions(m)[0].Count, 300)
 	}
 }

@@ -53,13 +53,14 @@ func newStack(set *dataset.Set, dt tensor.Dtype, o Options, identity string) (*S
 	if err != nil {
 		return nil, err
 	}
+	data.Exact = o.Exact
 	m := monitor.New(o.Stop, o.Progress)
 	budget, err := rows.NewBudget(o.Memory, data, m)
 	if err != nil {
 		return nil, err
 	}
 	file, err := checkpoint.Open[[]trainer.Run](checkpoint.Options{Path: o.Checkpoint, Every: o.CheckpointEvery, Monitor: m},
-		fmt.Sprintln("layerwise", o.Seed, len(data.Validation), o.ClassWeights, identity), set, o.Validation)
+		fmt.Sprintln("layerwise", o.Seed, len(data.Validation), o.ClassWeights, o.Exact, identity), set, o.Validation)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (s *Stack) Prepare(ctx context.Context, layers ...nodes.Layer) error {
 		return err
 	}
 	if s.push(top, layers); len(s.stages) == 0 {
-		s.base, s.fixed = s.top, len(s.layers)
+		s.base, s.fixed, s.trainer.Prepared = s.top, len(s.layers), s.top
 	}
 	return nil
 }

@@ -28,9 +28,9 @@ type Stage struct {
 	// 0 is 1e-4, or 0.1 where the centres or the kernel are learnt; a negative Ridge turns whitening off.
 	Ridge float64
 	// Solve applies to an output stage that is one nodes.Expansion with a fused kernel. It is then not trained but
-	// solved by least squares, for classes on one-hot targets: exactly where every row is a centre, and otherwise by
+	// solved by least squares, for classes on one-hot targets: exactly where Options.Exact makes every row a centre, else by
 	// conjugate gradients. Penalty must be positive; 0.1 over the number of rows is usual. A Count of 0 is as many
-	// rows as Memory allows.
+	// centres as the rows and Memory allow.
 	Solve bool
 }
 

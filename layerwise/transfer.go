@@ -26,9 +26,10 @@ type Body struct {
 // than the body's model had, or targets. A table's columns are matched to that model's by name.
 //
 // An output with no Layers is kernel machines on at most 1000 centres, under a Gaussian whose σ is half the median
-// distance between the body's outputs. Layers that you give are copied, so one Stage can serve several bodies.
+// distance between the body's outputs. Fewer than 100 rows, or than ten for each class, make too few means, so they get
+// random features of that kernel, unless options are Exact. Layers that you give are copied, so one Stage can serve several bodies.
 func (b Body) Transfer(ctx context.Context, data *dataset.Set, output Stage, options Options) (_ *model.Model, err error) {
-	const mostCenters = 1000
+	const mostCenters, fewRows = 1000, 10
 	defer func() { err = setting.InCall(err, "layerwise.Body.Transfer") }()
 	spec, err := b.spec()
 	if err != nil {
@@ -43,6 +44,9 @@ func (b Body) Transfer(ctx context.Context, data *dataset.Set, output Stage, opt
 	if len(output.Layers) == 0 {
 		rows := len(stack.trainer.Training)
 		output.Layers = []nodes.Layer{&nodes.Expansion{Count: min(rows, mostCenters)}}
+		if !options.Exact && rows < fewRows*max(10, stack.trainer.Outputs) {
+			output.Layers[0] = &nodes.Fourier{Features: 2 * mostCenters}
+		}
 		output.Penalty = cmp.Or(output.Penalty, 0.02/float64(rows))
 	}
 	return stack.outputAbove(ctx, spec, output, "")
@@ -140,7 +144,7 @@ func (s *Stack) outputAbove(ctx context.Context, body model.Spec, output Stage, 
 	if s.top, err = s.budget.Cache(ctx, "frozen layers", outputs, s.trainer.Stop); err != nil {
 		return nil, err
 	}
-	s.layers, s.stages = body.Layers, body.Stages
+	s.layers, s.stages, s.trainer.Prepared = body.Layers, body.Stages, s.top
 	// The body's rows count as seen too, or a handful of new ones would make most rows seem outside training.
 	return s.output(ctx, output, loss, &body)
 }

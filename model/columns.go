@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -61,7 +63,7 @@ func (c *column) cell(x *tensor.Dense, row int) []byte {
 }
 
 // Observe widens the spec's Ranges to take in some training rows, so that a prediction can tell when its row lies
-// outside them. It does nothing if the Schema is a table's, which has ranges of its own.
+// outside them. Their ends are rounded outwards. It does nothing if the Schema is a table's, which has ranges of its own.
 func (s *Spec) Observe(x *tensor.Dense) error {
 	if s.hasTable() {
 		return nil
@@ -78,6 +80,9 @@ func (s *Spec) Observe(x *tensor.Dense) error {
 		widen(ranges, dense.Matrix[float32](x))
 	} else {
 		widen(ranges, dense.Matrix[float64](x))
+	}
+	for i, r := range ranges {
+		ranges[i].Low, ranges[i].High = privacy.RoundOutwards(r.Low, r.High)
 	}
 	s.Ranges = ranges
 	return nil

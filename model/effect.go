@@ -83,7 +83,7 @@ func (c *column) commonCategories(features *mat.Dense) (gridPoints []gridPoint) 
 		counts[i] = mat.Sum(features.ColView(i))
 	}
 	for _, i := range dense.GreatestFirst(counts)[:min(most, len(counts))] {
-		s := gridPoint{Effect{Category: c.Categories[i]}, make([]float64, len(counts))}
+		s := gridPoint{Effect{Category: c.Categories[i]}, make([]float64, c.Features())}
 		s.features[i] = 1
 		gridPoints = append(gridPoints, s)
 	}

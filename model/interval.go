@@ -22,7 +22,7 @@ var errClassifier = errors.New("intervals apply only to regression: a classifier
 type Calibration = conformal.Calibration
 
 // Calibrate returns a copy of a regression that has intervals. It takes rows that the fit did not use, with their
-// targets, and nil residuals. The model keeps up to 1000 of those rows, standardised, and saves them in its file.
+// targets, and nil residuals. The model keeps none of them, but up to 1000 rounded means of three or more.
 // If they are a series, they should be the latest: intervals then widen with the time since the first of them.
 //
 // A trainer that knows each training row's leave-one-out residual passes those rows instead,

@@ -84,7 +84,7 @@ func pathsThrough(d nodes.Description) [][]nodes.Layer {
 	switch d.Type {
 	case "sequence":
 		return [][]nodes.Layer{d.Inner()}
-	case "parallel":
+	case "parallel", "residual":
 		return slices.Collect(slices.Chunk(d.Inner(), 1))
 	case "switch":
 		return [][]nodes.Layer{{*d.Layer["then"]}, {*d.Layer["else"]}}

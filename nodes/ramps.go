@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
@@ -50,7 +52,7 @@ func (l *Ramps) Start(sample *tensor.Dense, rng *rand.Rand) error {
 	rows := dense.Flat(s.sample)
 	eachChannel(rows, func(feature int, values []float64) {
 		slices.Sort(values)
-		knots := stats.Knots(values, steps)
+		knots := stats.Knots(privacy.BlurEnds(values), steps)
 		source = append(source, slices.Repeat([]float64{float64(feature)}, len(knots)-1)...)
 		low, high = append(low, knots[:len(knots)-1]...), append(high, knots[1:]...)
 	})
@@ -64,12 +66,19 @@ func (l *Ramps) Start(sample *tensor.Dense, rng *rand.Rand) error {
 
 // Apply implements [Layer].
 func (l *Ramps) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+	return applyIntervals("Ramps", s, x, *l, op.Ramps)
+}
+
+// applyIntervals checks the intervals of a layer that has them as l does, and applies its op.
+func applyIntervals(
+	name string, s *Scope, x *gorgonia.Node, l Ramps, apply func(x, source, low, high *gorgonia.Node) (*gorgonia.Node, error),
+) (*gorgonia.Node, error) {
 	x, err := asRows(x)
 	if err != nil {
 		return nil, err
 	}
 	source, low, high := s.Fixed("source", l.Source), s.Fixed("low", l.Low), s.Fixed("high", l.High)
-	c := check("Ramps")
+	c := check(name)
 	features, count := c.Operand("x", x, 2)[1], c.Operand("Source", source, 1)[0]
 	c.Same("Source has %d elements", count, "Low has %d", c.Operand("Low", low, 1)[0])
 	c.Same("Source has %d elements", count, "High has %d", c.Operand("High", high, 1)[0])
@@ -79,6 +88,6 @@ func (l *Ramps) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 				return nil, setting.Errorf("{Source} names feature %v, but x has %d", feature, features)
 			}
 		}
-		return op.Ramps(x, source, low, high)
+		return apply(x, source, low, high)
 	})
 }

@@ -53,3 +53,19 @@ func TestStandardizeIgnoresAWildValueAndLeavesFlags(t *testing.T) {
 	testkit.Near(t, "Mean", dense.Float64s(layer.Mean)[:1], []float64{4}, 1e-12)
 	testkit.Near(t, "Gain", dense.Float64s(layer.Gain), []float64{0.5, 1}, 1e-12)
 }
+
+func TestALookupSumsTheCellsThatARowLiesIn(t *testing.T) {
+	// Two bins of the second feature with a gap between them, a cell that overlaps both, and one of the first feature.
+	layer := &nodes.Lookup{
+		Source: dense.Of([]float64{1, 1, 1, 0}, 4), Low: dense.Of([]float64{0, 3, 1, 0.5}, 4), High: dense.Of([]float64{2, 5, 4, 1.5}, 4),
+		Values: dense.Of([]float64{1, -1, 10, -10, 100, -100, 1000, -1000}, 4, 2),
+	}
+	eachSetup(t, func(t *testing.T, s setup) {
+		got := s.value(t, atAnyPrecision(layer), dense.Of([]float64{0, -1, 0, 0, 1, 2, 0, 3, 2, 5}, 5, 2))
+		testkit.Near(t, "the sums", got, []float64{0, 0, 1, -1, 1100, -1100, 110, -110, 0, 0}, 0)
+	})
+	layer.Values = dense.Of([]float64{1, 2}, 2, 1)
+	g := gorgonia.NewGraph()
+	_, err := nodes.Inference(g).Apply(gorgonia.NodeFromAny(g, dense.Of([]float64{1, 2}, 1, 2)), layer)
+	testkit.Fails(t, err, "Source has 4 elements", "Values has 2 rows")
+}

@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"iter"
 	"math"
 	"slices"
 
@@ -19,21 +18,24 @@ func inner(a, b matrix, weights []float64) (sum float64) {
 	return sum
 }
 
-// blend gives the ensembles the shares, none negative, under which their predictions best fit the scored rows.
-// A few groups or stretches of time can favour one by luck, so it also notes what the blend gains from having seen each.
-func (f *fitting) blend(ensembles []*ensemble) {
+// blend gives the members the shares, none negative, under which their predictions best fit the scored rows.
+// A few groups or stretches of time can favour one by luck, so the predictions that it returns for each are under shares that lack it.
+func (f *fitting) blend(members []*member) matrix {
 	const folds = 5
-	targets, fit := f.scored.targets(f.scaling), f.sharesOfRows
+	targets, fit := f.scored.targets(f.scaling), sharesOfRows
 	if f.Regime == holdout.LaterDates {
 		fit = sharesOfForecasts
 	}
-	for i, share := range fit(ensembles, targets, f.scored.Weights) {
-		ensembles[i].share = float32(share)
+	all := f.stakes(members)
+	for i, share := range fit(members, targets, all) {
+		members[i].share = float32(share)
 	}
-	blocks := f.scored.blocks()
-	f.luck = zeros(targets.Rows, targets.Cols)
+	blocks, blended := f.scored.blocks(), zeros(targets.Rows, targets.Cols)
+	for _, m := range members {
+		add(blended, m.share, m.predicted)
+	}
 	for fold := 0; fold < folds && f.Regime != holdout.NewRows; fold++ {
-		weights := slices.Clone(f.scored.Weights)
+		weights := slices.Clone(all)
 		inside := slices.DeleteFunc(dense.Indices(len(blocks)), func(row int) bool { return blocks[row]%folds != fold })
 		if len(inside) == len(blocks) {
 			break
@@ -41,25 +43,35 @@ func (f *fitting) blend(ensembles []*ensemble) {
 		for _, row := range inside {
 			weights[row] = 0
 		}
-		for i, share := range fit(ensembles, targets, weights) {
+		for i, share := range fit(members, targets, weights) {
 			for _, row := range inside {
-				add(f.luck.Band(row, 1), ensembles[i].share-float32(share), ensembles[i].predicted.Band(row, 1))
+				add(blended.Band(row, 1), float32(share)-members[i].share, members[i].predicted.Band(row, 1))
 			}
 		}
 	}
+	return blended
+}
+
+// stakes returns the scored rows' weights in the blend. On a logarithmic scale, an error costs more where the target is large.
+// Counting that in full would leave the blend to a few rows, so a row's weight grows as its prediction does, and not as the square.
+func (f *fitting) stakes(members []*member) []float64 {
+	weights := slices.Clone(f.scored.Weights)
+	for j, unit := range f.scaling.Unit {
+		for row := 0; unit > 0 && f.scored.Outputs == 1 && row < len(weights); row++ {
+			weights[row] *= math.Cosh(f.scaling.Mean[j] + f.scaling.Scale[j]*float64(members[0].predicted.Row(row)[j]))
+		}
+	}
+	floats.Scale(floats.Sum(f.scored.Weights)/floats.Sum(weights), weights)
+	return weights
 }
 
 // sharesOfRows has a prior that holds the shares near equal, as firmly as a few rows would.
-func (f *fitting) sharesOfRows(ensembles []*ensemble, targets matrix, weights []float64) []float64 {
-	const priorRows = 30
-	spread := inner(targets, targets, weights)
-	if f.all.groups != nil { // an ensemble can then be many times worse than the best, and must be free to drop out
-		_, least := residualsOf(ensembles, targets, weights)
-		spread = min(spread, 2*least)
-	}
-	n, prior := len(ensembles), priorRows*spread/float64(len(weights))
+func sharesOfRows(members []*member, targets matrix, weights []float64) []float64 {
+	const priorRows = 60
+	_, least := residualsOf(members, targets, weights)
+	n, prior := len(members), priorRows*least/float64(len(weights))
 	parts, wanted := make([]matrix, n), make([]float64, n)
-	for i, e := range ensembles {
+	for i, e := range members {
 		parts[i], wanted[i] = e.predicted, inner(e.predicted, targets, weights)+prior/float64(n)
 	}
 	return nonNegativeFit(parts, weights, prior, wanted)
@@ -67,18 +79,18 @@ func (f *fitting) sharesOfRows(ensembles []*ensemble, targets matrix, weights []
 
 // sharesOfForecasts add up to 1. Any others would pull towards the targets' mean, which has seen the future.
 // A few forecasts say little, however many rows they have, so the prior is a part of the best one's whole error.
-func sharesOfForecasts(ensembles []*ensemble, targets matrix, weights []float64) []float64 {
+func sharesOfForecasts(members []*member, targets matrix, weights []float64) []float64 {
 	const priorShare = 0.1
-	residuals, least := residualsOf(ensembles, targets, weights)
-	shares := nonNegativeFit(residuals, weights, priorShare*least+1e-12, slices.Repeat([]float64{1}, len(ensembles)))
+	residuals, least := residualsOf(members, targets, weights)
+	shares := nonNegativeFit(residuals, weights, priorShare*least+1e-12, slices.Repeat([]float64{1}, len(members)))
 	floats.Scale(1/floats.Sum(shares), shares)
 	return shares
 }
 
-// residualsOf returns each ensemble's, and the least of their squared errors.
-func residualsOf(ensembles []*ensemble, targets matrix, weights []float64) (residuals []matrix, least float64) {
-	residuals, least = make([]matrix, len(ensembles)), math.Inf(1)
-	for i, e := range ensembles {
+// residualsOf returns each member's, and the least of their squared errors.
+func residualsOf(members []*member, targets matrix, weights []float64) (residuals []matrix, least float64) {
+	residuals, least = make([]matrix, len(members)), math.Inf(1)
+	for i, e := range members {
 		residuals[i] = simd.CopyAs[float32](targets)
 		add(residuals[i], -1, e.predicted)
 		least = min(least, inner(residuals[i], residuals[i], weights))
@@ -105,26 +117,4 @@ func nonNegativeFit(parts []matrix, weights []float64, prior float64, wanted []f
 		}
 	}
 	return shares
-}
-
-// mix returns the blend of the ensembles' predictions for the scored rows.
-func mix(ensembles []*ensemble) matrix {
-	mixed := zeros(ensembles[0].predicted.Rows, ensembles[0].predicted.Cols)
-	for _, e := range ensembles {
-		add(mixed, e.share, e.predicted)
-	}
-	return mixed
-}
-
-// sharesOfMachines yields each machine that has a share in the blend.
-func sharesOfMachines(ensembles []*ensemble) iter.Seq2[*machine, float32] {
-	return func(yield func(*machine, float32) bool) {
-		for _, e := range ensembles {
-			for _, m := range e.machines {
-				if e.share > 0 && !yield(m, e.share/float32(len(e.machines))) {
-					return
-				}
-			}
-		}
-	}
 }

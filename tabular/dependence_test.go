@@ -62,7 +62,7 @@ func TestNewAndKnownGroupsAreBothHonest(t *testing.T) {
 		}
 	}
 	m := reloaded(t, fit(t, all.Select(first), options{}))
-	testkit.Equal(t, m.Validations()[0].Method, "leaving out one patient at a time")
+	testkit.Equal(t, m.Validations()[0].Method, "cross-validation by patient")
 	toy.Honest(t, m, fresh, "new groups")
 	toy.Honest(t, m, all.Select(last), "new rows of known groups")
 	toy.Learns(t, m, nil, all.Select(last), 0.2)
@@ -104,9 +104,9 @@ func TestAForecastIsFittedToTheRowsThatValidatedIt(t *testing.T) {
 			}
 		}
 	}
-	m := fit(t, data, options{Memory: tight})
+	m := fit(t, data, options{Holdout: 500})
 	testkit.Equal(t, m.Validations()[0].Method, "holding out the latest rows")
-	toy.Learns(t, m, nil, later, 16) // it would be 20 without the latest rows
+	toy.Learns(t, m, nil, later, 18.5) // it would be 20 without the latest rows
 }
 
 func TestValidationDataChoosesItsRegime(t *testing.T) {

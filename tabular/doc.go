@@ -1,14 +1,15 @@
 // Package tabular learns a table with no tuning: [Fit] takes the columns as they come, and returns a model whose
 // probabilities, or intervals, are calibrated.
 //
-// The model is a greedy kernel network of ordinary layers:
+// The model is a kernel network of ordinary layers, and a blend of a few members:
 //
-//  1. nodes.Ramps codes each column, so that no value is wild and a weight on each code can bend the column's axis.
-//  2. A nodes.Dense layer is a metric on the codes.
-//     It is trained alone, by nodes.MarginalLikelihood under the next kernel.
-//  3. A nodes.Expansion is solved by least squares: exactly, or for a large table on centres.
-//  4. A few such machines stand side by side. They are blended, and for classes calibrated with a logistic regression
-//     beside them, on their predictions for rows that they were not fitted to.
+//  1. An additive part, of nodes.Lookup, has a bent line for each number and a value for each category,
+//     and for the pairs and triples of columns that say more.
+//  2. For each kernel machine, nodes.Ramps codes the columns, and a nodes.Dense layer is a metric on the codes.
+//     That is trained alone, by nodes.MarginalLikelihood under the next kernel.
+//  3. A nodes.Expansion compares a row with centres, each the mean of three rows or more.
+//     It is solved by least squares and, for classes, under the logistic loss too.
+//  4. Every fit is cross-validated as it is solved. The members are blended and calibrated on those predictions.
 //
 // To build a network of your own from the same parts, see [Coding], nodes.Likelihood and layerwise.Stage's Solve.
 package tabular

@@ -13,11 +13,11 @@ import (
 	"github.com/mercer/mercer/tabular/internal/metric"
 )
 
-func TestASpareMachineThatFailsLeavesTheOthers(t *testing.T) {
+func TestAnEnsembleThatFailsIsOnlyAWarning(t *testing.T) {
 	var warnings string
 	r, err := newRun(t.Context(), toy.Rings(90, 3, 1), Config{layerwise.Options{Progress: func(p layerwise.Progress) { warnings += p.Warning }}}, true)
 	testkit.Must(t, cmp.Or(err, r.openCheckpoint()))
-	r.scaling = r.all.Scaling()
+	r.scaling, r.candidates = r.all.Scaling(), r.all.rows
 	f, err := r.newFitting(t.Context(), r.regimes()[0])
 	testkit.Must(t, err)
 	overflowing := func(ctx context.Context, s metric.Sample) (metric.Layer, error) {
@@ -26,9 +26,9 @@ func TestASpareMachineThatFailsLeavesTheOthers(t *testing.T) {
 		}
 		return metric.ByValues(ctx, s)
 	}
-	e := &ensemble{name: "wild", size: 3, method: overflowing}
-	testkit.Must(t, f.train(t.Context(), e, true))
-	if len(e.machines) != 1 || !strings.Contains(warnings, "goes on without") {
-		t.Errorf("it has %d machines, and warned %q", len(e.machines), warnings)
+	members, err := f.train(t.Context(), ensemble{name: "wild", size: 3, method: overflowing})
+	testkit.Must(t, f.doWithout("wild", err))
+	if members != nil || !strings.Contains(warnings, "goes on without") {
+		t.Errorf("it has %d members, and warned %q", len(members), warnings)
 	}
 }

@@ -8,14 +8,11 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/conformal"
-	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
-	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/tabular/internal/calibrate"
-	"github.com/mercer/mercer/tabular/internal/coding"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -24,70 +21,134 @@ type branch struct {
 	regime
 	layers      []nodes.Layer
 	stages      []model.Stage
-	validations []model.Validation // one, or none if no row was left out
+	validation  model.Validation
 	calibration *conformal.Part
 	useless     error // says that it is no better than a constant
 }
 
-// finish calibrates the blend, and returns it as a branch.
-func (f *fitting) finish(ctx context.Context, ensembles []*ensemble) (b branch, err error) {
-	began, blended, t := time.Now(), mix(ensembles), f.scored.counted()
-	add(blended, -1, f.luck)
-	b.regime = f.regime
-	for _, e := range ensembles {
-		b.stages = append(b.stages, f.stageOf(e))
+// A blending is what a branch makes of its members' shares.
+type blending struct {
+	predicted []float64     // for the scored rows, in the targets' units or as probabilities
+	stages    []model.Stage // of the members, and last of the blend
+	bias      []float64     // of the least-squares scores
+	top       []nodes.Layer
+	baseline  float64 // the loss of a constant
+}
+
+// finish blends the members, and returns them as a branch.
+func (f *fitting) finish(ctx context.Context, members []*member) (b branch, err error) {
+	began := time.Now()
+	var result blending
+	if f.scored.Classes != nil {
+		result = f.blendClasses(members)
+	} else {
+		result = f.blendTargets(members)
+		if b.calibration, err = f.calibrate(ctx, result.predicted); errors.Is(err, conformal.ErrUncalibrated) {
+			err = nil
+		}
 	}
-	last, baseline := f.score(blended), f.score(zeros(blended.Rows, blended.Cols)).Loss
-	predicted, bias := f.decode(blended, f.scored), f.scaling.Mean
-	var slopes, odds matrix
-	var top []nodes.Layer
-	if t.Classes == nil {
-		bias = f.smearing(blended, f.scored)
-		b.calibration, err = f.calibrate(ctx, predicted)
-	} else if slopes, odds, err = f.logistic(ctx); err == nil {
-		top, predicted = calibrate.Fit(f.evidence(), predicted, odds.Data, f.dtype())
-		rows := metrics.Rows(t, metrics.Softmax(predicted, t.Outputs, 1))
-		last = model.Stage{Loss: metrics.LogLoss.Of(rows), Error: metrics.Error.Of(rows)}
-		baseline = metrics.LogLoss.Of(metrics.Rows(t, slices.Repeat(t.Scaling().Mean, t.Len())))
+	b.regime, b.validation, b.stages = f.regime, f.validation(result.predicted), result.stages
+	b.layers = append([]nodes.Layer{f.network(members, result.bias)}, result.top...)
+	for i, m := range append(members, &member{name: "blend", duration: time.Since(began)}) {
+		s := &b.stages[i]
+		s.Name, s.Duration, s.Validated, s.Curve = m.name, m.duration, true, []model.Epoch{{Loss: s.Loss, Validation: s.Error}}
 	}
-	if last.Loss > 0.99*baseline && baseline > 0 {
+	if loss := b.stages[len(members)].Loss; loss > 0.99*result.baseline && result.baseline > 0 {
 		b.useless = errors.Errorf("it has learnt next to nothing for %s (its loss is %.3g, and a constant guess has %.3g): "+
-			"the columns may say little about the label", f.Regime, last.Loss, baseline)
-	}
-	if f.honest {
-		b.validations = []model.Validation{f.validation(predicted)}
-	}
-	if err == nil && f.Regime == holdout.LaterDates && f.heldOut != nil && f.options.Validation == nil && !f.Stopped() {
-		err = f.refit(ctx, ensembles)
-	}
-	last.Name, last.Duration, last.Curve = "blend", time.Since(began), []model.Epoch{{Loss: last.Loss, Validation: last.Error}}
-	b.layers, b.stages = append(f.layers(ensembles, slopes, bias), top...), append(b.stages, last)
-	for i := range b.stages {
-		b.stages[i].Validated = f.honest
+			"the columns may say little about the label", f.Regime, loss, result.baseline)
 	}
 	return b, err
 }
 
-// logistic returns the slopes of a logistic regression on the codes, and its logits for the scored rows.
-// Where there is none, the slopes are zeros and the logits empty.
-func (f *fitting) logistic(ctx context.Context) (slopes, logits matrix, err error) {
-	var l *calibrate.Logistic
-	if f.heldOut != nil || slices.Max(f.scored.at) < f.sample.Rows {
-		t, trend := f.training.head(f.sample.Rows), fitted
-		if t.times != nil {
-			trend = noTrend
+// blendTargets blends a regression. If one member alone has a lower RMSE, the blend moves towards it until it has caught up.
+func (f *fitting) blendTargets(members []*member) (b blending) {
+	for _, m := range members {
+		b.stages = append(b.stages, f.score(m.predicted))
+	}
+	blended := f.blend(members)
+	best := lowest(b.stages, func(s model.Stage) float64 { return s.Error })
+	for steps := 4; steps > 0 && b.stages[best].Error < f.score(blended).Error; steps-- {
+		kept := 1 - 1/float32(steps)
+		for _, m := range members {
+			m.share *= kept
 		}
-		_, gains := f.view(trend).Gains()
-		l, err = calibrate.FitLogistic(ctx, f.Monitor, t.Task, f.sample, coding.Normalize(f.sample, gains, 1), t.blocks())
+		blended.Scale(kept)
+		members[best].share += 1 - kept
+		add(blended, 1-kept, members[best].predicted)
 	}
-	switch {
-	case l == nil:
-		return zeros(f.sample.Cols, f.scored.Outputs), matrix{}, err
-	case f.heldOut == nil:
-		return l.Slopes, l.OutOfFold.Select(f.scored.at), nil
+	b.stages, b.baseline = append(b.stages, f.score(blended)), f.score(zeros(blended.Rows, blended.Cols)).Loss
+	b.predicted, b.bias = f.decode(blended, f.scored), f.smearing(blended, f.scored)
+	return b
+}
+
+// blendClasses blends the least-squares members, turns their scores into logits, and blends those with the logistic members'.
+// If one member alone has a lower log loss, that takes the blend's place.
+func (f *fitting) blendClasses(members []*member) (b blending) {
+	t := f.scored.counted()
+	squared := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return m.logistic })
+	var curve calibrate.Curve
+	var models [][]float64
+	logitsOf := func(m *member) []float64 {
+		if m.logistic {
+			return simd.CopyAs[float64](m.predicted).Data
+		}
+		return curve.Logits(f.decode(m.predicted, f.scored))
 	}
-	codes, err := f.heldOut.codes(ctx, f.coding, 0, f.heldOut.Len())
-	return l.Slopes, compute.Product(codes.N(), l.Slopes.N()), err
+	stacked := slices.DeleteFunc(slices.Clone(members), func(m *member) bool { return !m.logistic })
+	ofSquares := &member{}
+	if len(squared) > 0 {
+		ofSquares.predicted, stacked = f.blend(squared), append(stacked, ofSquares)
+		curve = calibrate.Fit(f.evidence(), f.decode(ofSquares.predicted, f.scored))
+	}
+	for _, m := range stacked {
+		models = append(models, logitsOf(m))
+	}
+	stack := calibrate.FitStack(f.evidence(), models)
+	for i, m := range stacked {
+		m.share = float32(stack.Shares[i])
+	}
+	for _, m := range members {
+		b.stages = append(b.stages, f.scoreLogits(logitsOf(m)))
+	}
+	logits := stack.Logits(models)
+	if best := lowest(b.stages, func(s model.Stage) float64 { return s.Loss }); b.stages[best].Loss < f.scoreLogits(logits).Loss {
+		alone(members, members[best])
+		if ofSquares.share, logits = 1, logitsOf(members[best]); members[best].logistic {
+			ofSquares.share = 0
+		}
+		clear(stack.Bias)
+	}
+	if ofSquares.share > 0 {
+		beside := slices.ContainsFunc(members, func(m *member) bool { return m.logistic && m.share > 0 })
+		b.bias, b.top = f.scaling.Mean, []nodes.Layer{curve.Layer(float64(ofSquares.share), beside, f.dtype())}
+	} else {
+		alone(squared, &member{})
+	}
+	b.top, b.stages = append(b.top, stack.Layer(f.dtype())), append(b.stages, f.scoreLogits(logits))
+	b.predicted, b.baseline = metrics.Softmax(logits, t.Outputs, 1), metrics.LogLoss.Of(metrics.Rows(t, slices.Repeat(t.Scaling().Mean, t.Len())))
+	return b
+}
+
+func lowest(stages []model.Stage, score func(model.Stage) float64) (best int) {
+	for i, s := range stages {
+		if score(s) < score(stages[best]) {
+			best = i
+		}
+	}
+	return best
+}
+
+// alone gives one member the whole share.
+func alone(members []*member, one *member) {
+	for _, m := range members {
+		m.share = 0
+	}
+	one.share = 1
+}
+
+func (f *fitting) scoreLogits(logits []float64) model.Stage {
+	rows := metrics.Rows(f.scored.counted(), metrics.Softmax(slices.Clone(logits), f.scored.Outputs, 1))
+	return model.Stage{Loss: metrics.LogLoss.Of(rows), Error: metrics.Error.Of(rows)}
 }
 
 // decode returns some predictions for a table in the targets' own units or, for classes, as rough probabilities.
@@ -126,18 +187,4 @@ func (f *fitting) score(predicted matrix) model.Stage {
 		Loss:  inner(residuals, residuals, t.Weights) / floats.Sum(t.Weights) / float64(t.Outputs),
 		Error: metrics.Main(t.Task).Of(metrics.Rows(t.counted(), f.decode(predicted, t))),
 	}
-}
-
-// stageOf gives an ensemble's marginal likelihood as its curve's loss.
-func (f *fitting) stageOf(e *ensemble) model.Stage {
-	predicted := e.predicted
-	if e.total.Data != nil {
-		predicted = e.total
-	}
-	s := f.score(predicted)
-	s.Name, s.Duration = e.name, e.duration
-	for _, epoch := range e.machines[0].Curve {
-		s.Curve = append(s.Curve, model.Epoch{Loss: epoch.Loss, Validation: s.Error})
-	}
-	return s
 }

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+	"github.com/mercer/mercer/tabular/internal/glm"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/ridge"
+	"github.com/mercer/mercer/internal/engine/offheap"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
@@ -27,14 +30,13 @@ import (
 
 // Config says how to fit a table. Its zero value is the default, and the network itself needs no settings.
 type Config struct {
-	// Options are as usual, except that no rows are held out of a table that is solved exactly, unless you ask:
-	// each row is then predicted from all the others. Rows that are held out serve to blend and calibrate.
-	// Memory decides how many rows can be solved exactly, and how many centres a larger table has.
+	// Options are as usual, except that no rows are held out unless you ask, since the fit cross-validates itself.
+	// Rows that are held out serve instead to blend and calibrate. Memory bounds the centres of a large table.
 	layerwise.Options
 }
 
 // Fit learns a table. The model has the data's precision, though the fitting itself is in float32.
-// Its Stages give the error of each machine, and last of their blend, on rows that they were not solved for.
+// Its Stages give the error of each member, and last of their blend, on rows that they were not solved for.
 // Its Validations say what to expect on new rows, and on new groups or later dates if the data has Groups or Times.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err error) {
 	defer func() { err = setting.InCall(err, "tabular") }()
@@ -46,14 +48,21 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 		return nil, err
 	}
 	defer r.checkpoint.Close()
-	if err := r.dropSlips(ctx); err != nil {
+	raw, err := offheap.Allocate(int(min(r.budget/cacheShare, glm.CacheBytes(r.all.Len(), r.mostCenters()+len(r.coding.Codes)))))
+	if err != nil {
+		return nil, err
+	}
+	defer offheap.Free(raw)
+	r.cache = dense.Cast[float32](raw)
+	if err := r.dropSlips(ctx); err != nil && !errors.Is(err, monitor.ErrStopped) {
 		return nil, err
 	}
 	recipe.WarnOfExtremeTargets(r.data, c.Options)
-	if r.scaling, err = r.chooseScaling(ctx); err != nil {
+	if r.scaling, err = r.chooseScaling(ctx); err != nil && !errors.Is(err, monitor.ErrStopped) {
 		return nil, err
 	}
 	var branches []branch
+	r.candidates = privacy.Distinct(r.all.x, r.all.rows, nil)
 	for _, regime := range r.regimes() {
 		f, err := r.newFitting(ctx, regime)
 		if err != nil {
@@ -94,14 +103,17 @@ type run struct {
 	coding  *coding.Coding
 
 	budget     int64
-	room       int64 // bytes for the matrix that is factored
+	cache      []float32 // for the kernel matrix of one machine at a time
 	checkpoint *checkpoint.File[saved]
+
+	candidates []int // the distinct rows, which the pools share out
+	pools      []pool
+	machines   int // that have had a pool
 }
 
 // saved is what takes many steps to find, under each machine's name. The rest follows from it and the seed.
 type saved struct {
-	Metrics  map[string]metric.Layer
-	Descents map[string]ridge.State
+	Metrics map[string]metric.Layer
 }
 
 func newRun(ctx context.Context, data *dataset.Set, c Config, calendar bool) (_ *run, err error) {
@@ -113,7 +125,11 @@ func newRun(ctx context.Context, data *dataset.Set, c Config, calendar bool) (_ 
 	if data.X.Dims() != 2 {
 		return nil, errors.New("the data is images, not a table: use skcn or kmlp")
 	}
-	if r.room, err = roomFor(data, r.budget); err != nil {
+	// The folds' scores and their gradients, and a cell of each term for each row.
+	const valueBytes, matrices, folds, terms = 4, 6, 2, 40
+	need := memory.On(data)
+	need.Held += valueBytes * float64(data.Len()) * float64(matrices*folds*need.Outputs+terms)
+	if err := need.Check(r.budget); err != nil {
 		return nil, err
 	}
 	r.originals = data.Copies()
@@ -130,13 +146,8 @@ func newRun(ctx context.Context, data *dataset.Set, c Config, calendar bool) (_ 
 		calendars, cycles = nil, nil
 	}
 	sample := &dataset.Set{X: dense.Select(r.all.x, r.all.rows[:r.sampled(r.all, dense.RowSize(data.X))]), Schema: data.Schema}
-	if r.coding, err = coding.Fit(ctx, sample, calendars, cycles); err != nil || !r.isLarge(r.all) {
-		return r, err
-	}
-	// A large table's last need is refused now, before the long part.
-	need, unknowns := memory.On(data), float64(r.centers(r.all)+len(r.coding.Codes))
-	need.Held += 8 * unknowns * unknowns
-	return r, need.Check(r.budget)
+	r.coding, err = coding.Fit(ctx, sample, calendars, cycles)
+	return r, err
 }
 
 // wholeRule holds none of the data's rows out.
@@ -154,23 +165,12 @@ func (r *run) sampled(t *table, values int) int {
 
 func (r *run) openCheckpoint() (err error) {
 	o := r.options
-	settings := fmt.Sprintln("tabular", o.Seed, o.ClassWeights, o.Holdout, r.sampled(r.all, len(r.coding.Codes)), r.centers(r.all), r.isLarge(r.all))
+	settings := fmt.Sprintln("tabular", o.Seed, o.ClassWeights, o.Holdout, r.sampled(r.all, len(r.coding.Codes)), r.mostCenters(), o.Exact)
 	r.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: o.Checkpoint, Every: o.CheckpointEvery, Monitor: r.Monitor}, settings, r.data)
 	if err == nil && r.checkpoint.State.Metrics == nil {
-		r.checkpoint.State = saved{map[string]metric.Layer{}, map[string]ridge.State{}}
+		r.checkpoint.State = saved{map[string]metric.Layer{}}
 	}
 	return err
-}
-
-// roomFor returns the bytes that a budget leaves for the matrix that is factored, or an error if it is too small.
-func roomFor(data *dataset.Set, budget int64) (int64, error) {
-	// The targets are also held as predictions and residuals, and the codes of the rows that are solved exactly, twice.
-	const valueBytes, targetCopies, codeCopies = 4, 3, 2
-	run := memory.On(data)
-	rows, codes := float64(data.Len()), float64(2*dense.RowSize(data.X)+coding.AllSteps)
-	run.Held += valueBytes * (targetCopies*rows*float64(run.Outputs) + codeCopies*min(rows, pilotRows)*codes)
-	// The collector lets the heap grow to twice what is live, and the samples need room too.
-	return max(8<<20, budget*3/8-int64(run.Held)), run.Check(budget)
 }
 
 // newModel joins the regimes' branches. It tells of the one that the data is validated for first.
@@ -193,7 +193,7 @@ func (r *run) newModel(branches []branch) (*model.Model, error) {
 	first := max(0, slices.IndexFunc(branches, func(b branch) bool { return b.Regime == holdout.RegimeOf(r.data) }))
 	branches[0], branches[first] = branches[first], branches[0]
 	for _, b := range branches {
-		spec.Validations = append(spec.Validations, b.validations...)
+		spec.Validations = append(spec.Validations, b.validation)
 	}
 	spec.Stages = branches[0].stages
 	for i := range spec.Stages {

@@ -16,8 +16,8 @@ import (
 // What helps to predict a known patient, or a date among training's, only misleads for a new one.
 type regime struct {
 	holdout.Regime
-	// rows has Groups if they are left out whole, and Times if the rows are predicted from earlier ones.
-	rows *dataset.Set
+	// set has Groups if they are left out whole, and Times if the rows are predicted from earlier ones.
+	set *dataset.Set
 	// boundary tells its rows. It is nil for the regime that takes all the others.
 	boundary *holdout.Boundary
 }
@@ -43,7 +43,7 @@ func (r *run) regimes() []regime {
 	if groups := dense.Members(all.groups); len(groups) > 1 {
 		fresh := as(holdout.NewGroups, r.data.Groups, nil, nil)
 		if !series && all.keepArriving() {
-			fresh.rows.Times = r.data.Times
+			fresh.set.Times = r.data.Times
 		}
 		known := slices.DeleteFunc(slices.Clone(r.group), func(feature int) bool {
 			return !slices.ContainsFunc(groups, func(rows []int) bool { return dense.At(all.x, all.rows[rows[0]], feature) > 0 })

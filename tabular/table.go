@@ -2,14 +2,13 @@ package tabular
 
 import (
 	"cmp"
-	"context"
+	"slices"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/task"
-	"github.com/mercer/mercer/tabular/internal/coding"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gorgonia.org/tensor"
@@ -100,7 +99,17 @@ func (t *table) targets(s task.Scaling) matrix {
 	return simd.CopyAs[float32](simd.Dense(t.Encode(s), t.Len(), t.Outputs))
 }
 
-// codes returns the centred codes of some rows.
-func (t *table) codes(ctx context.Context, c *coding.Coding, from, to int) (matrix, error) {
-	return c.Apply(ctx, dense.Select(t.x, t.rows[from:to]))
+// join returns the table with another's rows, if there is one, after its own. It has no groups or times.
+func (t *table) join(other *table) *table {
+	if other == nil {
+		return t
+	}
+	both := &table{x: t.x, rows: slices.Concat(t.rows, other.rows), Task: t.Concat(other.Task)}
+	if other.x != t.x {
+		both.x = dense.Over(t.x.Dtype(), slices.Concat(t.x.Raw, other.x.Raw), dense.Len(t.x)+dense.Len(other.x), dense.RowSize(t.x))
+		for i := t.Len(); i < both.Len(); i++ {
+			both.rows[i] += dense.Len(t.x)
+		}
+	}
+	return both
 }

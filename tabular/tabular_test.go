@@ -27,7 +27,7 @@ import (
 
 type options = layerwise.Options
 
-// tight is so little memory that 2000 rows cannot be solved exactly.
+// tight is so little memory that the kernel matrix of 2000 rows is not kept whole.
 const tight = 8 << 20
 
 func fit(t *testing.T, data *dataset.Set, o options) *model.Model {
@@ -176,7 +176,7 @@ func TestTinyAndDegenerateTablesFit(t *testing.T) {
 	}
 }
 
-func TestALargeTableIsSolvedOnCentresAndResumes(t *testing.T) {
+func TestAStoppedFitResumesToTheSameBits(t *testing.T) {
 	data, path := toy.Rings(2000, 3, 1), filepath.Join(t.TempDir(), "checkpoint")
 	for row := 0; row < data.Len(); row += 10 {
 		data.Labels[row] = (data.Labels[row] + 1) % 3 // noise, so that little remains to be fitted
@@ -187,14 +187,14 @@ func TestALargeTableIsSolvedOnCentresAndResumes(t *testing.T) {
 	stop, stopped := make(chan struct{}), false
 	o := options{Memory: tight, Checkpoint: path, CheckpointEvery: time.Nanosecond, Stop: stop}
 	o.Progress = func(p layerwise.Progress) {
-		if strings.HasSuffix(p.Stage, "solving") && p.Step > data.Len() && !stopped {
+		if p.Stage == "directions 2, solving" && !stopped {
 			stopped = true
 			close(stop)
 		}
 	}
 	toy.Learns(t, fit(t, data, o), nil, toy.Rings(500, 3, 2), 0.05)
 	o.Stop, o.Progress = nil, func(p layerwise.Progress) {
-		if p.Epochs > 0 && !strings.HasPrefix(p.Stage, "remainder") {
+		if p.Epochs > 0 && strings.HasPrefix(p.Stage, "columns") {
 			t.Errorf("%s is learnt again", p.Stage)
 		}
 	}

@@ -7,9 +7,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
+	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/tabular/internal/metric"
@@ -19,25 +22,37 @@ import (
 
 // pilot fits one quick machine to the first rows of a table. It returns their task, with each target as predicted without its row.
 func (r *run) pilot(ctx context.Context, t *table, scaling task.Scaling) (predicted task.Task, err error) {
-	const rows = 1500
+	const rows, centers = 1500, 500
+	all := t.pick(dense.Indices(t.Len()))
+	all.groups, all.times, all.at = nil, nil, dense.Indices(t.Len())
 	quiet := *r
-	quiet.Monitor, quiet.scaling = monitor.Monitor{Report: func(string, train.Progress) {}}, scaling
-	f := &fitting{run: &quiet}
-	if err := f.setTraining(ctx, t.head(rows)); err != nil {
+	quiet.Monitor, quiet.scaling, quiet.all = monitor.Monitor{Stop: r.Stop, Report: func(string, train.Progress) {}}, scaling, all.head(rows)
+	if quiet.candidates = privacy.Distinct(t.x, quiet.all.rows, nil); len(quiet.candidates) < privacy.Crowd {
+		quiet.candidates = quiet.all.rows // a pilot is not kept
+	}
+	f := &fitting{run: &quiet, regime: regime{Regime: holdout.NewRows}, rows: all, training: quiet.all}
+	if err := f.prepare(ctx); err != nil {
 		return predicted, err
 	}
-	f.training.groups, f.training.times = nil, nil
-	m := &machine{name: "pilot"}
-	if m.Layer, err = metric.ByValues(ctx, f.sampleFor(m.name, r.coding, dense.Indices(f.sample.Rows))); err == nil {
-		err = f.solveExactly(ctx, m, rows)
+	m := &machine{folds: f.folds}
+	if m.Layer, err = metric.ByValues(ctx, f.sampleFor("pilot", r.coding, dense.Indices(f.sample.Rows))); err != nil {
+		return predicted, err
+	}
+	p, err := f.poolFor(ctx, m)
+	if err == nil {
+		err = f.setCenters(ctx, m, p, min(len(p.sets), centers))
 	}
 	if err != nil {
 		return predicted, err
 	}
-	rest, err := f.predict(ctx, m, t.pick(dense.Indices(t.Len())[f.training.Len():]))
-	all := zeros(t.Len(), t.Outputs)
-	copy(all.Data[copy(all.Data, m.predicted.Data):], rest.Data)
-	return task.Task{Outputs: t.Outputs, Targets: f.decode(all, t), Weights: t.Weights}, err
+	fit, err := f.fitMachine(ctx, m, false, false)
+	if err != nil {
+		return predicted, err
+	}
+	values := fit.residuals()
+	values.Scale(-1)
+	add(values, 1, f.targets)
+	return task.Task{Outputs: t.Outputs, Targets: f.decode(values, t), Weights: t.Weights}, nil
 }
 
 // chooseScaling puts a target on a logarithmic scale if it spans orders of magnitude, or if a pilot does better so.

@@ -37,11 +37,8 @@ func (f *fitting) evidence() task.Task {
 	return t
 }
 
-// calibrate returns the regime's part of a regression's intervals, or nil if no row was left out.
+// calibrate returns the regime's part of a regression's intervals.
 func (f *fitting) calibrate(ctx context.Context, predicted []float64) (*conformal.Part, error) {
-	if !f.honest {
-		return nil, nil
-	}
 	t := f.scored
 	s := conformal.Sample{
 		X: dense.Select(t.x, t.rows), Task: t.counted(), Predicted: predicted, Scaling: f.scaling, Blocks: t.blocks(), Boundary: f.boundary,
@@ -58,7 +55,7 @@ func (f *fitting) calibrate(ctx context.Context, predicted []float64) (*conforma
 	if f.Regime == holdout.LaterDates && f.time != nil && f.origins != nil {
 		s.Horizon = &conformal.Horizon{Feature: f.time[0], Last: f.all.latest(f.time[0])}
 		for i, origin := range f.origins {
-			s.Ahead = append(s.Ahead, dense.At(t.x, t.rows[i], f.time[0])-dense.At(f.all.x, f.past.rows[origin-1], f.time[0]))
+			s.Ahead = append(s.Ahead, dense.At(t.x, t.rows[i], f.time[0])-dense.At(f.all.x, f.training.rows[origin], f.time[0]))
 		}
 	}
 	return conformal.Fit(ctx, s)
@@ -73,7 +70,7 @@ func (f *fitting) validation(predicted []float64) model.Validation {
 	if f.data.Schema != nil && f.data.Schema.Group != "" {
 		unit = f.data.Schema.Group
 	}
-	_, method := recipe.Holdout(f.options).Method(f.rows)
+	_, method := recipe.Holdout(f.options).Method(f.set)
 	switch {
 	case f.heldOut != nil:
 	case f.origins != nil && f.Regime == holdout.NewGroups:
@@ -81,9 +78,9 @@ func (f *fitting) validation(predicted []float64) model.Validation {
 	case f.origins != nil:
 		method = "forecasting the latest rows from those before"
 	case f.Regime == holdout.NewGroups:
-		method = "leaving out one " + unit + " at a time"
+		method = "cross-validation by " + unit
 	default:
-		method = "leaving out one row at a time"
+		method = "cross-validation"
 	}
 	if floats.Sum(f.training.copies) > 1.01*float64(f.training.Len()) {
 		method += ", with copies merged"
@@ -119,7 +116,7 @@ func (f *fitting) growth() []float64 {
 		sums := floats.CumSum(make([]float64, all.Len()+1), append([]float64{0}, all.Column(j)...))
 		level := func(end int) float64 { return (sums[end]-sums[max(0, end-span)])/float64(min(end, span)) + unit }
 		for i, origin := range f.origins {
-			growth[i*outputs+j] = level(all.Len()) / level(max(1, sort.SearchFloat64s(all.times, f.past.times[origin-1])))
+			growth[i*outputs+j] = level(all.Len()) / level(max(1, sort.SearchFloat64s(all.times, f.training.times[origin])))
 		}
 	}
 	return growth

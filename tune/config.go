@@ -48,7 +48,9 @@ type Config struct {
 	Rows int `json:"rows,omitempty"`
 	// Balanced weighs the classes so that each counts alike.
 	Balanced bool `json:"balanced,omitempty"`
-	Pins     Pins `json:"pins,omitzero"`
+	// Exact makes centres of the rows themselves, as in layerwise.Options. So does pinning Centers to kmlp.AllRows.
+	Exact bool `json:"exact,omitempty"`
+	Pins  Pins `json:"pins,omitzero"`
 }
 
 // Pins are settings that every trial has. One that is zero is searched, or chosen from the data's size.

@@ -63,6 +63,7 @@ func TestErrorIsThatOfModelsWhichNeverSawTheirFold(t *testing.T) {
 	noise := toy.Rings(60, 2, 1)
 	noise.Labels = slices.Repeat([]int{0, 0, 1, 1}, 15)
 	trial := quickTrial(point{kernel: laplacian, bandwidth: -24, penalty: -16})
+	trial.Exact = true // so that it can learn noise by heart
 	var want float64
 	for fold := range trial.Folds {
 		training, heldOut, err := trial.split(noise, fold)

@@ -76,7 +76,7 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 }
 
 func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.Options {
-	if options.Seed = t.Seed; t.Balanced {
+	if options.Seed, options.Exact = t.Seed, options.Exact || t.Exact; t.Balanced {
 		options.ClassWeights = layerwise.Balanced(data)
 	}
 	if options.Validation == nil && !t.Tabular {

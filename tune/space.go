@@ -82,6 +82,7 @@ type size struct {
 func (s space) sized(p point, z size) Trial {
 	pins, rows := s.Pins, z.rows
 	t := Trial{Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced, Tabular: p.tabular}
+	t.Exact = s.Exact || s.Pins.Centers == kmlp.AllRows
 	if t.Tabular {
 		return t
 	}

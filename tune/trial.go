@@ -33,6 +33,8 @@ type Trial struct {
 	Scored int `json:"scored"`
 	// Balanced weighs the classes so that each counts alike, in training and in the result.
 	Balanced bool `json:"balanced,omitempty"`
+	// Exact makes centres of the rows themselves, as in layerwise.Options.
+	Exact bool `json:"exact,omitempty"`
 
 	// Tabular is the network of package tabular, which has no settings. Otherwise those below describe a kernel MLP.
 	Tabular bool `json:"tabular,omitempty"`
@@ -55,7 +57,7 @@ type Layer struct {
 	// Bandwidth is a radial kernel's σ. In the first layer it is a multiple of the median distance between rows.
 	Bandwidth float64 `json:"bandwidth,omitempty"`
 	Degree    int     `json:"degree,omitempty"` // of the polynomial kernel
-	// Centers is the number of random features, or of centres if there are so many rows.
+	// Centers is the number of random features, or of centres if there are rows enough.
 	Centers int `json:"centers"`
 	Width   int `json:"width,omitempty"` // of a hidden layer
 
@@ -141,7 +143,7 @@ func (t Trial) checkNetwork(p Problem) error {
 		}),
 	)
 	if t.Tabular {
-		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced, Tabular: true}
+		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced, Exact: t.Exact, Tabular: true}
 		if t.key() != plain.key() {
 			return setting.Errorf("a kernel MLP's setting does not apply to a {Tabular} trial")
 		}

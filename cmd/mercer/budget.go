@@ -1,17 +1,13 @@
 package main
 
 import (
-	"context"
 	"math"
 	"runtime/debug"
 	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/offheap"
 	"github.com/mercer/mercer/internal/memory"
-	"github.com/mercer/mercer/layerwise"
-	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
 )
 
@@ -47,22 +43,5 @@ func limitHeap(cmd *cobra.Command, budget int64) (restore func()) {
 		done <- struct{}{}
 		ticker.Stop()
 		debug.SetMemoryLimit(before)
-	}
-}
-
-// beside returns a trainer that leaves room in its budget for the test data.
-func (fit trainer) beside(test *dataset.Set) trainer {
-	if test == nil {
-		return fit
-	}
-	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
-		held := min(int64(len(test.X.Raw)), options.Memory-1)
-		options.Memory -= held
-		m, err := fit(ctx, data, options)
-		var short *memory.Shortfall
-		if errors.As(err, &short) {
-			short.Need, short.Budget = short.Need+float64(held), short.Budget+float64(held)
-		}
-		return m, err
 	}
 }

@@ -43,7 +43,7 @@ func TestTheSizeThatARefusalNamesIsEnough(t *testing.T) {
 		t.Skip("takes minutes without assembly")
 	}
 	data := townsFile(t, 1400)
-	args := []string{"train", data, "--test", data, "--model", "kmlp", "--depth", "0", "--epochs", "1", "--memory"}
+	args := []string{"train", data, "--test", data, "--model", "kmlp", "--depth", "0", "--epochs", "1", "--exact", "--memory"}
 	_, err := command(t, slices.Concat(args, []string{"0.2"})...)
 	testkit.Fails(t, err, "not 0.2 GiB", "lower --centers")
 	needed := regexp.MustCompile(`needs --memory (\S+)`).FindStringSubmatch(err.Error())[1]

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -105,12 +106,12 @@ func TestEvalPoolsChunksAndSkipsRowsWithNoLabel(t *testing.T) {
 	}
 }
 
-func TestATableThatOutgrowsMemoryIsRefusedWithItsSize(t *testing.T) {
+func TestThousandsOfCategoriesAllCountInLittleMemory(t *testing.T) {
 	var text strings.Builder
-	text.WriteString("town,y\n")
+	text.WriteString("code,size,y\n")
 	for i := range 45_000 {
-		fmt.Fprintf(&text, "t%d,%d\n", i%5000, i%2)
+		fmt.Fprintf(&text, "t%d,%.3f,%d\n", i%5000, math.Sin(float64(i)), i%2)
 	}
-	_, err := command(t, "train", tempFile(t, text.String()), "--memory", "0.25")
-	testkit.Fails(t, err, `needs --memory 1.68 GiB or more; column "town"`)
+	path := tempFile(t, text.String())
+	testkit.AtMost(t, "the error", *jsonResults(t, "train", path, "--test", path, "--memory", "0.5", "--group", "none").TestError, 0)
 }

@@ -113,12 +113,16 @@ func (r *results) print(w io.Writer, m *model.Model, asJSON bool) error {
 		return r.printJSON(w)
 	}
 	var text strings.Builder
+	width := 12
+	for _, s := range r.Stages {
+		width = max(width, len(s.Name))
+	}
 	for _, s := range r.Stages {
 		rows := "training"
 		if s.Validated {
 			rows = "validation"
 		}
-		fmt.Fprintf(&text, "%-12s %3d epochs %6.1f s   %s loss %.4f, %s\n", s.Name, s.Epochs, s.Seconds, rows, s.Loss, s.score)
+		fmt.Fprintf(&text, "%-*s %3d epochs %6.1f s   %s loss %.4f, %s\n", width, s.Name, s.Epochs, s.Seconds, rows, s.Loss, s.score)
 	}
 	if r.Centers > 0 {
 		fmt.Fprintf(&text, "trained in %.1f s, with %d centres\n", r.TrainSeconds, r.Centers)

@@ -25,7 +25,7 @@ func visitsFile(t *testing.T) string {
 func TestTrainSaysWhatItFoundAndWhatToExpect(t *testing.T) {
 	var out bytes.Buffer
 	run(t.Context(), []string{"train", visitsFile(t), "--label", "small,large"}, &out, &out)
-	for _, phrase := range []string{`found 60 groups of related rows in "patient"`, "on new groups, found by leaving out one patient at a time", `"large": expected RMSE`} {
+	for _, phrase := range []string{`found 60 groups of related rows in "patient"`, "on new groups, found by cross-validation by patient", `"large": expected RMSE`} {
 		if !strings.Contains(out.String(), phrase) {
 			t.Errorf("%q is not in:\n%s", phrase, &out)
 		}
@@ -44,7 +44,7 @@ func TestTheUserCanOverruleTheGroupForEveryModel(t *testing.T) {
 	for _, args := range [][]string{{"train"}, {"train", "--model", "kmlp"}, {"train", "--model", "skn"}, {"tune", "--trials", "2"}, {"tune", "--trials", "2", "--model", "kmlp"}} {
 		args = append(args, visitsFile(t), "--label", "small", "--ignore", "large")
 		found, none := jsonResults(t, args...), jsonResults(t, append(args, "--group", "none")...)
-		if found.Group != "patient" || none.Group != "" || found.ValidationRMSE < 0.75 || none.ValidationRMSE == 0 || none.ValidationRMSE > 0.7 {
+		if found.Group != "patient" || none.Group != "" || found.ValidationRMSE < 0.9 || none.ValidationRMSE == 0 || none.ValidationRMSE > 0.85 {
 			t.Errorf("%v expects %v by %q, and %v by %q", args, found.ValidationRMSE, found.Group, none.ValidationRMSE, none.Group)
 		}
 	}

@@ -100,6 +100,9 @@ func (s *settings) settle() error {
 	return s.chooseKernel()
 }
 
+// allRows reports whether every row is to be a centre.
+func (s *settings) allRows() bool { return s.centers == "all" }
+
 // orNone turns a zero that was asked for into the library's "none".
 func (s *settings) orNone(name string, value float64) float64 {
 	if s.flags.Changed(name) && value == 0 {

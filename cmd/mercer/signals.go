@@ -84,7 +84,7 @@ func (s *signals) caught() error {
 func (s *signals) supervise(
 	ctx context.Context, data *dataset.Set, options layerwise.Options, fit trainer,
 ) (*model.Model, error) {
-	const farewell = time.Second // in which a search on a cluster is told to stop
+	const farewell = 800 * time.Millisecond // in which a search on a cluster is told to stop
 	const windingUp = "winding up; another signal ends the program at once"
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()

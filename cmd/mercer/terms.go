@@ -12,7 +12,7 @@ var settingFlags = map[setting.Name]string{
 	// reading
 	"Label": "label", "Ignore": "ignore", "Weight": "weight", "Task": "task", "Group": "group", "Time": "time",
 	"Categorical": "categorical", "Numeric": "numeric", "Missing": "missing", "LabelFile": "label-file",
-	"Keep": "keep", "Size": "size", "Memory": "memory",
+	"Keep": "keep", "KeepRare": "exact", "Exact": "exact", "Size": "size", "Memory": "memory",
 	"Header": "header", "Separator": "separator", "Decimal": "decimal", "Skip": "skip", "Encoding": "encoding",
 	// models
 	"Form": "form", "Method": "method", "Depth": "depth", "Width": "width", "Channels": "channels",

@@ -34,6 +34,7 @@ func (j *job) addFlags(flags *pflag.FlagSet) {
 	flags.Uint64Var(&j.options.Seed, "seed", 0, "fixes every random choice")
 	flags.IntVar(&j.options.Holdout, "holdout", 0, "`N` rows to validate on (default: a tenth, at most 5000; none of fewer than 500, or for skn 10,000)")
 	flags.BoolVar(&j.balanced, "balanced", false, "weigh the classes so that each counts alike")
+	flags.BoolVar(&j.options.Exact, "exact", false, "make centres of the rows themselves, and name the rarest categories: the model then gives its training data away")
 	flags.Float64Var(&j.gibibytes, "memory", 3.5, "`GiB` of memory to stay within")
 }
 
@@ -55,6 +56,7 @@ func trainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			j.options.Exact = j.options.Exact || s.allRows()
 			return j.run(cmd, args[0], fit)
 		},
 	}
@@ -91,7 +93,7 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 		}
 		j.options.ClassWeights = layerwise.Balanced(data)
 	}
-	return j.train(cmd, data, test, fit.beside(test))
+	return j.train(cmd, data, test, fit)
 }
 
 func (j *job) settle(flags *pflag.FlagSet, path string) error {
@@ -110,7 +112,7 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil {
 		return err
 	}
-	j.format.Memory = j.options.Memory
+	j.format.Memory, j.format.KeepRare = j.options.Memory, j.options.Exact
 	return j.settleOutput(path, j.test, j.format.LabelFile, j.testLabel)
 }
 
@@ -130,6 +132,10 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	stopped := signals.caught()
 	if err != nil {
 		return err
+	}
+	if j.options.Exact {
+		cmd.PrintErrln("warning: this model holds training rows and the names of rare categories, and its weights show the rows' labels: " +
+			"share it only with those who may see the data")
 	}
 	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: stopped != nil, Ranking: j.ranking}
 	r.describe(m)

@@ -104,6 +104,8 @@ func (t *tuning) settle() error {
 		pins.LearnScales = &c.LearnScales
 	}
 	t.config.Pins, t.config.Seed, t.config.Balanced = pins, t.job.options.Seed, t.job.balanced
+	t.job.options.Exact = t.job.options.Exact || s.allRows()
+	t.config.Exact = t.job.options.Exact
 	t.options.Checkpoint = output.Beside(t.job.out, ".trials")
 	return nil
 }

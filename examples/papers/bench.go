@@ -56,7 +56,7 @@ func contest(load loader, enter entrant) experiment {
 		err = s.choose(enter(b, t.train))
 		winner := s.best
 		if err == nil && winner.model == nil {
-			winner.model, err = winner.fit(ctx, t.train, winner.rate, layerwise.Options{Holdout: -1, Memory: b.memory})
+			winner.model, err = winner.fit(ctx, t.train, winner.rate, layerwise.Options{Exact: true, Holdout: -1, Memory: b.memory})
 		}
 		if failedToTrain(err) {
 			return result{Failed: true, Tried: s.tried}, nil
@@ -91,7 +91,7 @@ func (b *bench) validate(ctx context.Context, t task, c candidate) (v validated,
 	clock := func(p layerwise.Progress) {
 		epochs[p.Epoch] = moment{Steps: p.Step, Seconds: (processorTime() - began).Seconds()}
 	}
-	options := layerwise.Options{Validation: t.validation, Memory: b.memory, Progress: clock}
+	options := layerwise.Options{Exact: true, Validation: t.validation, Memory: b.memory, Progress: clock}
 	v.model, err = c.fit(ctx, t.train, c.rate, options)
 	if err != nil {
 		return v, err
@@ -113,7 +113,7 @@ func (b *bench) crossValidate(ctx context.Context, t task, c candidate) (validat
 			_, held := slices.BinarySearch(fold, row)
 			return held
 		})
-		m, err := c.fit(ctx, t.train.Select(rest), c.rate, layerwise.Options{Holdout: -1, Memory: b.memory})
+		m, err := c.fit(ctx, t.train.Select(rest), c.rate, layerwise.Options{Exact: true, Holdout: -1, Memory: b.memory})
 		if err != nil {
 			return v, err
 		}

@@ -38,7 +38,7 @@ func halves(name string, rows, splits int) experiment {
 		for split := range percents {
 			// The paper does not say which rows of a larger table it used, so each split draws its own.
 			order := rand.New(rand.NewPCG(uint64(split), 1)).Perm(data.Len())[:rows]
-			m, ranking, err := tune.Fit(ctx, data.Select(order[:rows/2]), tune.Config{Seed: uint64(split), Folds: 5}, tune.Options{Memory: b.memory})
+			m, ranking, err := tune.Fit(ctx, data.Select(order[:rows/2]), tune.Config{Seed: uint64(split), Folds: 5, Exact: true}, tune.Options{Memory: b.memory})
 			if err != nil {
 				return result{}, err
 			}

@@ -6,11 +6,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
@@ -20,13 +24,14 @@ import (
 )
 
 // A residualScale is a model of the size of a regression's residual at a row: the mean absolute residual of the
-// held-out rows near it, the anchors, and more if none is near. It knows nothing of the network, so it serves any.
+// anchors near it, and more if none is near. An anchor is the rounded mean of a crowd of held-out rows.
+// It knows nothing of the network, so it serves any.
 //
 // A row's point is its features followed by its predictions. Both are standardised, and then scaled so that
 // each adds 1 to the mean squared distance between two rows.
 type residualScale struct {
 	mean, gain []float64  // of a point
-	anchors    *mat.Dense // the points of some held-out rows
+	anchors    *mat.Dense // their points
 	sizes      *mat.Dense // (targets, anchors), all positive or 0
 	reach      float64    // the squared distance within which 95% of held-out rows have an anchor
 	norms      []float64  // of the anchors, squared
@@ -40,26 +45,65 @@ const (
 	priorWeight = 2
 )
 
+// folds is how many the rows are dealt into. An anchor's rows are of one, so a row can be judged by anchors that lack it.
+const folds = 4
+
 // newResidualScale also returns the residual that is expected of each of the given rows, judged without its own block's.
 func newResidualScale(
 	ctx context.Context, x *tensor.Dense, predicted, sizes *mat.Dense, blocks, ignored []int, leastReach float64,
 ) (*residualScale, *mat.Dense, error) {
-	const fewestAnchors, mostAnchors, mostValues = 100, 1000, 1 << 18
-	own := random.Subset(dense.Indices(dense.Len(x)), max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))))
-	m := &residualScale{sizes: mat.DenseCopyOf(selectRows(sizes, own).T())}
-	ownX, ownPredicted := dense.Select(x, own), selectRows(predicted, own)
+	const fewestAnchors, mostAnchors, mostValues, rowsOfAnchor = 100, 1000, 1 << 18, 4
+	// A grid this fine, in standard deviations, keeps a row from being solved for as the difference of an anchor and a centre.
+	const grid = 0.25
+	most, originals := max(fewestAnchors, min(mostAnchors, mostValues/dense.RowSize(x))), (&dataset.Set{X: x, Targets: dense.OfMat(sizes)}).Copies()
+	own := random.Subset(privacy.Distinct(x, dense.Indices(len(originals)), originals), rowsOfAnchor*most)
+	if len(own) < privacy.Crowd {
+		return nil, nil, errors.Wrapf(ErrUncalibrated, "there are %d distinct ones", len(own))
+	}
+	m, ownX, ownPredicted := &residualScale{}, dense.Select(x, own), selectRows(predicted, own)
 	if err := cmp.Or(m.addAxes(dense.ToMat(ownX), ignored), m.addAxes(ownPredicted, nil)); err != nil {
 		return nil, nil, err
 	}
-	m.setAnchors(m.points(ownX, ownPredicted))
+	points, foldOf := m.points(ownX, ownPredicted), dealFolds(blocks, own)
+	var sets [][]int
+	var foldOfAnchor []int
+	for _, places := range dense.Members(dense.Pick(foldOf, own)) {
+		count := min(len(places)/privacy.Crowd, simd.CeilDiv(len(places)*most, len(own)))
+		for _, set := range stats.Neighbours(dense.Matrix[float32](dense.As(tensor.Float32, dense.Select(dense.OfMat(points), places))), count) {
+			sets, foldOfAnchor = append(sets, dense.Pick(places, set)), append(foldOfAnchor, foldOf[own[places[0]]])
+		}
+	}
+	anchors := dense.ToMat(dense.Means(dense.OfMat(points), sets))
+	for j := range m.gain {
+		step := cmp.Or(grid*stat.PopStdDev(mat.Col(nil, j, points), nil), 1)
+		for i := range sets {
+			anchors.Set(i, j, step*math.Round(anchors.At(i, j)/step))
+		}
+	}
+	m.setAnchors(anchors)
+	m.sizes = mat.DenseCopyOf(dense.ToMat(dense.Means(dense.OfMat(selectRows(sizes, own)), sets)).T())
 
 	var isKin func(row, anchor int) bool
-	if slices.ContainsFunc(own, func(row int) bool { return blocks[row] != blocks[own[0]] }) {
-		isKin = func(row, anchor int) bool { return blocks[row] == blocks[own[anchor]] }
+	if slices.Min(foldOfAnchor) < slices.Max(foldOfAnchor) {
+		isKin = func(row, anchor int) bool { return foldOf[row] == foldOfAnchor[anchor] }
 	}
 	expected, nearest, err := m.average(ctx, x, predicted, isKin)
 	m.reach = max(leastReach, stat.Quantile(0.95, stat.Empirical, slices.Sorted(slices.Values(nearest)), nil))
 	return m, m.widen(expected, nearest), err
+}
+
+// dealFolds keeps each block in one fold, unless there is only one block. The folds are as many as some rows can give an anchor each.
+func dealFolds(blocks, anchored []int) []int {
+	members, foldOf := dense.Members(blocks), make([]int, len(blocks))
+	if len(members) == 1 {
+		members = dense.Members(dense.Indices(len(blocks)))
+	}
+	for number, rows := range members {
+		for _, row := range rows {
+			foldOf[row] = number % min(folds, len(anchored)/privacy.Crowd)
+		}
+	}
+	return foldOf
 }
 
 // addAxes adds the columns of a block to what a point consists of. The ignored ones get no gain.

@@ -2,6 +2,9 @@
 package monitor
 
 import (
+	"context"
+
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/train"
 )
@@ -40,4 +43,17 @@ func (m Monitor) Step(stage string, done, total int) {
 // Warn reports trouble that does not end the fit.
 func (m Monitor) Warn(stage string, cause error) {
 	m.Report(stage, train.Progress{Warning: cause.Error(), Cause: cause})
+}
+
+// ErrStopped ends a computation that the caller has stopped.
+var ErrStopped = errors.New("stopped")
+
+// Continue returns the function that a long computation asks whether to go on.
+func (m Monitor) Continue(ctx context.Context) func() error {
+	return func() error {
+		if ctx.Err() == nil && m.Stopped() {
+			return ErrStopped
+		}
+		return errors.WithStack(ctx.Err())
+	}
 }

@@ -214,8 +214,8 @@ func (c columnEffect) dotFigure(outputs []output, axis string, scale dataset.Ran
 		dots.Rows = append(dots.Rows, row)
 	}
 	f := figure{Title: c.Name, Dots: dots}
-	if len(c.effects) < len(c.Categories) {
-		f.Note = fmt.Sprintf("the commonest %d of %d", len(c.effects), len(c.Categories))
+	if all := len(c.Categories) + len(c.Numbered); len(c.effects) < all {
+		f.Note = fmt.Sprintf("the commonest %d of %d", len(c.effects), all)
 	}
 	return f
 }

@@ -81,8 +81,9 @@ func (g *graph) number(column dataset.Column, marks []string) cell {
 
 // category makes a feature of each category. All are 0 for one that training did not have.
 func (g *graph) category(column dataset.Column, marks []string) cell {
-	spellings, codes := slices.Clone(column.Categories), dense.Indices(len(column.Categories))
-	known := g.list(codes...)
+	spellings, own := slices.Concat(column.Categories, column.Numbered), len(column.Categories)
+	codes := dense.Indices(len(spellings))
+	known := g.list(codes[:own]...)
 	if len(marks) == 0 {
 		marks = literal.UsualMarks
 	}
@@ -95,5 +96,11 @@ func (g *graph) category(column dataset.Column, marks []string) cell {
 	code := g.node(mlDomain, "LabelEncoder", []value{g.input(column.Name, typeString, 1)},
 		stringsAttribute("keys_strings", spellings), intsAttribute("values_int64s", codes...),
 		intAttribute("default_int64", -1))
-	return cell{g.cast(g.op("Equal", code, known), typeDouble), g.op("Equal", code, g.list(missing)), column.Estimates}
+	features := g.cast(g.op("Equal", code, known), typeDouble)
+	if column.Numbered != nil {
+		code := g.cast(code, typeDouble)
+		number := g.op("Where", g.op("Less", code, g.scalar(float64(own+len(column.Numbered)))), g.plus(code, float64(1-own)), g.scalar(0))
+		features = g.concat([]value{features, g.op("Max", number, g.scalar(0))})
+	}
+	return cell{features, g.op("Equal", code, g.list(missing)), column.Estimates}
 }

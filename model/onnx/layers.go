@@ -29,7 +29,7 @@ func exporterOf(layerType string) exporter {
 		"dense": exportDense, "units": exportUnits, "expansion": exportExpansion, "fourier": exportFourier,
 		"relu": pointwise("Relu"), "tanh": pointwise("Tanh"), "dropout": pointwise("Identity"),
 		"standardize": exportStandardize, "scale": exportScale, "batch_norm": exportBatchNorm,
-		"unskew": exportUnskew, "lrn": exportLRN, "ramps": exportRamps, "calendar": exportCalendar, "switch": exportSwitch,
+		"unskew": exportUnskew, "lrn": exportLRN, "ramps": exportRamps, "lookup": exportLookup, "calendar": exportCalendar, "switch": exportSwitch,
 		"conv": exportConv, "fourier_conv": exportFourierConv, "decorrelate": exportDecorrelate,
 		"homogeneous_conv": exportHomogeneousConv, "augment": pointwise("Identity"), "residual": exportResidual,
 		"max_pool": exportMaxPool, "average_pool": exportAveragePool, "global_pool": exportGlobalPool,

@@ -37,13 +37,24 @@ func exportUnskew(l layer, x value) (value, error) {
 	return l.op("Mul", l.op("Sign", x), l.op("Where", l.op("Equal", power, zero), l.op("Log", base), raised)), nil
 }
 
-// exportRamps writes a ramp whose ends coincide as a test for that value.
-func exportRamps(l layer, x value) (value, error) {
+// sources returns the feature of each of the layer's intervals.
+func (l layer) sources(x value) value {
 	var sources []int
 	for _, source := range dense.Float64s(l.tensor("source")) {
 		sources = append(sources, int(source))
 	}
-	x = l.gather(l.flatten(x), sources...)
+	return l.gather(l.flatten(x), sources...)
+}
+
+func exportLookup(l layer, x value) (value, error) {
+	x = l.sources(x)
+	inside := l.op("Where", l.op("Less", x, l.stored("low")), l.scalar(0), l.cast(l.op("Less", x, l.stored("high")), typeDouble))
+	return l.op("MatMul", inside, l.stored("values")), nil
+}
+
+// exportRamps writes a ramp whose ends coincide as a test for that value.
+func exportRamps(l layer, x value) (value, error) {
+	x = l.sources(x)
 	low, high := l.stored("low"), l.stored("high")
 	ramp := l.op("Min", l.op("Max", l.op("Div", l.op("Sub", x, low), l.op("Sub", high, low)), l.scalar(0)),
 		l.scalar(1))

@@ -118,6 +118,10 @@ func TestRuntimeAgreesOnEveryLayer(t *testing.T) {
 	for _, layer := range []nodes.Layer{
 		&nodes.Standardize{}, &nodes.Scale{}, &nodes.BatchNorm{}, &nodes.Decorrelate{}, &nodes.MaxPool{Size: 4},
 		&nodes.Ramps{Steps: 3}, &nodes.Calendar{Feature: 20, Unit: 1e8, Offset: -1e7},
+		&nodes.Lookup{
+			Source: dense.Of([]float64{20, 20, 3}, 3), Low: dense.Of([]float64{-9, 0.1, 0}, 3), High: dense.Of([]float64{0.1, 9, 0.2}, 3),
+			Values: dense.Of([]float64{1, 2, 3, 4, 5, 6}, 3, 2),
+		},
 		&nodes.Switch{
 			If:   &nodes.Ramps{Source: dense.Of([]float64{20}, 1), Low: dense.Of([]float64{0.1}, 1), High: dense.Of([]float64{2}, 1)},
 			Then: &nodes.Dense{Width: 2}, Else: &nodes.Units{Width: 2},
@@ -184,6 +188,7 @@ func TestRuntimeFindsARowAtDistanceZeroFarFromTheOrigin(t *testing.T) {
 
 func table(t *testing.T, text string, options dataset.Options) *model.Model {
 	t.Helper()
+	options.KeepRare = true
 	data, _, err := dataset.Decode("table", strings.NewReader(text), options)
 	testkit.Must(t, err)
 	return started(t, data.X, data.Schema, &nodes.Standardize{}, &nodes.Dense{Width: 1})
@@ -215,6 +220,18 @@ func TestRuntimeCodesColumnsAsAFileIs(t *testing.T) {
 	if got.Metadata["targets"] != `["price"]` {
 		t.Errorf("the metadata is %v", got.Metadata)
 	}
+}
+
+func TestRuntimeNumbersTheRarerCategories(t *testing.T) {
+	r, schema := startRuntime(t), &dataset.Schema{RowShape: []int{2}, Named: true, Targets: 1, Columns: []dataset.Column{
+		{Name: "town", Kind: dataset.KindCategory, Categories: []string{"York"}, Numbered: []string{"Bath", "Ely"}},
+		{Name: "y", Kind: dataset.KindLabel},
+	}}
+	towns := []string{"Ely", "York", "Paris", "Bath", "NA"}
+	later, _, err := schema.Decode("later", strings.NewReader("town,y\n"+strings.Join(towns, ",1\n")+",1\n"), dataset.Options{})
+	testkit.Must(t, err)
+	testkit.Equal(t, later.X.Float32s(), []float32{0, 2, 1, 0, 0, 0, 0, 1, 0, 0})
+	r.agrees(t, started(t, later.X, schema, &nodes.Dense{Width: 1}), map[string]input{"town": texts(towns...)}, later.X, 1e-6)
 }
 
 func TestRuntimeKnowsTheUsualMarksOfAMissingCategory(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 
 // The limits, which docs/data.md states. Each is checked before the memory that it guards is taken.
 const (
-	MaxColumns    = 100_000 // in a table, and the largest LIBSVM index
-	MaxFeatures   = 1 << 20 // in one row of X
-	MaxCategories = 10_000  // in one column
+	MaxColumns    = 100_000   // in a table, and the largest LIBSVM index
+	MaxFeatures   = 1 << 20   // in one row of X
+	MaxCategories = 1_000_000 // in one column
 	MaxClasses    = 10_000
 	maxValues     = 1 << 30 // rows × features, as float32
 )

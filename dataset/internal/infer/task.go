@@ -27,7 +27,7 @@ func AreClasses(c *Cells) (bool, error) {
 	}
 	few := len(values) <= FewValues && (isNumbering(values) || 2*len(values) <= c.Numeric)
 	balanced := slices.Min(sizes) >= 2 && slices.Max(sizes) <= 10*slices.Min(sizes)
-	if looksCounted(values, sizes) || !few && (!isNumbering(values) || !balanced) {
+	if looksCounted(values, sizes) || looksRounded(values) || !few && (!isNumbering(values) || !balanced) {
 		c.Warn("%s has %d different whole numbers, taken as quantities: if they are classes, set %s to classify",
 			c.Subject(), len(values), option.Task)
 		return false, nil
@@ -43,6 +43,17 @@ func AreClasses(c *Cells) (bool, error) {
 // isNumbering reports sorted values that run from 0 or 1 without a gap.
 func isNumbering(values []float64) bool {
 	return (values[0] == 0 || values[0] == 1) && allWhole(values) && values[len(values)-1]-values[0] == float64(len(values)-1)
+}
+
+// looksRounded reports sorted values that go up from 0 in many equal strides, as percentages in tens do.
+func looksRounded(values []float64) bool {
+	const leastValues = 8
+	for i, value := range values {
+		if value != float64(i)*values[1] {
+			return false
+		}
+	}
+	return len(values) >= leastValues && values[1] > 1
 }
 
 // looksCounted reports values that lie close together, and whose sizes rise to a peak and tail off.

@@ -24,6 +24,7 @@ func TestTaskIsDecidedFromTheLabel(t *testing.T) {
 		"bell":           {label: func(i int) string { return strconv.Itoa(i%10/2 + i/20 + i%3) }, warning: "Task to classify"},
 		"rating":         {label: func(i int) string { return strconv.Itoa(3 + i%10/4 + i/40) }, classes: 5, warning: "Task to regress"},
 		"digits":         {label: func(i int) string { return strconv.Itoa(i % 10) }, classes: 10},
+		"tens":           {label: func(i int) string { return strconv.Itoa(i % 11 * 10) }, warning: "Task to classify"},
 		"fractions":      {label: func(i int) string { return fmt.Sprint(i%5, ".5") }},
 		"told":           {label: func(i int) string { return strconv.Itoa(i % 5) }, task: dataset.Regress},
 		"dash in codes":  {label: func(i int) string { return []string{"0", "1", "-"}[i%3] }, classes: 2, warning: "33 rows with no label"},

@@ -16,6 +16,7 @@ const (
 	Missing     setting.Name = "Missing"
 	LabelFile   setting.Name = "LabelFile"
 	Keep        setting.Name = "Keep"
+	KeepRare    setting.Name = "KeepRare"
 	Size        setting.Name = "Size"
 	Memory      setting.Name = "Memory"
 	Header      setting.Name = "Header"

@@ -45,6 +45,7 @@ func Read(t testing.TB, read Func, content string, opts dataset.Options) (*datas
 // ReadPath is Read for a file or folder that exists.
 func ReadPath(t testing.TB, read Func, path string, opts dataset.Options) (*dataset.Set, dataset.Summary) {
 	t.Helper()
+	opts.KeepRare = true // in a table of a few rows, every category is rare
 	set, summary, err := read(path, opts)
 	testkit.Must(t, err)
 	testkit.Must(t, set.Schema.Validate())

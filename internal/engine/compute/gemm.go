@@ -41,6 +41,9 @@ func skewed[T simd.Float](n int) int {
 
 // Gemm multiplies matrices. It keeps its buffers, so one Gemm serves one goroutine, and must not be copied once used.
 type Gemm[T simd.Float] struct {
+	// Abandon, if set, is asked before each block, from any thread. Once it says so the product is left unfinished.
+	Abandon func() bool
+
 	scratch []gemmScratch[T]
 	now     multiplication[T]
 	run     func(thread, task int) // made once, since a factorisation takes hundreds of small products
@@ -137,6 +140,9 @@ type multiplication[T simd.Float] struct {
 
 // block computes one block of the current product.
 func (g *Gemm[T]) block(thread, task int) {
+	if g.Abandon != nil && g.Abandon() {
+		return
+	}
 	m, p := &g.now, g.now.whole
 	p.row, p.col = task/m.panels*m.height, task%m.panels*m.width
 	width := m.width

@@ -3,6 +3,9 @@ package dense
 import (
 	"cmp"
 	"slices"
+
+	"github.com/mercer/mercer/internal/engine/simd"
+	"gorgonia.org/tensor"
 )
 
 // Indices returns 0, 1, … n − 1.
@@ -55,4 +58,26 @@ func LeastOfGroup(values []float64, groups []int) []float64 {
 		}
 	}
 	return least
+}
+
+// Means returns the mean of each set of a tensor's rows, in its [Precision].
+func Means(t *tensor.Dense, sets [][]int) *tensor.Dense {
+	means := Zeros(Precision(t), Batch(len(sets), RowShape(t))...)
+	for i, set := range sets {
+		if rows := As(means.Dtype(), Select(t, set)); means.Dtype() == tensor.Float32 {
+			meanOf(Matrix[float32](means).Row(i), Matrix[float32](rows))
+		} else {
+			meanOf(Matrix[float64](means).Row(i), Matrix[float64](rows))
+		}
+	}
+	return means
+}
+
+// meanOf keeps a running mean, which is exact where the rows agree.
+func meanOf[T simd.Float](mean []T, rows simd.Matrix[T]) {
+	for k := range rows.Rows {
+		for j, value := range rows.Row(k) {
+			mean[j] += (value - mean[j]) / T(k+1)
+		}
+	}
 }

@@ -27,7 +27,7 @@ func Affine[T simd.Float](dst, x, shift, scale, bias []T, s Channels) {
 	parallel.Spans(s.Count, size*parallel.ElementCost/2, func(from, to int) {
 		for row := from; row < to; row++ {
 			if s.Positions == 1 {
-				affineRow(dst[row*size:], x[row*size:][:size], shift, scale, bias)
+				affineRow(r, dst[row*size:][:size], x[row*size:][:size], shift, scale, bias)
 				continue
 			}
 			for c := range s.Channels {
@@ -38,11 +38,10 @@ func Affine[T simd.Float](dst, x, shift, scale, bias []T, s Channels) {
 	})
 }
 
-func affineRow[T simd.Float](dst, x, shift, scale, bias []T) {
-	dst, shift, scale, bias = dst[:len(x)], shift[:len(x)], scale[:len(x)], bias[:len(x)]
-	for i, v := range x {
-		dst[i] = (v-shift[i])*scale[i] + bias[i]
-	}
+func affineRow[T simd.Float](r simd.Routines[T], dst, x, shift, scale, bias []T) {
+	r.Combine(dst, 1, x, -1, shift)
+	r.Multiply(dst, dst, scale)
+	r.Combine(dst, 1, dst, 1, bias)
 }
 
 // ChannelSums sets sums[c] to the sum of a·b over channel c, or of a alone if b is nil.
@@ -54,10 +53,12 @@ func ChannelSums[T simd.Float](sums, a, b []T, s Channels) {
 	parallel.Spans(s.Channels, s.Count*s.Positions*parallel.ElementCost/4, func(from, to int) {
 		r, own := simd.For[T](), sums[from:to]
 		clear(own)
+		var products []T
 		for row := range s.Count {
 			left, right := a[row*size+from*s.Positions:], b[(row*s.Channels+from)*step:]
 			if s.Positions == 1 {
-				simd.AddProducts(own, left, right)
+				r.Multiply(simd.Resize(&products, len(own)), left[:len(own)], right[:len(own)])
+				r.Combine(own, 1, own, 1, products)
 				continue
 			}
 			for c := range own {

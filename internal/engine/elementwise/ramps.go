@@ -1,6 +1,8 @@
 package elementwise
 
 import (
+	"sort"
+
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
@@ -39,4 +41,28 @@ func (r Ramps[T]) Backward(grad, x, upstream simd.Matrix[T]) {
 			}
 		}
 	}
+}
+
+// Lookup gives each row the sum of the values of the cells that it lies in. A cell takes in its Low, and not its High.
+func Lookup[T simd.Float](dst, x simd.Matrix[T], cells Ramps[T], values simd.Matrix[T]) {
+	var ends []int // of the runs of cells that follow each other along one column
+	for j, source := range cells.Source {
+		if j+1 == len(cells.Source) || cells.Source[j+1] != source || max(cells.Low[j], cells.High[j]) > cells.Low[j+1] {
+			ends = append(ends, j+1)
+		}
+	}
+	dst.Clear()
+	parallel.Spans(x.Rows, parallel.ElementCost*len(ends), func(from, to int) {
+		for i := from; i < to; i++ {
+			in, first := x.Row(i), 0
+			for _, end := range ends {
+				value := in[int(cells.Source[first])]
+				j := first + sort.Search(end-first, func(k int) bool { return cells.Low[first+k] > value }) - 1
+				if j >= first && value < cells.High[j] {
+					simd.Accumulate(dst.Row(i), values.Row(j))
+				}
+				first = end
+			}
+		}
+	})
 }

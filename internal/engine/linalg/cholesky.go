@@ -16,6 +16,9 @@ var ErrIndefinite = errors.New("the kernel's matrix is not positive definite: ch
 // A Cholesky solves systems in a symmetric positive semidefinite matrix A = L·Lᵀ. Every factorisation goes through it.
 // It keeps its buffers, so one Cholesky serves one goroutine.
 type Cholesky[T simd.Float] struct {
+	// Continue, if set, is asked often during a factorisation, from any thread. Its error ends that, and must then persist.
+	Continue func() error
+
 	inverse               simd.Matrix[T] // L⁻¹
 	buffer, half, flipped []T
 	small                 []float64
@@ -30,6 +33,10 @@ func (c *Cholesky[T]) Factor(n int, fill func(a simd.Matrix[T]) error) error {
 	// An odd number of cache lines to a row keeps the rows of a block out of each other's way.
 	line := 64 / simd.Size[T]()
 	c.inverse = simd.Reuse(&c.buffer, n, (simd.CeilDiv(n, line)|1)*line).Left(n)
+	if c.Continue != nil {
+		c.gemm.Abandon = func() bool { return c.Continue() != nil }
+		defer func() { c.gemm.Abandon = nil }()
+	}
 	for _, jitter := range []T{0, 1e-10, 1e-7, 1e-4, 1e-3, 1e-2, 1e-1} {
 		if jitter > 0 && jitter < Rounding[T]()*T(max(1, n/200)) {
 			continue // the error grows with n, and a try that fails costs as much as one that succeeds
@@ -40,7 +47,11 @@ func (c *Cholesky[T]) Factor(n int, fill func(a simd.Matrix[T]) error) error {
 		for i := range n {
 			c.inverse.Row(i)[i] += jitter * cmp.Or(c.inverse.Row(i)[i], 1)
 		}
-		if c.invert(c.inverse) && simd.Finite(c.LogDeterminant()) {
+		factored := c.invert(c.inverse)
+		if c.Continue != nil && c.Continue() != nil {
+			return c.Continue()
+		}
+		if factored && simd.Finite(c.LogDeterminant()) {
 			return nil
 		}
 	}

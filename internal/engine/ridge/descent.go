@@ -1,9 +1,9 @@
 package ridge
 
 import (
+	"cmp"
 	"math"
 
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -22,18 +22,19 @@ const (
 // side returns the side of the largest square of elements of this size that fits some memory.
 func side(memory int64, size int) int { return int(math.Sqrt(float64(max(0, memory)) / float64(size))) }
 
-// MostUnknowns returns how many centres and linear features a [Descent] can have in this many bytes.
+// MostUnknowns returns how many centres a [Descent] can have in this many bytes.
 func MostUnknowns(memory int64) int { return side(memory, simd.Size[float64]()) }
 
 // A Descent solves a problem on some centres by conjugate gradients, with one pass over the rows for each step.
 //
-// The rows of the design matrix A are K(point, C) beside the linear features. The system is (AᵀWA + penalty)·v = AᵀWY.
+// The rows of the design matrix A are K(x, C). The system is (AᵀWA + penalty)·v = AᵀWY.
 // Its preconditioner is that matrix as a sample of the rows estimates it, as in Falkon (Rudi, Carratino and Rosasco).
 type Descent[T simd.Float] struct {
 	Problem[T]
 	State
-	// Continue is asked before each chunk of rows, and told how many the steps have read and may read.
-	Continue func(done, most int) bool
+	// Continue is asked often, and its error ends the descent. Progress is told how many rows the steps have read and may read.
+	Continue func() error
+	Progress func(done, most int)
 
 	centers  simd.Matrix[T]
 	unknowns int
@@ -51,46 +52,38 @@ type State struct {
 	Gain, Objective float64
 }
 
-var errStopped = errors.New("stopped")
-
-// Run takes the first rows as centres, and steps until it is done or Continue says no. It calls stepped after each step.
-func (d *Descent[T]) Run(centers int, stepped func() error) error {
+// Run steps until it is done. It calls stepped after each step.
+func (d *Descent[T]) Run(centers simd.Matrix[T], stepped func() error) error {
 	err := d.start(centers)
 	for err == nil && !d.done() {
 		if err = d.step(); err == nil {
 			err = stepped()
 		}
 	}
-	if errors.Is(err, errStopped) {
-		return nil
-	}
 	return err
 }
 
 // start factors the preconditioner.
-func (d *Descent[T]) start(centers int) error {
-	points, linear, err := d.Read(0, centers)
-	if err != nil {
-		return err
-	}
-	d.centers, d.unknowns = simd.CopyAs[T](points), centers+linear.Cols
+func (d *Descent[T]) start(centers simd.Matrix[T]) error {
+	d.centers, d.unknowns, d.cholesky.Continue = centers, centers.Rows, d.Continue
 	d.driver, d.design = compute.NewPairs(d.Kernel, d.centers, d.centers), simd.Zeros[T](chunk, d.unknowns)
 	return d.cholesky.Factor(d.unknowns, d.estimate)
 }
 
 // rows returns some rows of the design matrix, which last until the next call.
 func (d *Descent[T]) rows(from, to int) (simd.Matrix[T], error) {
-	points, linear, err := d.Read(from, to)
-	if err != nil {
+	points, err := d.Read(from, to)
+	if err = cmp.Or(err, d.Continue()); err != nil {
 		return d.design, err
 	}
-	design := d.design.Band(0, to-from)
+	return d.kernelRows(points), nil
+}
+
+func (d *Descent[T]) kernelRows(points simd.Matrix[T]) simd.Matrix[T] {
+	design := d.design.Band(0, points.Rows)
 	d.driver.Source = &compute.Rows[T]{Matrix: points}
 	d.driver.Forward(compute.Into(design), false)
-	if linear.Cols > 0 {
-		simd.For[T]().Copy(design.Sub(0, d.centers.Rows, to-from, linear.Cols), linear)
-	}
-	return design, nil
+	return design
 }
 
 // estimate writes the preconditioner. That squares the kernel matrix, which only float64 has the digits for.
@@ -99,11 +92,11 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	n, m := d.Targets.Rows, d.centers.Rows
 	affordable := int(min(float64(n)/20, 2*sampleWork/float64(d.unknowns)/float64(d.unknowns)))
 	sample, wide := min(n, max(sampled*d.unknowns, affordable)), simd.Zeros[float64](chunk, d.unknowns)
-	normal.Clear()
+	for from := 0; from < m; from += chunk {
+		simd.Convert(normal.Band(from, min(chunk, m-from)), d.kernelRows(d.centers.Band(from, min(chunk, m-from))))
+	}
+	normal.Scale(d.Ridge)
 	for from := 0; from < sample; from += chunk {
-		if !d.Continue(0, mostSteps*n) {
-			return errStopped
-		}
 		design, err := d.rows(from, min(sample, from+chunk))
 		if err != nil {
 			return err
@@ -112,16 +105,10 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 			root, out := math.Sqrt(d.Weights[from+i]), wide.Row(i)
 			for j, value := range design.Row(i) {
 				out[j] = root * float64(value)
-				if row := from + i; row < m && j <= row { // a centre's row is also one of K(C, C)
-					normal.Row(row)[j] += d.Ridge * float64(value)
-				}
 			}
 		}
 		some := wide.Band(0, design.Rows)
 		gemm.AddLower(normal, float64(n)/float64(sample), some.T(), some.N())
-	}
-	for j := m; j < d.unknowns; j++ {
-		normal.Row(j)[j] += d.Ridge
 	}
 	// K(C, C) has only T's digits. This much more on the diagonal hardly slows the descent, and spares a second factorisation.
 	for j := range normal.Rows {
@@ -135,9 +122,7 @@ func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.M
 	n, outputs := d.Targets.Rows, d.Targets.Cols
 	total, part, buffer := simd.Zeros[float64](outputs, d.unknowns), simd.Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
 	for from := 0; from < n; from += chunk {
-		if !d.Continue(d.Steps*n+from, mostSteps*n) {
-			return total, errStopped
-		}
+		d.Progress(d.Steps*n+from, mostSteps*n)
 		design, err := d.rows(from, min(n, from+chunk))
 		if err != nil {
 			return total, err
@@ -191,7 +176,7 @@ func columns[T simd.Float](rows simd.Matrix[float64]) simd.Matrix[T] {
 
 // times returns the system's matrix times the direction.
 func (d *Descent[T]) times() (simd.Matrix[float64], error) {
-	m, direction := d.centers.Rows, columns[T](d.Direction)
+	direction := columns[T](d.Direction)
 	product, err := d.pass(func(u, design simd.Matrix[T], _ int) {
 		d.gemm.Multiply(u, 1, design.N(), direction.N(), 0)
 	})
@@ -200,7 +185,7 @@ func (d *Descent[T]) times() (simd.Matrix[float64], error) {
 	}
 	penalty := simd.CopyAs[T](direction)
 	d.driver.Source = &compute.Rows[T]{Matrix: d.centers}
-	d.driver.Forward(compute.Expand(penalty, direction.Band(0, m)), false)
+	d.driver.Forward(compute.Expand(penalty, direction), false)
 	for output := range product.Rows {
 		for j, value := range d.Direction.Row(output) {
 			product.Row(output)[j] += d.Ridge * (float64(penalty.Row(j)[output]) + jitter*value)
@@ -252,8 +237,5 @@ func (s State) done() bool {
 	return s.Steps >= mostSteps || s.Steps > 0 && s.Gain <= enough*s.Objective
 }
 
-// Solution returns the solution after at least one step.
-func (d *Descent[T]) Solution() Solution[T] {
-	value, m := columns[T](d.Value), d.centers.Rows
-	return Solution[T]{d.centers, value.Band(0, m), value.Band(m, d.unknowns-m)}
-}
+// Alpha returns the solution after at least one step.
+func (d *Descent[T]) Alpha() simd.Matrix[T] { return columns[T](d.Value) }

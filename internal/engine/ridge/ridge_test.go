@@ -1,9 +1,11 @@
 package ridge
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
@@ -16,26 +18,25 @@ import (
 type matrix = simd.Matrix[float64]
 
 func problem(rows int) Problem[float64] {
-	rng, points, linear := rand.New(rand.NewPCG(1, 0)), simd.Zeros[float64](rows, 2), simd.Zeros[float64](rows, 1)
+	rng, points := rand.New(rand.NewPCG(1, 0)), simd.Zeros[float64](rows, 2)
 	p := Problem[float64]{Kernel: kernel.Laplacian{Sigma: 2}, Ridge: 0.3, Targets: simd.Zeros[float64](rows, 2)}
 	for i := range rows {
-		a, b, c := rng.NormFloat64(), rng.NormFloat64(), rng.NormFloat64()
+		a, b := rng.NormFloat64(), rng.NormFloat64()
 		copy(points.Row(i), []float64{a, b})
-		copy(p.Targets.Row(i), []float64{math.Sin(2*a) + c, a*b + 0.1*rng.NormFloat64()})
-		linear.Data[i], p.Weights = c, append(p.Weights, 0.5+rng.Float64())
+		copy(p.Targets.Row(i), []float64{math.Sin(2 * a), a*b + 0.1*rng.NormFloat64()})
+		p.Weights = append(p.Weights, 0.5+rng.Float64())
 	}
-	p.Read = func(from, to int) (matrix, matrix, error) {
-		return points.Band(from, to-from), linear.Band(from, to-from), nil
-	}
+	p.Read = func(from, to int) (matrix, error) { return points.Band(from, to-from), nil }
 	return p
 }
 
-func predict(p Problem[float64], s Solution[float64], row int) []float64 {
-	point, linear, _ := p.Read(row, row+1)
-	out := floats.ScaleTo(make([]float64, s.Alpha.Cols), linear.Data[0], s.Slopes.Data)
-	for i := range s.Centers.Rows {
-		value, _ := p.Kernel.At(math.Pow(floats.Distance(point.Data, s.Centers.Row(i), 2), 2))
-		floats.AddScaled(out, value, s.Alpha.Row(i))
+// predict takes the first rows as centres.
+func predict(p Problem[float64], alpha matrix, row int) []float64 {
+	points, _ := p.Read(0, max(row+1, alpha.Rows))
+	out := make([]float64, alpha.Cols)
+	for i := range alpha.Rows {
+		value, _ := p.Kernel.At(math.Pow(floats.Distance(points.Row(row), points.Row(i), 2), 2))
+		floats.AddScaled(out, value, alpha.Row(i))
 	}
 	return out
 }
@@ -52,8 +53,9 @@ func TestLeavingOutIsFittingWithout(t *testing.T) {
 }
 
 func descend(t *testing.T, p Problem[float64], centers, steps int) *Descent[float64] {
-	d := &Descent[float64]{Problem: p, Continue: func(int, int) bool { return true }}
-	testkit.Must(t, d.start(centers))
+	d := &Descent[float64]{Problem: p, Continue: func() error { return nil }, Progress: func(int, int) {}}
+	first, _ := p.Read(0, centers)
+	testkit.Must(t, d.start(first))
 	for range steps {
 		testkit.Must(t, d.step())
 	}
@@ -65,28 +67,21 @@ func TestADescentOnEveryRowIsTheExactSolution(t *testing.T) {
 	exact, _, err := p.Exact(&linalg.Cholesky[float64]{})
 	testkit.Must(t, err)
 	d := descend(t, p, 300, 2)
-	testkit.Near(t, "a prediction", predict(p, d.Solution(), 7), predict(p, exact, 7), 1e-3)
+	testkit.Near(t, "a prediction", predict(p, d.Alpha(), 7), predict(p, exact, 7), 1e-3)
 }
 
 func TestADescentOnFewCentresConverges(t *testing.T) {
 	d := descend(t, problem(2000), 50, 40)
 	testkit.AtMost(t, "the residual", max(slices.Max(d.Residual.Data), -slices.Min(d.Residual.Data)), 1e-3)
-	testkit.Near(t, "the slopes", d.Solution().Slopes.Data, []float64{1, 0}, 0.05)
 }
 
-func TestLeavingOutAGroupOrTheFutureIsFittingWithout(t *testing.T) {
-	const rows, origin = 60, 52
-	p, cholesky := problem(rows), &linalg.Cholesky[float64]{}
-	p.Groups, p.Shared = [][]int{{0, 5, 9}, {52, 53, 54, 55, 56, 57, 58, 59}}, 0.6
-	_, leftOut, err := p.Exact(cholesky)
-	testkit.Must(t, err)
-	missed, targets := cholesky.Forecast(p.Targets, origin, rows), p.Targets
-	p.Targets, p.Weights, p.Groups = p.Targets.Band(0, origin), p.Weights[:origin], p.Groups[:1]
-	without, _, err := p.Exact(cholesky)
-	testkit.Must(t, err)
-	for row := origin; row < rows; row++ {
-		want := predict(p, without, row)
-		testkit.Near(t, "a left-out row", leftOut.Row(row), want, 1e-9)
-		testkit.Near(t, "a forecast's residual", missed.Row(row-origin), floats.SubTo(want, targets.Row(row), want), 1e-9)
-	}
+func TestAFactorisationEndsWhenItIsToldTo(t *testing.T) {
+	var asked atomic.Int64
+	_, _, err := problem(600).Exact(&linalg.Cholesky[float64]{Continue: func() error {
+		if asked.Add(1) > 10 {
+			return errors.New("enough")
+		}
+		return nil
+	}})
+	testkit.Fails(t, err, "enough")
 }

@@ -23,7 +23,7 @@ func KMeans(points simd.Matrix[float64], k int, rng *rand.Rand) []float64 {
 	centers := simd.Zeros[float64](k, rows.Cols)
 	distinct := spreadSeeds(centers, rows, rng)
 	for range rounds {
-		Lloyd(centers.Band(0, distinct), rows)
+		lloyd(centers.Band(0, distinct), rows)
 	}
 	for i := distinct; i < k; i++ {
 		r.Combine(centers.Row(i), 1-jitter, centers.Row(i%distinct), jitter*(0.5+rng.Float64()), rows.Row(rng.IntN(rows.Rows)))
@@ -64,8 +64,8 @@ func spreadSeeds(centers, rows simd.Matrix[float64], rng *rand.Rand) int {
 	return centers.Rows
 }
 
-// Lloyd moves each centre to the mean of the rows nearest to it.
-func Lloyd[T simd.Float](centers, rows simd.Matrix[T]) {
+// lloyd moves each centre to the mean of the rows nearest to it.
+func lloyd[T simd.Float](centers, rows simd.Matrix[T]) {
 	const band = 512
 	r := simd.For[T]()
 	halfNorms, counts := make([]T, centers.Rows), make([]T, centers.Rows)

@@ -25,3 +25,19 @@ func newRamps[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
 		},
 	}
 }
+
+// Lookup is elementwise.Lookup. Its gradient is zero.
+func Lookup(x, source, low, high, values *gorgonia.Node) (*gorgonia.Node, error) {
+	return define("Lookup", none{}, newLookup[float32], newLookup[float64]).
+		with(traits{targets: 4}).apply(tensor.Shape{x.Shape()[0], values.Shape()[1]}, x, source, low, high, values)
+}
+
+func newLookup[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
+	n := shapes[0][0]
+	return function[T]{
+		func(_ pass, in [][]T, out []T) {
+			elementwise.Lookup(rowsOf(out, n), rowsOf(in[0], n), elementwise.Ramps[T]{Source: in[1], Low: in[2], High: in[3]}, rowsOf(in[4], len(in[1])))
+		},
+		func(_ [][]T, _ []T, grads [][]T) { clear(grads[0]) },
+	}
+}

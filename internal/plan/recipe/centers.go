@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -23,6 +25,14 @@ import (
 // It grows with the data's features, because rows of few features are covered by few centres.
 func Capacity(data *dataset.Set) int {
 	return int(min(8000, max(2000, 500*math.Sqrt(float64(dense.RowSize(data.X))))))
+}
+
+// MostCenters returns how many centres some training rows can give a layer.
+func MostCenters(rows int, options layerwise.Options) int {
+	if options.Exact {
+		return rows
+	}
+	return max(1, rows/privacy.Crowd)
 }
 
 // Aside returns the options for a short preliminary run, which a resumed run simply repeats.
@@ -58,6 +68,8 @@ func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	}
 	rng := random.New(c.Options.Seed, random.Centers)
 	rows, _ := Holdout(c.Options).Rows(c.Data)
+	x, _ := dense.Stored(c.Data.X) // it has been checked
+	rows = privacy.Distinct(x, rows, c.Data.Copies())
 	random.Shuffle(rows, rng)
 	rows = rows[:min(len(rows), candidatesPerCenter*c.Count)]
 	labels := c.Data.Labels
@@ -82,40 +94,36 @@ func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 	}
 	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) })
 	centers, err := c.smooth(ctx, pilot, rows)
-	if err != nil {
+	if centers == nil {
 		return nil, err
 	}
-	return dense.Select(centers, rng.Perm(c.Count)), nil
+	return dense.Select(centers, rng.Perm(dense.Len(centers))), nil
 }
 
-// smooth takes the first rows as centres, and moves each to the mean of the rows of its class that are nearest to it.
+// smooth takes the first rows as seeds, and makes a centre of the rows of its class that are nearest to each.
 func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*tensor.Dense, error) {
-	byClass, counts := make([][]int, len(c.Data.ClassNames())), make([]int, len(c.Data.ClassNames()))
-	for i, row := range rows {
-		label := c.Data.Labels[row]
-		if byClass[label] = append(byClass[label], row); i < c.Count {
-			counts[label]++
-		}
-	}
 	var all []byte
-	for label, count := range counts {
-		if count == 0 {
+	count, least := 0, privacy.Crowd
+	if c.Options.Exact {
+		least = 1
+	}
+	for _, places := range dense.Members(dense.Pick(c.Data.Labels, rows)) {
+		seeds, _ := slices.BinarySearch(places, c.Count)
+		if seeds = min(seeds, len(places)/least); seeds == 0 {
 			continue
 		}
-		points, err := pilot.Represent(ctx, c.Data.Select(byClass[label]).X, len(c.Prepared))
+		points, err := pilot.Represent(ctx, c.Data.Select(dense.Pick(rows, places)).X, len(c.Prepared))
 		if err != nil {
 			return nil, err
 		}
-		centers := dense.Clone(dense.Rows(points, 0, count))
-		if points.Dtype() == tensor.Float32 {
-			stats.Lloyd(dense.Matrix[float32](centers), dense.Matrix[float32](points))
-		} else {
-			stats.Lloyd(dense.Matrix[float64](centers), dense.Matrix[float64](points))
-		}
-		all = append(all, centers.Raw...)
+		cells := stats.Cells(dense.Matrix[float32](dense.As(tensor.Float32, points)), seeds, least)
+		all, count = append(all, dense.Means(points, cells).Raw...), count+seeds
+	}
+	if count == 0 {
+		return nil, nil
 	}
 	dt := dense.Precision(c.Data.X)
-	return dense.Over(dt, all, c.Count, len(all)/c.Count/int(dt.Size())), nil
+	return dense.Over(dt, all, count, len(all)/count/int(dt.Size())), nil
 }
 
 // pilot trains a small kernel machine on some of the rows.

@@ -18,7 +18,7 @@ func TestCentersGatherNearTheBoundary(t *testing.T) {
 	for i := range data.Labels {
 		data.Labels[i] = 2 * i / rows
 	}
-	choice := Choice{Data: data, Count: count, Options: layerwise.Options{Holdout: -1}}
+	choice := Choice{Data: data, Count: count, Options: layerwise.Options{Holdout: -1, Exact: true}}
 	centers, err := choice.Centers(t.Context())
 	testkit.Must(t, err)
 	if near := floats.Count(func(x float64) bool { return math.Abs(x) < 0.05 }, dense.Float64s(centers)); near < 120 {
@@ -34,6 +34,14 @@ func TestCentersGatherNearTheBoundary(t *testing.T) {
 	testkit.Must(t, err)
 	if near := floats.Count(func(x float64) bool { return math.Abs(x-0.5) < 0.025 }, dense.Float64s(centers)); near < 120 {
 		t.Errorf("of images of bytes, %d centres lie at the boundary", near)
+	}
+
+	choice.Data, choice.Options.Exact = data, false
+	centers, err = choice.Centers(t.Context())
+	testkit.Must(t, err)
+	// The 200 rows there make at most 66 means of three.
+	if near := floats.Count(func(x float64) bool { return math.Abs(x) < 0.05 }, dense.Float64s(centers)); near < 58 || near > 68 {
+		t.Errorf("%d means lie at the boundary", near)
 	}
 
 	choice.Count = rows / 2

@@ -33,7 +33,7 @@ type place struct {
 }
 
 // place takes a split layer as it is now, and as it was before it started.
-func (t starter) place(w forward.Wiring, i int, part, unstarted whiten.Split) (p place, err error) {
+func (t starter) place(ctx context.Context, w forward.Wiring, i int, part, unstarted whiten.Split) (p place, err error) {
 	weights := part.Linear.Weights
 	t.reparams[weights] = cmp.Or(t.reparams[weights], &whiten.Reparam{Layer: part})
 	input := w.InputOf(weights)
@@ -46,8 +46,13 @@ func (t starter) place(w forward.Wiring, i int, part, unstarted whiten.Split) (p
 		p.featuresFixed = p.featuresFixed && !w.Learns(*held)
 	}
 	// The wiring has one row. A layer that gets more, as it does within nodes.EachStep, has centres that are no rows.
-	if part.Sampled && unstarted.Centers == nil && !p.freeCenters && input.Shape()[0] == 1 && dense.Len(part.Centers) <= len(t.trainer.Training) {
-		p.CenterRows = t.trainer.Sample(dense.Len(part.Centers))
+	if part.Sampled && unstarted.Centers == nil && !p.freeCenters && input.Shape()[0] == 1 {
+		if p.CenterRows, err = t.trainer.CenterRows(ctx, dense.Len(part.Centers)); err != nil {
+			return p, err
+		}
+		if len(p.CenterRows) < dense.Len(part.Centers) {
+			p.CenterRows = nil
+		}
 	}
 	p.input, err = t.block.inputOf(p)
 	return p, err

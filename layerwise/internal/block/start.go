@@ -117,7 +117,7 @@ func (t starter) begin(ctx context.Context, i int) error {
 		if len(before) == len(after) {
 			unstarted = before[j]
 		}
-		p, err := t.place(w, i, part, unstarted)
+		p, err := t.place(ctx, w, i, part, unstarted)
 		if err != nil {
 			return err
 		}
@@ -141,7 +141,11 @@ func (t starter) start(ctx context.Context, i int) error {
 		return err
 	}
 	layer := t.block.layers[i]
-	size := max(centersWanted(layer), input.SampleSize())
+	wanted, undo := centersWanted(layer), unstarter(layer)
+	size := input.SampleSize()
+	if t.trainer.Exact {
+		size = max(size, wanted)
+	}
 	if len(input.Shape) == 3 && needsFewImages(layer) {
 		size = min(size, fewImages)
 	}
@@ -149,7 +153,40 @@ func (t starter) start(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
+	if err := (nodes.Sequence{layer}).Start(sample, t.rng); err != nil || t.trainer.Exact || undo == nil {
+		return err
+	}
+	// The rows have settled the kernels, whose bandwidth means would understate. The centres now start again, from means.
+	for _, step := range undo {
+		step()
+	}
+	means, err := t.trainer.CenterRows(ctx, cmp.Or(wanted, size))
+	if err == nil {
+		sample, err = input.Gather(ctx, means)
+	}
+	if err != nil {
+		return err
+	}
 	return nodes.Sequence{layer}.Start(sample, t.rng)
+}
+
+// unstarter returns the functions that undo the start of each layer that has yet to take its centres from a sample, but for its kernel.
+func unstarter(outer nodes.Layer) (undo []func()) {
+	for layer := range nodes.Walk(outer) {
+		d := nodes.Describe(layer)
+		if centers := d.Tensors["centers"]; centers == nil || *centers != nil {
+			continue
+		}
+		for _, held := range d.Tensors {
+			before := *held
+			undo = append(undo, func() { *held = before })
+		}
+		for _, number := range d.Ints {
+			before := *number
+			undo = append(undo, func() { *number = before })
+		}
+	}
+	return undo
 }
 
 // needsFewImages reports whether a layer learns all that it needs to start from fewImages. Images are dear to compute.

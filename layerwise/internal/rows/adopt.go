@@ -120,6 +120,10 @@ func matchFeatures(want, have *dataset.Schema) (picks []pick, err error) {
 		case column.Features() == 0:
 		case own.Kind != column.Kind:
 			return nil, errors.Errorf("it has no %s column %q", column.Kind, column.Name)
+		case column.Numbered != nil || own.Numbered != nil:
+			if !slices.Equal(own.Numbered, column.Numbered) {
+				return nil, errors.Errorf("it numbers the categories of %q in another way", column.Name)
+			}
 		case column.Categories == nil:
 			unit := cmp.Or(column.Unit, 1)
 			p := pick{from: first, scale: cmp.Or(own.Unit, 1) / unit, shift: (own.Offset - column.Offset) / unit}
@@ -134,6 +138,9 @@ func matchFeatures(want, have *dataset.Schema) (picks []pick, err error) {
 				p = pick{from: first + at, scale: 1}
 			}
 			picks = append(picks, p)
+		}
+		if column.Numbered != nil {
+			picks = append(picks, pick{from: first + len(own.Categories), scale: 1})
 		}
 	}
 	return picks, nil

@@ -92,7 +92,7 @@ func (b *Budget) Cache(ctx context.Context, stage string, from *Source, stop <-c
 		free = offheap.Free
 	}
 	b.cached += int64(size)
-	cached := Stored(from.Dtype, dense.Over(from.Dtype, raw, shape...))
+	cached := Stored(from.Dtype, dense.Over(from.Dtype, raw, shape...)).then(n, from.Read) // the means behind centres are read seldom
 	cached.release = func() {
 		free(raw)
 		b.cached -= int64(size)

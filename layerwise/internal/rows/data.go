@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/holdout"
@@ -28,6 +30,13 @@ type Data struct {
 
 	Scaling      task.Scaling // of a regression's targets
 	ClassWeights []float64
+
+	// Exact makes centres of the training rows themselves. Prepared is where rows otherwise find their neighbours.
+	Exact    bool
+	Prepared *Source
+	distinct func() []int // training rows
+	crowds   [][]int
+	settled  int // how many of the crowds are in use
 }
 
 // New splits data by a rule, and offers its rows in the precision dt.
@@ -54,7 +63,9 @@ func New(data *dataset.Set, rule holdout.Rule, classWeights []float64, dt tensor
 		}
 		blocks, d.Bytes = append(blocks, x), d.Bytes+int64(len(x.Raw))
 	}
-	if d.Input = Stored(dt, blocks...); d.Classes == nil {
+	d.distinct = func() []int { return privacy.Distinct(blocks[0], d.Training, data.Copies()) }
+	d.Input = d.withMeans(Stored(dt, blocks...))
+	if d.Prepared = d.Input; d.Classes == nil {
 		d.Scaling = d.Select(d.Training).Scaling()
 	} else {
 		d.coverClasses()

@@ -67,6 +67,28 @@ func Stored(dt tensor.Dtype, blocks ...*tensor.Dense) *Source {
 	return s
 }
 
+// then returns the source that has the first n rows of s, and reads any later ones in another way.
+func (s *Source) then(n int, later func(ctx context.Context, dst []byte, rows []int) error) *Source {
+	both := *s
+	both.Read = func(ctx context.Context, dst []byte, rows []int) error {
+		for len(rows) > 0 {
+			read, end := s.Read, slices.IndexFunc(rows, func(row int) bool { return row < n != (rows[0] < n) })
+			if rows[0] >= n {
+				read = later
+			}
+			if end < 0 {
+				end = len(rows)
+			}
+			if err := read(ctx, dst[:end*s.RowBytes()], rows[:end]); err != nil {
+				return err
+			}
+			dst, rows = dst[end*s.RowBytes():], rows[end:]
+		}
+		return nil
+	}
+	return &both
+}
+
 // Map returns a source whose rows transform makes from those of s, at most batch at a time.
 func (s *Source) Map(shape []int, batch int, transform func(ctx context.Context, dst, src []byte) error) *Source {
 	mapped := &Source{Dtype: s.Dtype, Shape: shape}

@@ -43,7 +43,13 @@ func (t Trainer) problem(ctx context.Context, p *Part, o Objective, batch int, p
 	if err != nil {
 		return train.Problem{}, err
 	}
-	fed := append(make([]int, batch), p.CenterRows...)
+	// The rows behind centres are the same in each batch, so they are read once.
+	fed, centers := make([]int, batch), make([]*tensor.Dense, len(p.Inputs))
+	for i := 0; i < len(centers) && p.CenterRows != nil; i++ {
+		if centers[i], err = p.Inputs[i].Gather(ctx, p.CenterRows); err != nil {
+			return train.Problem{}, err
+		}
+	}
 	seed, sampler := random.Seed(t.Seed, p.Name), t.Sampler(t.Training)
 	stepsPerEpoch := simd.CeilDiv(len(t.Training), batch)
 	return train.Problem{
@@ -55,10 +61,13 @@ func (t Trainer) problem(ctx context.Context, p *Part, o Objective, batch int, p
 				fed[i] = sampler.Row(picks[i%len(picks)], offset)
 			}
 			weights.Reseed(seed + uint64(step))
-			copy(targets.Raw, o.Targets(fed[:batch]).Raw)
+			copy(targets.Raw, o.Targets(fed).Raw)
 			for i, input := range p.Inputs {
-				if err := input.Read(ctx, buffers[i].Raw, fed); err != nil {
+				if err := input.Read(ctx, buffers[i].Raw[:batch*input.RowBytes()], fed); err != nil {
 					return err
+				}
+				if centers[i] != nil {
+					copy(buffers[i].Raw[batch*input.RowBytes():], centers[i].Raw)
 				}
 			}
 			return nil

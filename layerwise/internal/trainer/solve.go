@@ -8,6 +8,8 @@ import (
 	"encoding/gob"
 	"fmt"
 
+	"github.com/mercer/mercer/internal/monitor"
+
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -45,12 +47,16 @@ type solver[T simd.Float] struct {
 func (s *solver[T]) solve(ctx context.Context, penalty float64, room int64) (leftOut *rows.Source, err error) {
 	const defaultCenters = 6000
 	n, l := len(s.Training), s.layer
-	exact := n <= ridge.ExactRows[T](room) && cmp.Or(l.Count, n) >= n
+	exact := s.Exact && n <= ridge.ExactRows[T](room) && cmp.Or(l.Count, n) >= n
 	if !exact {
 		l.Count = cmp.Or(l.Count, max(1, min(defaultCenters, ridge.MostUnknowns(room))))
 	}
-	l.Count = min(n, cmp.Or(l.Count, n))
-	centers, err := s.below.Gather(ctx, s.Training[:l.Count])
+	centerRows, err := s.CenterRows(ctx, cmp.Or(l.Count, n))
+	if err != nil {
+		return nil, err
+	}
+	l.Count = len(centerRows)
+	centers, err := s.below.Gather(ctx, centerRows)
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +67,18 @@ func (s *solver[T]) solve(ctx context.Context, penalty float64, room int64) (lef
 	p := ridge.Problem[T]{
 		Kernel: l.Kernel, Ridge: penalty * float64(n), Weights: s.Select(s.Training).Weighted(s.ClassWeights).Weights,
 		Targets: dense.Matrix[T](s.Tensor(s.Encoded(s.Training, nil))),
-		Read: func(from, to int) (points, linear simd.Matrix[T], err error) {
+		Read: func(from, to int) (simd.Matrix[T], error) {
 			some, err := s.below.Gather(ctx, s.Training[from:to])
-			return dense.Matrix[T](some), simd.Matrix[T]{Rows: to - from}, cmp.Or(errors.WithStack(ctx.Err()), err)
+			return dense.Matrix[T](some), cmp.Or(errors.WithStack(ctx.Err()), err)
 		},
 	}
 	if exact {
-		leftOut, err = s.exactly(p)
+		leftOut, err = s.exactly(p, s.Continue(ctx))
 	} else {
-		err = s.descend(p)
+		err = s.descend(p, s.Continue(ctx))
+	}
+	if errors.Is(err, monitor.ErrStopped) {
+		return nil, s.hurry(p)
 	}
 	if err != nil {
 		return nil, err
@@ -77,13 +86,13 @@ func (s *solver[T]) solve(ctx context.Context, penalty float64, room int64) (lef
 	return leftOut, s.save(s, true)
 }
 
-func (s *solver[T]) exactly(p ridge.Problem[T]) (*rows.Source, error) {
+func (s *solver[T]) exactly(p ridge.Problem[T], proceed func() error) (*rows.Source, error) {
 	if s.state.Alpha.Data == nil {
-		solution, leftOut, err := p.Exact(&linalg.Cholesky[T]{})
+		alpha, leftOut, err := p.Exact(&linalg.Cholesky[T]{Continue: proceed})
 		if err != nil {
 			return nil, err
 		}
-		s.state.Alpha, s.state.LeftOut = solution.Alpha, leftOut
+		s.state.Alpha, s.state.LeftOut = alpha, leftOut
 	}
 	s.layer.Alpha = dense.Of(s.state.Alpha.Data, s.layer.Count, s.layer.Width)
 	byRow := dense.Zeros(s.below.Dtype, s.Len(), s.layer.Width)
@@ -93,20 +102,27 @@ func (s *solver[T]) exactly(p ridge.Problem[T]) (*rows.Source, error) {
 	return rows.Stored(s.below.Dtype, byRow), nil
 }
 
-func (s *solver[T]) descend(p ridge.Problem[T]) error {
-	d := &ridge.Descent[T]{Problem: p, State: s.state.Descent}
-	d.Continue = func(done, most int) bool {
-		s.Step(s.name, done, most)
-		return d.Steps == 0 || !s.Stopped() // without one step there would be no model
-	}
-	err := d.Run(s.layer.Count, func() error {
+func (s *solver[T]) descend(p ridge.Problem[T], proceed func() error) error {
+	d := &ridge.Descent[T]{Problem: p, State: s.state.Descent, Continue: proceed, Progress: func(done, most int) { s.Step(s.name, done, most) }}
+	err := d.Run(dense.Matrix[T](s.layer.Centers), func() error {
 		s.state.Descent = d.State
 		return s.save(s, false)
 	})
-	if err == nil {
-		s.layer.Alpha = dense.Of(d.Solution().Alpha.Data, s.layer.Count, s.layer.Width)
+	if d.Steps > 0 && (err == nil || errors.Is(err, monitor.ErrStopped)) {
+		s.layer.Alpha, err = dense.Of(d.Alpha().Data, s.layer.Count, s.layer.Width), nil
 	}
 	return err
+}
+
+// hurry solves a small part of the problem, for a solve that was stopped before it had any solution.
+func (s *solver[T]) hurry(p ridge.Problem[T]) error {
+	const centers, rows = 300, 2000
+	l, n := s.layer, min(rows, p.Targets.Rows)
+	l.Count = min(centers, l.Count)
+	l.Centers = dense.Clone(dense.Rows(l.Centers, 0, l.Count))
+	p.Targets, p.Weights = p.Targets.Band(0, n), p.Weights[:n]
+	s.state.Descent, s.save = ridge.State{}, func(encoding.BinaryMarshaler, bool) error { return nil }
+	return s.descend(p, func() error { return nil })
 }
 
 // resume takes the solve's place in the checkpoint. Its centres tell the layers below from others.

@@ -1,4 +1,4 @@
-// Package calibrate turns a table's least-squares scores for classes into probabilities.
+// Package calibrate turns the scores and logits of a table's models into one probability for each class.
 package calibrate
 
 import (
@@ -24,10 +24,9 @@ var knots = []float64{-0.5, -0.05, 0, 0.02, 0.05, 0.12, 0.25, 0.5, 0.75, 0.9, 1,
 const mostCoupled = 64
 
 // A calibration turns scores into logits. That of a class is a rising line through the knots of its own score,
-// plus a bias, a little of each other score, and a share of the logistic regression's logit.
+// plus a bias, and a little of each other score.
 type calibration struct {
 	scores simd.Matrix[float64] // measured from the first knot, and no further than the last
-	odds   []float32            // the logits of the logistic regression; empty without one
 	task.Task
 	gemm compute.Gemm[float64]
 }
@@ -37,7 +36,6 @@ type curve struct {
 	shared   []float64            // the logarithm of the slope between each two knots
 	own      simd.Matrix[float64] // what each class adds to that
 	bias     []float64
-	trust    []float64            // one value: the logarithm of the logistic regression's share
 	ofClass  []float64            // what each class adds to all its slopes' logarithms
 	coupling simd.Matrix[float64] // from scores to logits; empty for many classes
 }
@@ -50,7 +48,7 @@ func (c *calibration) coupled() int {
 }
 
 func (c *calibration) size() int {
-	return (len(knots)-1)*(c.Outputs+1) + 2*c.Outputs + 1 + c.coupled()*c.coupled()
+	return (len(knots)-1)*(c.Outputs+1) + 2*c.Outputs + c.coupled()*c.coupled()
 }
 
 func (c *calibration) curve(values []float64) curve {
@@ -61,7 +59,7 @@ func (c *calibration) curve(values []float64) curve {
 	}
 	return curve{
 		shared: take(1, steps).Data, own: take(c.Outputs, steps), bias: take(1, c.Outputs).Data,
-		trust: take(1, 1).Data, ofClass: take(1, c.Outputs).Data, coupling: take(c.coupled(), c.coupled()),
+		ofClass: take(1, c.Outputs).Data, coupling: take(c.coupled(), c.coupled()),
 	}
 }
 
@@ -93,27 +91,30 @@ func (c *calibration) logits(p curve) simd.Matrix[float64] {
 			logits.Row(i)[class] = p.bias[class] + heights[k] - (1-share)*rises.Row(class)[k]
 		}
 	}
-	trust := math.Exp(p.trust[0])
-	for at, logit := range c.odds {
-		logits.Data[at] += trust * float64(logit)
-	}
 	if c.coupled() > 0 {
 		c.gemm.Multiply(logits, 1, c.scores.N(), p.coupling.N(), 1)
 	}
 	return logits
 }
 
-// cost returns the log loss of all the rows plus the prior's, and sets its gradient.
-func (c *calibration) cost(p, grad curve) (cost float64) {
-	logits, rises, target := c.logits(p), p.rises(), make([]float64, c.Outputs)
-	errs, smoothing := simd.Zeros[float64](logits.Rows, c.Outputs), 0.3/float64(logits.Rows+2)
-	for i, label := range c.Labels {
+// logLoss returns that of all the rows, and its gradient in their logits.
+func logLoss(t task.Task, logits simd.Matrix[float64]) (loss float64, errs simd.Matrix[float64]) {
+	errs = simd.Zeros[float64](logits.Rows, t.Outputs)
+	target, smoothing := make([]float64, t.Outputs), 0.3/float64(logits.Rows+2)
+	for i, label := range t.Labels {
 		for class := range target { // a little label smoothing keeps the slopes finite where no row is wrong
-			target[class] = c.Weights[i] * smoothing / float64(c.Outputs)
+			target[class] = t.Weights[i] * smoothing / float64(t.Outputs)
 		}
-		target[label] += c.Weights[i] * (1 - smoothing)
-		cost += elementwise.CrossEntropy(logits.Row(i), target, errs.Row(i), 1)
+		target[label] += t.Weights[i] * (1 - smoothing)
+		loss += elementwise.CrossEntropy(logits.Row(i), target, errs.Row(i), 1)
 	}
+	return loss, errs
+}
+
+// cost returns the log loss of all the rows plus the prior's, and sets its gradient.
+func (c *calibration) cost(p, grad curve) float64 {
+	cost, errs := logLoss(c.Task, c.logits(p))
+	rises := p.rises()
 	for class := range c.Outputs {
 		within, own := make([]float64, rises.Cols), grad.own.Row(class)
 		for i := range errs.Rows {
@@ -128,10 +129,6 @@ func (c *calibration) cost(p, grad curve) (cost float64) {
 		floats.Add(grad.shared, own)
 		grad.ofClass[class] = floats.Sum(own)
 	}
-	trust := math.Exp(p.trust[0])
-	for at, logit := range c.odds {
-		grad.trust[0] += trust * float64(logit) * errs.Data[at]
-	}
 	if c.coupled() > 0 {
 		c.gemm.Multiply(grad.coupling, 1, c.scores.T(), errs.N(), 0)
 	}
@@ -140,9 +137,6 @@ func (c *calibration) cost(p, grad curve) (cost float64) {
 
 // usualSlope is that of a logit in its probability, around one half, as a logarithm.
 const usualSlope = 1.4
-
-// usualTrust is the logistic regression's share, as a logarithm.
-const usualTrust = -1.5
 
 // prior keeps the curve smooth and the classes alike. It adds its gradient to grad.
 // Each precision is that of a normal distribution.
@@ -155,7 +149,6 @@ func (p curve) prior(grad curve) (cost float64) {
 	}
 	pull(p.shared, grad.shared, usualSlope, 0.1)
 	pull(p.own.Data, grad.own.Data, 0, 20)
-	pull(p.trust, grad.trust, usualTrust, 0.5)
 	pull(p.ofClass, grad.ofClass, 0, 8)
 	pull(p.bias, grad.bias, 0, 0.1)
 	pull(p.coupling.Data, grad.coupling.Data, 0, 0.4)
@@ -169,44 +162,57 @@ func (p curve) prior(grad curve) (cost float64) {
 	return cost
 }
 
-func newCalibration(t task.Task, scores []float64, odds []float32) *calibration {
-	c := &calibration{Task: t, scores: simd.Zeros[float64](t.Len(), t.Outputs), odds: odds}
+func newCalibration(t task.Task, scores []float64) *calibration {
+	c := &calibration{Task: t, scores: simd.Zeros[float64](len(scores)/t.Outputs, t.Outputs)}
 	for at, score := range scores {
 		c.scores.Data[at] = min(max(score, knots[0]), knots[len(knots)-1]) - knots[0]
 	}
 	return c
 }
 
-// Fit fits a calibration to some rows' scores, and to a logistic regression's logits if there are any.
-// It returns the layers that take both side by side, and the rows' calibrated logits.
-func Fit(t task.Task, scores []float64, odds []float32, dt tensor.Dtype) ([]nodes.Layer, []float64) {
-	c := newCalibration(t, scores, odds)
+// A Curve turns least-squares scores into logits.
+type Curve struct{ curve }
+
+// Fit returns the curve that suits some rows' scores.
+func Fit(t task.Task, scores []float64) Curve {
+	c := newCalibration(t, scores)
 	best := make([]float64, c.size())
 	floats.AddConst(usualSlope, c.curve(best).shared)
-	c.curve(best).trust[0] = usualTrust
 	minimize(best, func(x, gradient []float64) float64 { return c.cost(c.curve(x), c.curve(gradient)) }, 0.01)
-	return c.curve(best).layers(dt), c.logits(c.curve(best)).Data
+	return Curve{c.curve(best)}
 }
 
-func (p curve) layers(dt tensor.Dtype) []nodes.Layer {
+// Logits returns those of some rows' scores.
+func (p Curve) Logits(scores []float64) []float64 {
+	return newCalibration(task.Task{Outputs: len(p.bias)}, scores).logits(p.curve).Data
+}
+
+// Layer returns a share of the curve, whose size is linear in the classes.
+// If logits is set, its input has some after the scores, which it adds.
+func (p Curve) Layer(share float64, logits bool, dt tensor.Dtype) nodes.Layer {
 	rises, classes := p.rises(), p.own.Rows
-	var codes []coding.Code
-	weights, bias := simd.Zeros[float64](len(rises.Data)+classes, classes), slices.Clone(p.bias)
-	for at, rise := range rises.Data {
-		class, k := at/rises.Cols, at%rises.Cols
-		codes = append(codes, coding.Code{Feature: class, Low: knots[k], High: knots[k+1]})
-		if p.coupling.Rows > 0 {
-			floats.ScaleTo(weights.Row(at), knots[k+1]-knots[k], p.coupling.Row(class))
+	ramps := func(first int, low, high float64) *nodes.Ramps {
+		codes := make([]coding.Code, classes)
+		for class := range codes {
+			codes[class] = coding.Code{Feature: first + class, Low: low, High: high}
 		}
-		weights.Row(at)[class] += rise
+		return coding.Ramps(dt, codes)
 	}
-	const reach = 64 // a ramp this far each way passes a logit on as it is
-	for class := range classes {
-		codes = append(codes, coding.Code{Feature: classes + class, Low: -reach, High: reach})
-		weights.Row(len(rises.Data) + class)[class] = 2 * reach * math.Exp(p.trust[0])
+	times := func(factor float64, values []float64, shape ...int) *tensor.Dense {
+		return dense.From(dt, floats.ScaleTo(make([]float64, len(values)), factor, values), shape...)
 	}
-	return []nodes.Layer{coding.Ramps(dt, codes), &nodes.Dense{
-		Width: classes, Weights: dense.From(dt, weights.Data, weights.Rows, classes),
-		Bias: dense.From(dt, bias, classes),
-	}}
+	var parts []nodes.Layer
+	for k := range rises.Cols {
+		parts = append(parts, nodes.Sequence{ramps(0, knots[k], knots[k+1]), &nodes.Scale{Gain: times(share, simd.CopyAs[float64](rises.Sub(0, k, classes, 1)).Data, classes)}})
+	}
+	if first, last := knots[0], knots[len(knots)-1]; p.coupling.Rows > 0 {
+		parts = append(parts, nodes.Sequence{ramps(0, first, last), &nodes.Dense{
+			Width: classes, Weights: times(share*(last-first), p.coupling.Data, classes, classes), Bias: dense.Zeros(dt, classes),
+		}})
+	}
+	if ones := slices.Repeat([]float64{1}, classes); logits {
+		const reach = 128 // a ramp this far each way passes a logit on as it is
+		parts = append(parts, nodes.Sequence{ramps(classes, -reach, reach), &nodes.Standardize{Mean: times(0.5, ones, classes), Gain: times(2*reach, ones, classes)}})
+	}
+	return nodes.Sequence{coding.Sum(parts...), shift(dt, share, p.bias)}
 }

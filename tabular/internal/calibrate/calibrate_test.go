@@ -8,7 +8,6 @@ import (
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/matrices"
-	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/task"
 )
 
@@ -31,21 +30,17 @@ func TestTheCalibrationsGradient(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	for _, classes := range []int{2, 3, mostCoupled + 1} {
 		const rows = 20
-		odds := simd.CopyAs[float32](matrices.Random(rng, rows, classes)).Data
-		if classes == 2 {
-			odds = nil
-		}
-		c := newCalibration(someTask(rng, rows, classes), matrices.Random(rng, rows, classes).Data, odds)
+		c := newCalibration(someTask(rng, rows, classes), matrices.Random(rng, rows, classes).Data)
 		x := matrices.Random(rng, 1, c.size())
 		x.Scale(0.3)
 		checkCost(t, "the calibration", func(x, gradient []float64) float64 { return c.cost(c.curve(x), c.curve(gradient)) }, x.Data, 1e-5, 1e-6)
 	}
 }
 
-func TestTheLogisticRegressionsGradient(t *testing.T) {
+func TestTheStacksGradient(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
-	r := &regression{Task: someTask(rng, 30, 3), features: simd.CopyAs[float32](matrices.Random(rng, 30, 4))}
-	checkCost(t, "the logistic regression", r.cost(0.7, func(row int) bool { return row%5 == 0 }), matrices.Random(rng, 3, 4).Data, 1e-2, 1e-3)
+	rows, models := someTask(rng, 30, 3), [][]float64{matrices.Random(rng, 30, 3).Data, matrices.Random(rng, 30, 3).Data}
+	checkCost(t, "the stack", func(x, gradient []float64) float64 { return stackCost(rows, models, x, gradient) }, matrices.Random(rng, 1, 5).Data, 1e-5, 1e-6)
 }
 
 func TestMinimizeFindsAQuadraticsLowestPoint(t *testing.T) {

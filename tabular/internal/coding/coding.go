@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// AllSteps bounds the ramps of a whole table, and mostSteps those of one number.
-	AllSteps, mostSteps = 900, 12
-	// mostLevels bounds the categories of a whole table. The rarest are left out.
-	mostLevels = 1000
+	// allSteps bounds the ramps of a whole table, and mostSteps those of one number.
+	allSteps, mostSteps = 900, 12
+	// mostLevels bounds the categories that have a code. The rarer ones count in the terms alone.
+	mostLevels = 256
 	// fence is where a number is clipped, in robust standard deviations from its median.
 	fence = 3
 )
@@ -34,7 +34,6 @@ type Code struct {
 	Gain      float64 // what a metric starts from
 	Slope     float64 // the same for its linear part
 	Whole     bool    // it is a number over all its range
-	Level     bool    // it marks a category
 	Plain     bool    // it is among the few that stand for the column where it is not to be bent
 }
 
@@ -46,12 +45,13 @@ type Coding struct {
 	Layer     *nodes.Ramps
 	Mean      []float32 // of each code
 
-	network *forward.Network
+	cycles          []recipe.Cycle
+	calendar, ramps *forward.Network
 }
 
 // Fit fits the codes to a sample of rows, and adds those of any cycles that some calendars give.
 func Fit(ctx context.Context, data *dataset.Set, calendars []nodes.Layer, cycles []recipe.Cycle) (*Coding, error) {
-	c, sample := &Coding{Codes: codesOf(data), Calendars: calendars}, data.X
+	c, sample := &Coding{Codes: codesOf(data), Calendars: calendars, cycles: cycles}, data.X
 	if len(c.Codes) == 0 {
 		return nil, errors.New("no column varies, so there is nothing to learn from")
 	}
@@ -63,11 +63,14 @@ func Fit(ctx context.Context, data *dataset.Set, calendars []nodes.Layer, cycles
 	}
 	c.Layer = Ramps(sample.Dtype(), c.Codes)
 	var err error
-	if c.network, err = forward.Frozen(append(slices.Clone(calendars), c.Layer), sample.Dtype(), dense.RowShape(sample)); err != nil {
+	if c.calendar, err = forward.Frozen(calendars, sample.Dtype(), dense.RowShape(sample)); err != nil {
+		return nil, err
+	}
+	if c.ramps, err = forward.Frozen([]nodes.Layer{c.Layer}, sample.Dtype(), c.calendar.Shape()); err != nil {
 		return nil, err
 	}
 	c.Mean = make([]float32, len(c.Codes))
-	codes, err := c.Apply(ctx, dense.Rows(sample, 0, min(dense.Len(sample), 4096)))
+	codes, err := c.OfRows(ctx, sample, dense.Indices(min(dense.Len(sample), 4096)))
 	for i := range codes.Rows {
 		simd.For[float32]().Combine(c.Mean, 1, c.Mean, 1/float32(codes.Rows), codes.Row(i))
 	}
@@ -84,13 +87,75 @@ func Ramps(dt tensor.Dtype, codes []Code) *nodes.Ramps {
 	return &nodes.Ramps{Source: dense.From(dt, source, n), Low: dense.From(dt, low, n), High: dense.From(dt, high, n)}
 }
 
-// Apply returns the codes of x, less their means.
-func (c *Coding) Apply(ctx context.Context, x *tensor.Dense) (simd.Matrix[float32], error) {
-	out := dense.Zeros(x.Dtype(), dense.Len(x), len(c.Codes))
-	err := c.network.Run(ctx, out.Raw, x.Raw)
+// Sum returns the layer that adds up what some layers make of its input.
+func Sum(layers ...nodes.Layer) nodes.Layer {
+	if len(layers) == 1 {
+		return layers[0]
+	}
+	return &nodes.Residual{Body: Sum(layers[:len(layers)/2]...), Shortcut: Sum(layers[len(layers)/2:]...)}
+}
+
+func run(ctx context.Context, network *forward.Network, x *tensor.Dense) (*tensor.Dense, error) {
+	out := dense.Zeros(x.Dtype(), dense.Len(x), network.Shape()[0])
+	return out, network.Run(ctx, out.Raw, x.Raw)
+}
+
+// features returns what the calendars make of x.
+func (c *Coding) features(ctx context.Context, x *tensor.Dense) (*tensor.Dense, error) {
+	if c.Calendars == nil {
+		return x, nil
+	}
+	return run(ctx, c.calendar, x)
+}
+
+func (c *Coding) ofFeatures(ctx context.Context, features *tensor.Dense) (simd.Matrix[float32], error) {
+	out, err := run(ctx, c.ramps, features)
 	codes := dense.Matrix[float32](dense.As(tensor.Float32, out))
 	for i := range codes.Rows {
 		simd.For[float32]().Combine(codes.Row(i), 1, codes.Row(i), -1, c.Mean)
+	}
+	return codes, err
+}
+
+// OfRows returns the codes of some rows of x, less their means.
+func (c *Coding) OfRows(ctx context.Context, x *tensor.Dense, rows []int) (simd.Matrix[float32], error) {
+	all := simd.Zeros[float32](len(rows), len(c.Codes))
+	for first := 0; first < len(rows); first += 256 { // a row may have thousands of categories
+		features, err := c.features(ctx, dense.Select(x, rows[first:min(len(rows), first+256)]))
+		if err != nil {
+			return all, err
+		}
+		codes, err := c.ofFeatures(ctx, features)
+		if copy(all.Data[first*all.Cols:], codes.Data); err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+// OfMeans returns the codes of the mean of each set of rows. The mean of their codes would show each row's value,
+// by the ramp that it ends on. Only a mark for a gap, which no mean would meet, is averaged itself.
+func (c *Coding) OfMeans(ctx context.Context, x *tensor.Dense, sets [][]int) (simd.Matrix[float32], error) {
+	means, gaps := dense.Zeros(x.Dtype(), len(sets), c.calendar.Shape()[0]), simd.Zeros[float32](len(sets), len(c.Codes))
+	for i, set := range sets {
+		features, err := c.features(ctx, dense.Select(x, set))
+		if err != nil {
+			return gaps, err
+		}
+		copy(dense.Rows(means, i, i+1).Raw, dense.Means(features, [][]int{dense.Indices(len(set))}).Raw)
+		for j, code := range c.Codes {
+			for row := 0; code.Low == code.High && row < len(set); row++ {
+				if dense.At(features, row, code.Feature) == code.Low {
+					gaps.Row(i)[j] += 1 / float32(len(set))
+				}
+			}
+		}
+	}
+	codes, err := c.ofFeatures(ctx, means)
+	for j, code := range c.Codes {
+		for i := 0; code.Low == code.High && i < len(sets); i++ {
+			codes.Row(i)[j] = gaps.Row(i)[j] - c.Mean[j]
+		}
 	}
 	return codes, err
 }
@@ -125,4 +190,28 @@ func Normalize(features simd.Matrix[float32], gains []float32, variance float64)
 	total := float64(r.Dot(sample.Data, sample.Data)) / float64(sample.Rows)
 	r.Affine(gains, gains, 0, float32(math.Sqrt(variance/cmp.Or(total, 1))), 0)
 	return gains
+}
+
+// Used returns the places of the gains that are not 0, or the first if they all are.
+func Used(gains []float32) []int {
+	used := slices.DeleteFunc(dense.Indices(len(gains)), func(j int) bool { return gains[j] == 0 })
+	if len(used) == 0 {
+		return []int{0}
+	}
+	return used
+}
+
+// Columns returns some of a matrix's columns, which ascend. If those are all, it does not copy them.
+func Columns(m simd.Matrix[float32], columns []int) simd.Matrix[float32] {
+	if len(columns) == m.Cols {
+		return m
+	}
+	some := simd.Zeros[float32](m.Rows, len(columns))
+	for i := range m.Rows {
+		in, out := m.Row(i), some.Row(i)
+		for k, j := range columns {
+			out[k] = in[j]
+		}
+	}
+	return some
 }

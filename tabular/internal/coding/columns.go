@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/privacy"
+
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/stats"
@@ -26,14 +28,13 @@ func codesOf(sample *dataset.Set) (codes []Code) {
 		for feature := first; feature < first+f.Features(); feature++ {
 			values := dense.Column(sample.X, feature)
 			if f.Categories == nil {
-				for _, c := range numberCodes(values, f, min(mostSteps, AllSteps/numbers)) {
+				for _, c := range numberCodes(values, f, min(mostSteps, allSteps/numbers)) {
 					c.Feature, c.Column = feature, column
 					codes = append(codes, c)
 				}
-			} else if share := stat.Mean(values, nil); share*float64(len(values)) > 1.5 && share < 1 {
+			} else if share := stat.Mean(values, nil); feature < first+len(f.Categories) && share > 0 && share < 1 {
 				shares[feature] = share
-				levels = append(levels, Code{Feature: feature, High: 1, Column: column, Gain: 1, Level: true,
-					Plain: true})
+				levels = append(levels, Code{Feature: feature, High: 1, Column: column, Gain: 1, Plain: true})
 			}
 		}
 	}
@@ -53,11 +54,13 @@ func numberCodes(values []float64, column dataset.Column, steps int) (codes []Co
 		}
 	}
 	slices.Sort(values)
+	distinct := len(slices.Compact(slices.Clone(values)))
+	privacy.BlurEnds(values)
 	least, most := values[0], values[len(values)-1]
-	switch distinct := len(slices.Compact(slices.Clone(values))); distinct {
-	case 1:
+	switch {
+	case least == most:
 		return codes
-	case 2:
+	case distinct == 2:
 		return append(codes, Code{Low: least, High: most, Gain: 1.4, Plain: true})
 	}
 	// The whole range, and half as much again each way, lets a trend go on for a while.
@@ -72,7 +75,10 @@ func numberCodes(values []float64, column dataset.Column, steps int) (codes []Co
 	if steps < 2 {
 		return codes
 	}
-	knots := stats.Knots(values, steps)
+	var knots []float64
+	for _, cluster := range clusters(values, steps) {
+		knots = append(knots, stats.Knots(privacy.BlurEnds(cluster), max(min(steps, 3), steps*len(cluster)/len(values)))...)
+	}
 	if steps >= mostSteps { // the tails get ramps of their own
 		knots = append(knots, stats.Quantile(values, 0.02), stats.Quantile(values, 0.98))
 		slices.Sort(knots)
@@ -82,6 +88,20 @@ func numberCodes(values []float64, column dataset.Column, steps int) (codes []Co
 		codes = append(codes, Code{Low: knots[i], High: high, Gain: 2 / math.Sqrt(float64(len(knots)-1))})
 	}
 	return codes
+}
+
+// clusters cuts sorted values, at most so often, where a gap is far wider than the stretches on its two sides.
+// Each then gets ramps of its own, so the column has one length scale between its clusters and another within them.
+func clusters(sorted []float64, most int) (all [][]float64) {
+	const wider, fewestRows = 5, 20
+	side, first := max(fewestRows, len(sorted)/50), 0
+	for i := side; i+side <= len(sorted) && len(all) < most; i++ {
+		before, after := sorted[i-1]-sorted[i-side], sorted[i+side-1]-sorted[i]
+		if min(before, after) > 0 && sorted[i]-sorted[i-1] > wider*max(before, after) {
+			all, first = append(all, sorted[first:i]), i
+		}
+	}
+	return append(all, sorted[first:])
 }
 
 // cycleCodes returns a cycle's sine and cosine as one column, and as the next a ramp for each hour of the day or week of the year,

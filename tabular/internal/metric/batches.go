@@ -11,7 +11,8 @@ import (
 // drawBatch returns rows of points: some clusters of neighbours under the gains, and the rest at random.
 // A random batch alone is too sparse to show the fine structure that all the rows together can resolve.
 func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
-	const clusters, neighbours = 8, 32
+	const neighbours = 32
+	clusters := max(1, size/2/neighbours)
 	order := rng.Perm(points.Rows)
 	if points.Rows <= size {
 		return order

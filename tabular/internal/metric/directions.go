@@ -15,7 +15,7 @@ import (
 // it matters. It is the recursive feature machine of Radhakrishnan et al.: a Laplacian kernel is fitted, its metric is
 // replaced by the mean outer product of the fit's gradients, and so on for a few rounds.
 func (s Sample) directions(ctx context.Context) (matrix, error) {
-	const rounds, rows, most = 2, 2000, 32
+	const rounds, rows, most = 2, 1200, 32
 	sample := s.Codes.Band(0, min(rows, s.Codes.Rows))
 	var plain []int
 	for j, c := range s.Coding.Codes {
@@ -70,10 +70,10 @@ func (s Sample) laplacianFit(ctx context.Context, points matrix) (linalg.Machine
 	problem := ridge.Problem[float32]{
 		Kernel: kernel.Laplacian{Sigma: 3 * median}, Ridge: 0.05,
 		Targets: s.Targets.Band(0, n), Weights: s.Weights[:n],
-		Read: func(int, int) (matrix, matrix, error) { return points, matrix{Rows: n}, errors.WithStack(ctx.Err()) },
+		Read: func(int, int) (matrix, error) { return points, errors.WithStack(ctx.Err()) },
 	}
-	solution, _, err := problem.Exact(s.Cholesky)
-	return linalg.Machine[float32]{Kernel: problem.Kernel, Centers: points, Alpha: solution.Alpha}, err
+	alpha, _, err := problem.Exact(s.Cholesky)
+	return linalg.Machine[float32]{Kernel: problem.Kernel, Centers: points, Alpha: alpha}, err
 }
 
 // gradients returns those of a fit at each of its centres.

@@ -18,7 +18,6 @@ import (
 )
 
 const (
-	batchRows = 512
 	// leastNoise keeps the kernel matrix within what float32 can factor.
 	leastNoise = 1e-3
 	// assumedShare is how much of their noise a group's rows share, where no batch has shown that.
@@ -32,6 +31,8 @@ const (
 // lengthScales divide each feature of the sampled rows by a length that is learnt: automatic relevance determination.
 // The logarithm of that length is the sum of one for the feature's column and one of its own.
 type lengthScales struct {
+	all      int   // how many features there are
+	used     []int // those that start with a gain; the fields below are of these alone
 	features matrix
 	columns  []int
 	start    []float32 // the gains before any learning
@@ -40,19 +41,20 @@ type lengthScales struct {
 	batch                  *tensor.Dense
 }
 
-// newLengthScales starts from gains that it scales so that the features' variances add up to variance.
-func newLengthScales(features matrix, columns []int, gains []float32, variance float64) *lengthScales {
+// newLengthScales starts from some gains, and leaves out the features that have none.
+func newLengthScales(features matrix, columns []int, gains []float32) *lengthScales {
+	used := coding.Used(gains)
 	return &lengthScales{
-		features: features, columns: columns, start: coding.Normalize(features, gains, variance), overall: dense.Zeros(tensor.Float32, 1),
-		ofColumn: dense.Zeros(tensor.Float32, slices.Max(columns)+1), own: dense.Zeros(tensor.Float32, len(columns)),
+		all: len(gains), used: used, features: coding.Columns(features, used), columns: dense.Pick(columns, used), start: dense.Pick(gains, used),
+		overall: dense.Zeros(tensor.Float32, 1), ofColumn: dense.Zeros(tensor.Float32, slices.Max(columns)+1), own: dense.Zeros(tensor.Float32, len(used)),
 	}
 }
 
-// gains returns what each feature is now multiplied by.
+// gains returns what each of all the features is now multiplied by.
 func (v *lengthScales) gains() []float32 {
-	overall, ofColumn, gains := dense.Float64s(v.overall)[0], dense.Float64s(v.ofColumn), slices.Clone(v.start)
+	overall, ofColumn, gains := dense.Float64s(v.overall)[0], dense.Float64s(v.ofColumn), make([]float32, v.all)
 	for j, own := range dense.Float64s(v.own) {
-		gains[j] *= float32(math.Exp(-overall - ofColumn[v.columns[j]] - ownPace*own))
+		gains[v.used[j]] = v.start[j] * float32(math.Exp(-overall-ofColumn[v.columns[j]]-ownPace*own))
 	}
 	return gains
 }
@@ -90,19 +92,22 @@ type process struct {
 }
 
 func (s Sample) newProcess(radial *lengthScales) *process {
-	size := min(batchRows, s.Codes.Rows)
-	if s.Apart {
+	_, slopes := s.Coding.Gains()
+	return &process{
+		radial: radial, linear: s.scalesOfCodes(coding.Normalize(s.Codes, slopes, linearVariance)),
+		shape: dense.Of([]float32{-1, 0}, 2), precision: dense.Of([]float32{1.5}, 1), groupLength: dense.Of([]float32{0.75}, 1),
+	}
+}
+
+// resize makes room for a batch of at most this many of a sample's rows.
+func (p *process) resize(s Sample, size int) {
+	if size = min(size, s.Codes.Rows); s.Apart {
 		size = min(size, len(firstOfEach(dense.Indices(s.Codes.Rows), s.Groups)))
 	}
-	_, slopes := s.Coding.Gains()
-	p := &process{
-		radial, s.scalesOfCodes(slopes, linearVariance), dense.Of([]float32{-1, 0}, 2), dense.Of([]float32{1.5}, 1), dense.Of([]float32{0.75}, 1),
-		dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size), nil,
-	}
+	p.targets, p.variances = dense.Zeros(tensor.Float32, size, s.Targets.Cols), dense.Zeros(tensor.Float32, size)
 	if s.Groups != nil && !s.Apart {
 		p.members = dense.Zeros(tensor.Float32, size, size)
 	}
-	return p
 }
 
 // cost returns the batch's marginal likelihood plus its share, among this many rows, of the priors.
@@ -145,26 +150,54 @@ func (p *process) feed(s Sample, rows []int) {
 	}
 }
 
-// learn fits length scales by the marginal likelihood of batches. It returns a layer that lacks only its projection.
-func (s Sample) learn(ctx context.Context, radial *lengthScales, steps int) (Layer, error) {
-	p := s.newProcess(radial)
+// A phase is some steps on batches of one size. A step's cost grows as the cube of that.
+type phase struct {
+	rows, steps int
+	rate        float64
+	// below, if set, is the most of the targets' variance that may be unexplained for the phase to pay: only little noise shows fine structure.
+	below float64
+}
+
+// run returns the share of the targets' variance that the batches left unexplained.
+func (p *process) run(ctx context.Context, s Sample, in phase) (unexplained float64, err error) {
+	p.resize(s, in.rows)
 	cost, weights, err := p.cost(s.Codes.Rows)
 	if err != nil {
-		return Layer{}, err
+		return 0, err
 	}
 	curve, err := train.Run(ctx, train.Problem{
-		Cost: cost, Weights: weights, Rows: steps, Trained: true, Stop: s.Stop,
+		Cost: cost, Weights: weights, Rows: in.steps, Trained: true, Stop: s.Stop,
 		Progress: func(progress train.Progress) { s.Report(s.Name, progress) },
 		Feed: func(int, []int) error {
 			if s.Apart {
 				p.feed(s, firstOfEach(s.Rand.Perm(s.Codes.Rows), s.Groups)[:dense.Len(p.targets)])
 			} else {
-				p.feed(s, drawBatch(radial.features, radial.gains(), dense.Len(p.targets), s.Rand))
+				p.feed(s, drawBatch(p.radial.features, dense.Pick(p.radial.gains(), p.radial.used), dense.Len(p.targets), s.Rand))
 			}
 			return nil
 		},
-	}, train.Config{Epochs: 1, BatchSize: 1, Rate: 0.12})
-	layer := Layer{Linear: p.linear.gains(), Shape: dense.Float64s(p.shape), Curve: curve}
+	}, train.Config{Epochs: 1, BatchSize: 1, Rate: in.rate})
+	if len(curve) == 0 {
+		return 1, err
+	}
+	targets := s.Targets.Band(0, dense.Len(p.targets)).Data
+	return math.Exp(curve[0].Loss) / float64(simd.For[float32]().Dot(targets, targets)), err
+}
+
+// learn fits length scales by the marginal likelihood of batches. It returns a layer that lacks only its projection.
+func (s Sample) learn(ctx context.Context, radial *lengthScales, phases ...phase) (Layer, error) {
+	p := s.newProcess(radial)
+	unexplained := 1.0
+	for _, in := range phases {
+		if unexplained > in.below && in.below > 0 {
+			continue
+		}
+		var err error
+		if unexplained, err = p.run(ctx, s, in); err != nil {
+			return Layer{}, err
+		}
+	}
+	layer := Layer{Linear: p.linear.gains(), Shape: dense.Float64s(p.shape)}
 	layer.Noise = leastNoise + math.Exp(-dense.Float64s(p.precision)[0])
 	if s.Apart {
 		layer.Shared = assumedShare
@@ -172,5 +205,5 @@ func (s Sample) learn(ctx context.Context, radial *lengthScales, steps int) (Lay
 		effect := math.Exp(-2 * dense.Float64s(p.groupLength)[0])
 		layer.Noise, layer.Shared = layer.Noise+effect, effect/(layer.Noise+effect)
 	}
-	return layer, err
+	return layer, nil
 }

@@ -36,8 +36,9 @@ func someSample(rows, codes, outputs int) Sample {
 func TestTheMarginalLikelihoodsGradientInEveryWeight(t *testing.T) {
 	s := someSample(24, 5, 2)
 	s.Groups = slices.Repeat([]int{0, 1, 2, 3, 4, 5}, 4)
-	radial := s.radialScales()
+	radial := s.scalesOfCodes(s.radialGains())
 	p := s.newProcess(radial)
+	p.resize(s, s.Codes.Rows)
 	cost, weights, err := p.cost(s.Codes.Rows)
 	testkit.Must(t, err)
 	p.feed(s, dense.Indices(s.Codes.Rows))
