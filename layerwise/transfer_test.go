@@ -249,3 +249,11 @@ func TestBodiesRefuseBadInput(t *testing.T) {
 	_, err := good.Score(t.Context(), rings.Select([]int{0, 1, 2}))
 	testkit.Fails(t, err, "no two rows share a class")
 }
+
+func TestAFewRowsGetRandomFeaturesAndNoCentres(t *testing.T) {
+	body := layerwise.Body{Model: fit(t, twoLayers(nil), layerwise.Options{})}
+	m, err := body.Transfer(t.Context(), toy.Rings(6, 3, 5), layerwise.Stage{}, layerwise.Options{})
+	toy.Learns(t, m, err, ringsTest, 0.1)
+	layers := m.Spec().Layers
+	testkit.Equal(t, nodes.Describe(layers[len(layers)-1]).Type, "fourier")
+}
