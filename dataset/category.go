@@ -21,7 +21,8 @@ func (r *reader) fitCategories(col *Column, c *infer.Cells) error {
 		spellings = append(slices.Clip(spellings), "")
 	}
 	col.Categories = c.Levels(spellings)
-	if uses := usesOf(col.Categories, c); !r.opts.KeepRare {
+	if !r.opts.KeepRare {
+		uses := usesOf(col.Categories, c)
 		col.Categories = lists.Filter(col.Categories, func(name string) bool { return uses[name] >= privacy.Crowd || name == "" })
 		if len(c.Distinct()) > 0 && strings.Join(col.Categories, "") == "" {
 			col.Kind, col.Categories = KindIgnored, nil
@@ -63,7 +64,8 @@ func (r *reader) numberRarest(columns []binding, count int, rows []int) {
 	}
 	var levels []level
 	for _, b := range ofKind(columns, KindCategory) {
-		if uses := usesOf(b.Categories, r.cells(b, rows)); len(b.Categories) > infer.FewValues {
+		if len(b.Categories) > infer.FewValues {
+			uses := usesOf(b.Categories, r.cells(b, rows))
 			levels = append(levels, lists.Map(b.Categories, func(name string) level { return level{b.Column, name, uses[name]} })...)
 		}
 	}

@@ -71,7 +71,7 @@ func (d *design) defaultCenters() int {
 	if d.Form == RFF {
 		return centers
 	}
-	return min(centers, recipe.MostCenters(d.rows, d.Options))
+	return min(centers, max(1, d.rows/recipe.Crowd(d.Options)))
 }
 
 // firstKernel narrows as the centres grow more, and so closer together.

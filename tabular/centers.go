@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mercer/mercer/internal/privacy"
+	"github.com/mercer/mercer/internal/plan/recipe"
 
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -27,14 +27,6 @@ type pool struct {
 // cacheShare is the part of the budget that a kernel matrix may be kept in: a third.
 const cacheShare = 3
 
-// crowd returns the fewest rows of a centre.
-func (r *run) crowd() int {
-	if r.options.Exact {
-		return 1
-	}
-	return privacy.Crowd
-}
-
 // mostCenters returns how many centres a metric may have: no more than the rows, or than time and memory allow.
 func (r *run) mostCenters() int {
 	const fewest, valueBytes, squareShare = 500, 4, 16 // of the budget, for each of a solve's square matrices
@@ -49,9 +41,9 @@ func (r *run) mostCenters() int {
 // poolFor returns the machine's pool. While there are rows to spare it gets its own, whose sets are close under its metric.
 func (r *run) poolFor(ctx context.Context, m *machine) (p pool, err error) {
 	const mostLevels, mostRows = 4, 8 // of midpoints; of a set
-	n := len(r.candidates)
-	count := min(r.mostCenters(), n/r.crowd())
-	pools := n / (r.crowd() * count)
+	n, crowd := len(r.candidates), recipe.Crowd(r.options)
+	count := min(r.mostCenters(), n/crowd)
+	pools := n / (crowd * count)
 	size, levels := min(n/pools, mostRows*count), min(mostLevels, simd.CeilDiv(2*(r.mostCenters()-count), count))
 	if r.options.Exact {
 		size, levels = count, 0

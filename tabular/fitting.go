@@ -60,7 +60,7 @@ func (f *fitting) prepare(ctx context.Context) (err error) {
 func (f *fitting) fit(ctx context.Context) (branch, error) {
 	members, err := f.additives(ctx)
 	for _, e := range f.ensembles() {
-		if err == nil && len(f.candidates) >= f.crowd() {
+		if err == nil && len(f.candidates) >= recipe.Crowd(f.options) {
 			var more []*member
 			more, err = f.train(ctx, e)
 			members, err = append(members, more...), f.doWithout(e.name, err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -93,8 +92,7 @@ func (f *fitting) chooseCenters(ctx context.Context, m *machine) (s *solving, er
 
 // setCenters gives a machine the first centres of a pool, and its matrix.
 func (f *fitting) setCenters(ctx context.Context, m *machine, p pool, count int) (err error) {
-	m.centers = m.points(p.codes.Band(0, count))
-	m.levels = slices.DeleteFunc(slices.Clone(p.levels), func(first int) bool { return first >= count })
+	m.centers, m.levels = m.points(p.codes.Band(0, count)), p.levels
 	places, sets := make([]int, len(f.originals)), make([][]int, count)
 	for place, row := range f.rows.rows {
 		if row < len(places) {

@@ -51,18 +51,18 @@ func (f *fitting) network(members []*member, shifts []float64) nodes.Layer {
 	var machines, parts []nodes.Layer
 	var terms []piece
 	for _, p := range pieces[1:] {
-		switch m := p.machine; {
-		case m != nil:
-			own := compute.Product(m.centers.Linear.Band(0, p.coefficients.Rows).T(), p.coefficients.N())
-			for k, j := range coding.Used(m.Linear) {
-				add(slopes.Band(j, 1), m.Linear[j], own.Band(k, 1))
-			}
-			projection := zeros(slopes.Rows, m.Projection.Rows)
-			simd.For[float32]().Transpose(projection, m.Projection)
-			machines = append(machines, nodes.Sequence{f.ofCodes(projection, zeros(1, projection.Cols)), f.expansions(m, p.coefficients)})
-		default:
+		m := p.machine
+		if m == nil {
 			terms = append(terms, p)
+			continue
 		}
+		own := compute.Product(m.centers.Linear.Band(0, p.coefficients.Rows).T(), p.coefficients.N())
+		for k, j := range coding.Used(m.Linear) {
+			add(slopes.Band(j, 1), m.Linear[j], own.Band(k, 1))
+		}
+		projection := zeros(slopes.Rows, m.Projection.Rows)
+		simd.For[float32]().Transpose(projection, m.Projection)
+		machines = append(machines, nodes.Sequence{f.ofCodes(projection, zeros(1, projection.Cols)), f.expansions(m, p.coefficients)})
 	}
 	if terms != nil {
 		parts = append(parts, f.lookUp(terms))
@@ -70,7 +70,7 @@ func (f *fitting) network(members []*member, shifts []float64) nodes.Layer {
 	return coding.Sum(append(parts, nodes.Sequence{f.coding.Layer, coding.Sum(append(machines, f.ofCodes(slopes, bias))...)})...)
 }
 
-// expansions returns the sum of a kernel layer for each level of a machine's centres.
+// expansions returns the sum of a kernel layer for each level of a machine's pool that its centres reach.
 func (f *fitting) expansions(m *machine, alpha matrix) nodes.Layer {
 	var levels []nodes.Layer
 	ends := slices.Concat(m.levels[1:], []int{alpha.Rows})

@@ -12,7 +12,7 @@ import (
 const (
 	// chunk is how many rows of the design matrix exist at once.
 	chunk = 256
-	// sampled is the fewest rows, for each unknown, that the preconditioner is made from. More rows save whole passes,
+	// sampled is the fewest rows, for each centre, that the preconditioner is made from. More rows save whole passes,
 	// so it takes up to a twentieth of them all, within sampleWork multiply-adds.
 	sampled, sampleWork = 2, 5e10
 	// jitter is added to the diagonal of K(C, C), since centres may coincide.
@@ -37,7 +37,6 @@ type Descent[T simd.Float] struct {
 	Progress func(done, most int)
 
 	centers  simd.Matrix[T]
-	unknowns int
 	driver   *compute.Pairs[T]
 	design   simd.Matrix[T]
 	cholesky linalg.Cholesky[float64]
@@ -65,9 +64,9 @@ func (d *Descent[T]) Run(centers simd.Matrix[T], stepped func() error) error {
 
 // start factors the preconditioner.
 func (d *Descent[T]) start(centers simd.Matrix[T]) error {
-	d.centers, d.unknowns, d.cholesky.Continue = centers, centers.Rows, d.Continue
-	d.driver, d.design = compute.NewPairs(d.Kernel, d.centers, d.centers), simd.Zeros[T](chunk, d.unknowns)
-	return d.cholesky.Factor(d.unknowns, d.estimate)
+	d.centers, d.cholesky.Continue = centers, d.Continue
+	d.driver, d.design = compute.NewPairs(d.Kernel, d.centers, d.centers), simd.Zeros[T](chunk, d.centers.Rows)
+	return d.cholesky.Factor(d.centers.Rows, d.estimate)
 }
 
 // rows returns some rows of the design matrix, which last until the next call.
@@ -90,8 +89,8 @@ func (d *Descent[T]) kernelRows(points simd.Matrix[T]) simd.Matrix[T] {
 func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	var gemm compute.Gemm[float64]
 	n, m := d.Targets.Rows, d.centers.Rows
-	affordable := int(min(float64(n)/20, 2*sampleWork/float64(d.unknowns)/float64(d.unknowns)))
-	sample, wide := min(n, max(sampled*d.unknowns, affordable)), simd.Zeros[float64](chunk, d.unknowns)
+	affordable := int(min(float64(n)/20, 2*sampleWork/float64(m)/float64(m)))
+	sample, wide := min(n, max(sampled*m, affordable)), simd.Zeros[float64](chunk, m)
 	for from := 0; from < m; from += chunk {
 		simd.Convert(normal.Band(from, min(chunk, m-from)), d.kernelRows(d.centers.Band(from, min(chunk, m-from))))
 	}
@@ -120,7 +119,7 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 // pass returns the transpose of AᵀW·U. For each chunk of rows, fill sets those of U.
 func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.Matrix[float64], error) {
 	n, outputs := d.Targets.Rows, d.Targets.Cols
-	total, part, buffer := simd.Zeros[float64](outputs, d.unknowns), simd.Zeros[T](outputs, d.unknowns), make([]T, outputs*chunk)
+	total, part, buffer := simd.Zeros[float64](outputs, d.centers.Rows), simd.Zeros[T](outputs, d.centers.Rows), make([]T, outputs*chunk)
 	for from := 0; from < n; from += chunk {
 		d.Progress(d.Steps*n+from, mostSteps*n)
 		design, err := d.rows(from, min(n, from+chunk))

@@ -65,16 +65,16 @@ func spreadSeeds(centers, rows simd.Matrix[float64], rng *rand.Rand) int {
 }
 
 // lloyd moves each centre to the mean of the rows nearest to it.
-func lloyd[T simd.Float](centers, rows simd.Matrix[T]) {
+func lloyd(centers, rows simd.Matrix[float64]) {
 	const band = 512
-	r := simd.For[T]()
-	halfNorms, counts := make([]T, centers.Rows), make([]T, centers.Rows)
+	r := simd.For[float64]()
+	halfNorms, counts := make([]float64, centers.Rows), make([]float64, centers.Rows)
 	for c := range halfNorms {
 		halfNorms[c] = r.Dot(centers.Row(c), centers.Row(c)) / 2
 	}
-	sums := simd.Dense(make([]T, len(centers.Data)), centers.Rows, centers.Cols)
-	var gemm compute.Gemm[T]
-	var buffer []T
+	sums := simd.Dense(make([]float64, len(centers.Data)), centers.Rows, centers.Cols)
+	var gemm compute.Gemm[float64]
+	var buffer []float64
 	nearest := make([]int, min(band, rows.Rows))
 	for first := 0; first < rows.Rows; first += band {
 		some := rows.Band(first, min(band, rows.Rows-first))

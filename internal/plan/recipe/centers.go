@@ -27,12 +27,12 @@ func Capacity(data *dataset.Set) int {
 	return int(min(8000, max(2000, 500*math.Sqrt(float64(dense.RowSize(data.X))))))
 }
 
-// MostCenters returns how many centres some training rows can give a layer.
-func MostCenters(rows int, options layerwise.Options) int {
+// Crowd returns the fewest rows behind a centre.
+func Crowd(options layerwise.Options) int {
 	if options.Exact {
-		return rows
+		return 1
 	}
-	return max(1, rows/privacy.Crowd)
+	return privacy.Crowd
 }
 
 // Aside returns the options for a short preliminary run, which a resumed run simply repeats.
@@ -103,10 +103,7 @@ func (c Choice) Centers(ctx context.Context) (*tensor.Dense, error) {
 // smooth takes the first rows as seeds, and makes a centre of the rows of its class that are nearest to each.
 func (c Choice) smooth(ctx context.Context, pilot *model.Model, rows []int) (*tensor.Dense, error) {
 	var all []byte
-	count, least := 0, privacy.Crowd
-	if c.Options.Exact {
-		least = 1
-	}
+	count, least := 0, Crowd(c.Options)
 	for _, places := range dense.Members(dense.Pick(c.Data.Labels, rows)) {
 		seeds, _ := slices.BinarySearch(places, c.Count)
 		if seeds = min(seeds, len(places)/least); seeds == 0 {
