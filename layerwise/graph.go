@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/graph/term"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise/internal/objective"
@@ -47,13 +47,17 @@ type Graph struct {
 	OutputLoss OutputLoss
 }
 
-// A Cut is a node at which a part of a graph ends.
+// A Cut is where a part of a graph ends.
 type Cut struct {
 	Node *gorgonia.Node
+	// More are any other nodes that the cut crosses, such as a skip connection's. Their rows are scored beside Node's.
+	More gorgonia.Nodes
 	// Kernel scores the node's flattened rows. Where a kernel layer follows, give its kernel.
 	// Nil is a Gaussian with σ half the median distance between the node's first values.
 	Kernel kernel.Kernel
 }
+
+func (c Cut) nodes() gorgonia.Nodes { return append(gorgonia.Nodes{c.Node}, c.More...) }
 
 // TrainGraph trains each part of a graph in turn, with the rest frozen, and leaves the weights in the graph's own variables.
 //
@@ -85,19 +89,14 @@ func TrainGraph(ctx context.Context, data *dataset.Set, g Graph, options Options
 	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.scores(t.Classes != nil)}) {
 		name, began := fmt.Sprint("part ", i+1), time.Now()
 		var result model.Stage
-		p, err := parts.Part(name, cut.Node)
-		switch {
-		case err != nil:
-		case i == len(g.Cuts):
+		if p := parts.Part(name, cut.nodes()); i == len(g.Cuts) {
 			t.Scaling = task.Scaling{}
 			result, err = t.Train(ctx, p, output, g.Train, g.Penalty)
-		default:
-			if result, err = g.trainHidden(ctx, t, p, cut.Kernel); err == nil {
-				err = parts.Freeze(cut.Node, func(values *rows.Source) (*rows.Source, error) { return s.budget.Cache(ctx, name, values, t.Stop) })
-			}
+		} else if result, err = g.trainHidden(ctx, t, p, cut.Kernel); err == nil {
+			err = parts.Freeze(cut.nodes(), func(values *rows.Source) (*rows.Source, error) { return s.budget.Cache(ctx, name, values, t.Stop) })
 		}
 		if err != nil {
-			return stages, errors.Wrapf(err, "%s, which ends at %s", name, describeNode(cut.Node))
+			return stages, errors.Wrapf(err, "%s, which ends at %s", name, replay.Describe(cut.Node))
 		}
 		result.Duration = time.Since(began)
 		stages = append(stages, result)
@@ -113,14 +112,10 @@ func (g Graph) trainHidden(ctx context.Context, t trainer.Trainer, p *trainer.Pa
 	return objective.TrainHidden(ctx, t, p, k, g.HiddenLoss, g.Train, g.Penalty)
 }
 
-// describeNode keeps a node's name short: that of an op spells out all that it is computed from.
-func describeNode(n *gorgonia.Node) string { return fmt.Sprintf("%.60q %v", n.Name(), n.Shape()) }
-
 // scores returns a classifier's output before it becomes probabilities, which the loss computes more accurately.
 func (g Graph) scores(classes bool) *gorgonia.Node {
-	o := g.Output.Op()
-	if classes && o != nil && (reflect.TypeOf(o).String() == "*gorgonia.softmaxOp" || o.String() == "sigmoid") {
-		return replay.Children(g.Output)[0]
+	if classes {
+		return term.Logits(g.Output)
 	}
 	return g.Output
 }
@@ -144,7 +139,7 @@ func (g Graph) check() error {
 		return setting.Errorf("a Graph needs an {Input}, an {Output} and {Weights}, none of them nil")
 	}
 	if g.Input.Dims() < 2 || !dense.IsFloat(g.Input.Dtype()) {
-		return errors.Errorf("the input %s must be a batch of float32 or float64 rows", describeNode(g.Input))
+		return errors.Errorf("the input %s must be a batch of float32 or float64 rows", replay.Describe(g.Input))
 	}
 	batch := g.Input.Shape()[0]
 	for _, input := range g.MoreInputs {
@@ -161,31 +156,40 @@ func (g Graph) check() error {
 	path := replay.Below(nil, g.Output)
 	for _, w := range g.Weights {
 		if !w.IsVar() || w.Value() == nil || !path.Contains(w) {
-			return errors.Errorf("the weight %s must be a variable with a value, that the output is computed from", describeNode(w))
+			return errors.Errorf("the weight %s must be a variable with a value, that the output is computed from", replay.Describe(w))
 		}
 	}
 	for _, n := range replay.Below(g.inputs().Contains, g.Output) {
 		if n.IsVar() && n.Value() == nil && !g.inputs().Contains(n) {
-			return setting.Errorf("the variable %s has no value: if it is an input, list it in {MoreInputs}", describeNode(n))
+			return setting.Errorf("the variable %s has no value: if it is an input, list it in {MoreInputs}", replay.Describe(n))
 		}
 	}
-	var earlier gorgonia.Nodes
+	return g.checkCuts(path)
+}
+
+func (g Graph) checkCuts(path gorgonia.Nodes) error {
+	var frozen gorgonia.Nodes
+	batch, varies := g.Input.Shape()[0], replay.Above(path, g.inputs()...)
 	for i, cut := range append(slices.Clone(g.Cuts), Cut{Node: g.Output}) {
-		n, what := cut.Node, fmt.Sprint("cut ", i+1)
+		what := fmt.Sprint("cut ", i+1)
 		if i == len(g.Cuts) {
 			what = "the output"
 		}
-		switch {
-		case n == nil:
-			return errors.Errorf("%s is nil", what)
-		case !path.Contains(n) || !slices.ContainsFunc(replay.Below(nil, n), g.inputs().Contains):
-			return errors.Errorf("%s, %s, is not on the path from the input to the output", what, describeNode(n))
-		case replay.Below(nil, earlier...).Contains(n):
-			return errors.Errorf("%s, %s, is not above the cuts before it: list them from the input up", what, describeNode(n))
-		case n.Dims() < 1 || n.Shape()[0] != batch:
-			return errors.Errorf("%s, %s, must have a row for each of the batch's %d", what, describeNode(n), batch)
+		for _, n := range cut.nodes() {
+			switch {
+			case n == nil:
+				return errors.Errorf("%s is nil", what)
+			case !varies[n]:
+				return errors.Errorf("%s, %s, is not on the path from the input to the output", what, replay.Describe(n))
+			case n.Dims() < 1 || n.Shape()[0] != batch:
+				return errors.Errorf("%s, %s, must have a row for each of the batch's %d", what, replay.Describe(n), batch)
+			}
 		}
-		earlier = append(earlier, n)
+		// A skip connection may start in an earlier part, so one new node is enough.
+		if !slices.ContainsFunc(cut.nodes(), func(n *gorgonia.Node) bool { return !frozen.Contains(n) }) {
+			return errors.Errorf("%s, %s, is not above the cuts before it: list them from the input up", what, replay.Describe(cut.Node))
+		}
+		frozen = append(frozen, replay.Below(nil, cut.nodes()...)...)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chewxy/hm"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -215,4 +216,29 @@ func TestTrainGraphRegressesThroughAFinalSoftmax(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.AtMost(t, "the RMSE", stages[0].Error, 0.01)
 	testkit.Near(t, "the weights", dense.Float64s(w.Value().(*tensor.Dense)), []float64{2, -2}, 0.05)
+}
+
+func TestACutCrossesASkipConnection(t *testing.T) {
+	data := toy.Strokes(300, 6, 1)
+	n := stock.New(data, batch, 1)
+	left := n.Dense(2).Top
+	n.Top = n.Input
+	right := n.Conv(2).ReLU().Pool().Top
+	n.Top = gorgonia.Must(gorgonia.Concat(1, left, n.Dense(4).Top))
+	g := layerwise.Graph{Input: n.Input, Output: n.DenseHead().Top, Weights: n.Weights, Train: train.Config{Epochs: 10, Rate: 0.03}}
+	g.Cuts = []layerwise.Cut{{Node: right, More: gorgonia.Nodes{left}}}
+	values := func(i int) []float64 { return dense.Float64s(n.Weights[i].Value().(*tensor.Dense)) }
+	start, atTheCut := [][]float64{values(0), values(1)}, [][]float64(nil)
+	stages, err := layerwise.TrainGraph(t.Context(), data, g, layerwise.Options{Progress: func(p layerwise.Progress) {
+		if p.Stage == "part 2" && atTheCut == nil {
+			atTheCut = [][]float64{values(0), values(1)}
+		}
+	}})
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the error", stages[1].Error, 0.1)
+	for i := range start {
+		if slices.Equal(start[i], atTheCut[i]) || !slices.Equal(atTheCut[i], values(i)) {
+			t.Errorf("branch %d was not trained in the first part alone", i)
+		}
+	}
 }

@@ -21,6 +21,8 @@ type layerRecord struct {
 	Settings map[string]float64 `json:"settings,omitempty"`
 	Layers   []layerRecord      `json:"layers,omitempty"`
 
+	Texts   map[string]string        `json:"texts,omitempty"`
+	Lists   map[string][]int         `json:"lists,omitempty"`
 	Kernels map[string]*kernelRecord `json:"kernels,omitempty"`
 	Windows map[string]*windowRecord `json:"windows,omitempty"`
 	Parts   map[string][]layerRecord `json:"parts,omitempty"`
@@ -76,6 +78,7 @@ func (e encoder) description(d nodes.Description, path string) (r layerRecord, e
 	r = layerRecord{
 		Type: d.Type, Kernels: map[string]*kernelRecord{}, Windows: map[string]*windowRecord{}, Parts: map[string][]layerRecord{},
 	}
+	r.Texts, r.Lists = valuesOf(d.Texts), valuesOf(d.Lists)
 	if r.Settings, err = settingsOf(d); err != nil {
 		return r, err
 	}
@@ -102,6 +105,16 @@ func (e encoder) description(d nodes.Description, path string) (r layerRecord, e
 		r.Free = take(r.Settings, "free") != 0
 	}
 	return r, nil
+}
+
+func valuesOf[V any](fields map[string]*V) map[string]V {
+	values := map[string]V{}
+	for name, value := range fields {
+		if !reflect.ValueOf(*value).IsZero() {
+			values[name] = *value
+		}
+	}
+	return values
 }
 
 func take[V any](fields map[string]V, name string) V {
@@ -192,6 +205,12 @@ func (d decoder) fill(into nodes.Description, r layerRecord, path string) (err e
 	}
 	for name, value := range into.Bools {
 		*value = r.Settings[name] != 0 || name == "free" && r.Free
+	}
+	for name, value := range into.Texts {
+		*value = r.Texts[name]
+	}
+	for name, values := range into.Lists {
+		*values = r.Lists[name]
 	}
 	for name, t := range into.Tensors {
 		*t = d.tensors[path+"."+name]

@@ -43,7 +43,7 @@ func (s *Scope) convolve(
 
 // overPatches applies a function of a matrix to the patches of some images, which it stores as rows.
 func overPatches(image *gorgonia.Node, w compute.Window, f func(rows *gorgonia.Node) (*gorgonia.Node, error)) (*gorgonia.Node, error) {
-	patches, err := op.Patches(image, w)
+	patches, err := gorgonia.ApplyOp(op.Patches(image, w), image)
 	if err != nil {
 		return nil, err
 	}
@@ -51,9 +51,11 @@ func overPatches(image *gorgonia.Node, w compute.Window, f func(rows *gorgonia.N
 	if err != nil {
 		return nil, err
 	}
-	shape, channels := image.Shape(), out.Shape()[1]
-	lines, across := w.Positions(0, shape[2]), w.Positions(1, shape[3])
-	return op.SwapAxes(out, lines*across, channels, shape[0], channels, lines, across)
+	shape := image.Shape()
+	if out, err = op.Reshape(out, shape[0], w.Positions(0, shape[2]), w.Positions(1, shape[3]), out.Shape()[1]); err != nil {
+		return nil, err
+	}
+	return op.Primitive(op.KindTranspose, 0, 3, 1, 2).Apply(out)
 }
 
 // RFFConv2d returns RFF(patch, omega, phase)·weights for every zero-padded patch, flattened as C, H, W.

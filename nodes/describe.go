@@ -31,6 +31,8 @@ type Description struct {
 	Ints    map[string]*int
 	Floats  map[string]*float64
 	Bools   map[string]*bool
+	Texts   map[string]*string
+	Lists   map[string]*[]int
 	Tensors map[string]**tensor.Dense
 	Kernels map[string]*kernel.Kernel
 	Windows map[string]*Window
@@ -72,6 +74,12 @@ func (f *Fields) Float(name string, value *float64) { note(&f.found.Floats, name
 
 // Bool notes a switch.
 func (f *Fields) Bool(name string, value *bool) { note(&f.found.Bools, name, value) }
+
+// Text notes a string.
+func (f *Fields) Text(name string, value *string) { note(&f.found.Texts, name, value) }
+
+// List notes some whole numbers.
+func (f *Fields) List(name string, values *[]int) { note(&f.found.Lists, name, values) }
 
 // Tensor notes weights, or any other tensor. It may be nil.
 func (f *Fields) Tensor(name string, t **tensor.Dense) { note(&f.found.Tensors, name, t) }

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 
+	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -35,7 +36,7 @@ type Splitter interface {
 
 // evaluate returns a layer's output for x.
 func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {
-	var program *replay.Program
+	var p *program.Program
 	build := replay.Build
 	if isBuiltin(layer) {
 		build = replay.Recover // so that a user's layer can start one while it is being applied
@@ -45,14 +46,14 @@ func evaluate(layer Layer, x *tensor.Dense) (*tensor.Dense, error) {
 		in := replay.Variable(g, "x", x)
 		out, err := Inference(g).Apply(in, layer)
 		if err == nil {
-			program, err = replay.Compile(gorgonia.Nodes{in}, gorgonia.Nodes{out}, nil)
+			p = program.Compile(gorgonia.Nodes{in}, gorgonia.Nodes{out}, nil)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := program.Run(x)
+	outputs, err := p.Run(x)
 	if err != nil {
 		return nil, err
 	}

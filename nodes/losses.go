@@ -79,13 +79,21 @@ func pairLoss(loss op.PairLoss, k kernel.Kernel, hidden *gorgonia.Node, ideal Id
 }
 
 // CrossEntropy returns the mean over rows of −Σ targets·log softmax(scores). A row of targets is
-// one-hot, or any distribution, times the row's weight. Targets get no gradient.
+// one-hot, or any distribution, times the row's weight. Targets get no gradient, and a negative one is an error.
 //
 // With one column, or a vector, each score is the logit of a sigmoid and each target is 0 or 1, or a probability.
 //
 //	scores (n, classes), targets (n, classes) → scalar
 func CrossEntropy(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
 	return rowLoss(op.CrossEntropy, scores, targets)
+}
+
+// BinaryCrossEntropy is the loss for rows that have any number of labels at once. Each score is a label's logit, and each
+// target is 0 or 1, or a probability. It returns the mean, over rows and labels, of their cross-entropies. Targets get no gradient.
+//
+//	scores (n, labels), targets (n, labels) → scalar
+func BinaryCrossEntropy(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
+	return rowLoss(op.BinaryCrossEntropy, scores, targets)
 }
 
 // Hinge returns the mean over rows of Σ max(0, 1 − y·score), one class against all: y is 1 where the

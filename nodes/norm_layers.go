@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/stats"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/setting"
@@ -185,7 +186,8 @@ func (l *BatchNorm) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 		gain, bias = s.Learn("gain", l.Gain), s.Learn("bias", l.Bias)
 	}
 	checkPerChannel(c, channels, gain, bias)
-	return c.Then(func() (*gorgonia.Node, error) { return op.BatchNorm(x, gain, bias, l.Mean, l.Variance, s.mode()) })
+	norm := op.Norm{Mean: l.Mean, Variance: l.Variance, Momentum: 0.1, Epsilon: elementwise.NormEpsilon, Mode: s.mode()}
+	return c.Then(func() (*gorgonia.Node, error) { return norm.Apply(x, gain, bias) })
 }
 
 // LRN is local response normalisation: x / (Bias + Alpha·Σx²)^Beta, summed over the channels within Radius.

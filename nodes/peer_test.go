@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
@@ -25,6 +27,7 @@ type workload struct {
 	rng    *rand.Rand
 	leaves gorgonia.Nodes
 	solver gorgonia.Solver
+	step   func() error // of a case that has a loop of its own
 }
 
 func (w *workload) filled(next func() float64, shape ...int) *gorgonia.Node {
@@ -114,6 +117,11 @@ var peerCases = []peerCase{
 		w.leaves, w.solver = weights, &train.Adam{}
 		return nodes.CrossEntropy(gorgonia.Must(scores, err), w.oneHot(128))
 	}},
+	{"stock-convnet", 100 * (2*784*9*32 + 3*(196*288*64+49*576*128+1152*625+6250)), func(w *workload) (_ *gorgonia.Node, err error) {
+		images := &dataset.Set{X: w.uniform(100, 1, 28, 28).Value().(*tensor.Dense)}
+		w.step, err = stock.New(images, 100, 1).Convnet().Dense(10).Stepper(gorgonia.NewRMSPropSolver(), false)
+		return nil, err
+	}},
 	{"conv-block", 3 * 128 * 256 * 576 * 64, func(w *workload) (*gorgonia.Node, error) {
 		x, filters := w.normalLeaf(1, 128, 64, 16, 16), w.normalLeaf(1.0/24, 64, 64, 3, 3)
 		k := kernel.Polynomial{Scale: 1, Offset: 1, Degree: 2}
@@ -127,11 +135,14 @@ var peerCases = []peerCase{
 	}},
 }
 
-// step returns a function that runs the case once, on a tape machine.
+// step returns a function that runs the case once, on a tape machine unless it has a loop of its own.
 func (c peerCase) step(t testkit.T) func() {
 	w := &workload{T: t, g: gorgonia.NewGraph(), rng: seeded(1)}
 	out, err := c.build(w)
 	testkit.Must(t, err)
+	if w.step != nil {
+		return func() { testkit.Must(t, w.step()) }
+	}
 	if w.leaves != nil {
 		_, err = gorgonia.Grad(out, w.leaves...)
 		testkit.Must(t, err)

@@ -63,7 +63,7 @@ func (*ReLU) Describe(f *Fields) { f.Type("relu") }
 func (*ReLU) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 	c := check("ReLU")
 	c.Operand("x", x, 0)
-	return c.Then(func() (*gorgonia.Node, error) { return op.ReLU(x) })
+	return c.Then(func() (*gorgonia.Node, error) { return op.Rectifier(0).Apply(x) })
 }
 
 // Tanh is the hyperbolic tangent.
@@ -96,7 +96,7 @@ func (l *Dropout) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 		if !s.Training() || l.Rate == 0 {
 			return x, nil
 		}
-		return op.Dropout(x, l.Rate, s.Rand())
+		return gorgonia.ApplyOp(op.Dropout(x, l.Rate, s.Rand()), x)
 	})
 }
 

@@ -8,13 +8,13 @@ import (
 
 func init() { register(&MaxPool{}, &AveragePool{}, &GlobalPool{}) }
 
-func checkPool(name string, x *gorgonia.Node, size int) *op.Checker {
+func poolSquares(name, kind string, x *gorgonia.Node, size int) (*gorgonia.Node, error) {
 	c := check(name)
 	shape := c.Operand("x", x, 4)
 	c.Require(size >= 1 && size <= min(shape[2], shape[3]), func() error {
 		return setting.Errorf("{Size} is %d, but must be from 1 to the image's size, %d×%d", size, shape[2], shape[3])
 	})
-	return c
+	return c.Then(func() (*gorgonia.Node, error) { return op.PoolSquares(kind, shape, size).Apply(x) })
 }
 
 // MaxPool takes the largest value of each Size × Size square. The squares do
@@ -32,7 +32,7 @@ func (l *MaxPool) Describe(f *Fields) {
 
 // Apply implements [Layer].
 func (l *MaxPool) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	return checkPool("MaxPool", x, l.Size).Then(func() (*gorgonia.Node, error) { return op.MaxPool(x, l.Size) })
+	return poolSquares("MaxPool", op.KindMaxPool, x, l.Size)
 }
 
 // AveragePool is [MaxPool] with the mean of each square.
@@ -49,7 +49,7 @@ func (l *AveragePool) Describe(f *Fields) {
 
 // Apply implements [Layer].
 func (l *AveragePool) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	return checkPool("AveragePool", x, l.Size).Then(func() (*gorgonia.Node, error) { return op.AveragePool(x, l.Size, l.Size) })
+	return poolSquares("AveragePool", op.KindAveragePool, x, l.Size)
 }
 
 // GlobalPool takes the mean of each channel over the whole image.
@@ -62,7 +62,9 @@ func (*GlobalPool) Describe(f *Fields) { f.Type("global_pool") }
 
 // Apply implements [Layer].
 func (*GlobalPool) Apply(_ *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
-	means, err := checkPool("GlobalPool", x, 1).Then(func() (*gorgonia.Node, error) { return op.AveragePool(x, x.Shape()[2], x.Shape()[3]) })
+	c := check("GlobalPool")
+	c.Operand("x", x, 4)
+	means, err := c.Then(func() (*gorgonia.Node, error) { return op.Primitive(op.KindMean, 2, 3).Apply(x) })
 	if err != nil {
 		return nil, err
 	}

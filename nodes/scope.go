@@ -38,6 +38,9 @@ func (s *Scope) Apply(x *gorgonia.Node, layers ...Layer) (*gorgonia.Node, error)
 				s.state().NoteInput(linear.Weights, x)
 			}
 		}
+		if inputs := s.state().KernelInputs; inputs != nil {
+			inputs[Describe(layer).Kernels["kernel"]] = x
+		}
 		out, applied, err := s.applyFirst(x, layers)
 		if cause := s.state().TakeError(); cause != nil {
 			err = cause
@@ -51,7 +54,7 @@ func (s *Scope) Apply(x *gorgonia.Node, layers ...Layer) (*gorgonia.Node, error)
 }
 
 // Fixed returns a node that shares t's elements. If t is not usable it returns nil, and [Scope.Apply] says why.
-// A tensor has one node in a scope, so layers that hold the same tensor share a weight.
+// A tensor has one node in a graph, so layers that hold the same tensor share a weight.
 func (s *Scope) Fixed(name string, t *tensor.Dense) *gorgonia.Node {
 	return s.state().Declare(name, t, false)
 }

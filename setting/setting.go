@@ -83,8 +83,9 @@ func (e *Error) Unwrap() error {
 
 // A place is the Go name of where an error arose, which means nothing to one who did not write the call.
 type place struct {
-	name  string
-	cause error
+	name   string
+	cause  error
+	isType bool
 }
 
 func (p place) Error() string { return p.name + ": " + p.cause.Error() }
@@ -95,11 +96,23 @@ func InCall(err error, name string) error {
 	if err == nil {
 		return nil
 	}
-	return place{name, err}
+	return place{name: name, cause: err}
 }
 
-// InType is [InCall] with the name of a value's type.
-func InType[T any](err error, value T) error { return InCall(err, fmt.Sprintf("%T", value)) }
+// InType is [InCall] with the name of a value's type. It replaces the same name, and those of
+// calls in the type's own package, which the value made and its user did not.
+func InType[T any](err error, value T) error {
+	name := fmt.Sprintf("%T", value)
+	own, _, _ := strings.Cut(strings.TrimLeft(name, "*"), ".")
+	for err != nil {
+		inner, is := err.(place) //nolint:errorlint // only the outermost link is replaced
+		if !is || inner.name != name && (inner.isType || !strings.HasPrefix(inner.name, own+".")) {
+			return place{name, err, true}
+		}
+		err = inner.cause
+	}
+	return nil
+}
 
 // Reword returns err's message with each setting's name replaced by what spell returns for it,
 // and without what [InCall] added.

@@ -63,8 +63,8 @@ func (c Config) Check() error {
 	return nil
 }
 
-// newSolver returns a solver, and the function that sets its rate for a step.
-func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
+// newSolver returns a solver, and the function that sets its rate.
+func (c Config) newSolver() (gorgonia.Solver, func(rate float64), error) {
 	solver := c.Solver()
 	if adaGrad, ok := solver.(*gorgonia.AdaGradSolver); ok && c.Rate != 0 {
 		solver = &stretchedAdaGrad{solver: adaGrad}
@@ -81,11 +81,11 @@ func (c Config) newSolver() (gorgonia.Solver, func(step, steps int), error) {
 	}
 	switch {
 	case c.Rate == 0:
-		return solver, func(int, int) {}, nil
+		return solver, func(float64) {}, nil
 	case set == nil:
 		return nil, nil, setting.Errorf("the rate of a %T cannot be set: leave {Rate} at 0, or give the solver a method SetRate(float64)", solver)
 	}
-	return solver, func(step, steps int) { set(c.Rate * c.Schedule(step, steps)) }, nil
+	return solver, set, nil
 }
 
 // A Schedule returns the factor on the learning rate at a step, counted from 0, of a run of this many steps.

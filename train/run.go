@@ -1,13 +1,16 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"encoding"
+	"iter"
 	"math"
 	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/setting"
@@ -26,10 +29,17 @@ type Problem struct {
 	Rows int
 	// Feed binds the inputs to these rows. It always gets a whole batch: the last of an epoch is filled up from the first.
 	Feed func(step int, rows []int) error
+
+	// Batches takes the place of Rows, Feed and BatchSize, for data that does not fit in memory. It is ranged over once
+	// in each epoch, and shuffling is up to it. StepsPerEpoch is how many it yields. If that is 0,
+	// the first epoch counts them, and meanwhile the Schedule is not applied.
+	Batches       iter.Seq2[Batch, error]
+	StepsPerEpoch int
+
 	Seed uint64
 
 	// Validate, if set, scores the weights after each epoch. Lower is better, and scores within noise count
-	// as equal. It must not run the training graph. Run ends with the weights of the last epoch as good as the best.
+	// as equal. It may run the graph only on a machine.New that has no weights. Run ends with the weights of the last epoch as good as the best.
 	Validate func() (score, noise float64, err error)
 	// Trained makes the starting weights a candidate too.
 	Trained bool
@@ -47,7 +57,7 @@ type Problem struct {
 
 // Progress is reported after each step. A warning has a report of its own, whose other fields are zero.
 type Progress struct {
-	Step, Steps   int // done, and planned
+	Step, Steps   int // done, and planned, which is 0 while that is not known
 	Epoch, Epochs int // from 1
 	Loss          float64
 	// Warning says that something is likely to be wrong although training goes on or succeeds.
@@ -64,18 +74,18 @@ type Epoch struct {
 
 // Run minimises p's cost, and returns the learning curve. Even after an error, the weights are the best that were seen.
 func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
-	if err := c.Check(); err != nil {
+	if err := cmp.Or(c.Check(), p.check()); err != nil {
 		return nil, err
 	}
-	if p.Cost == nil || len(p.Weights) == 0 || slices.Contains(p.Weights, nil) || p.Feed == nil || p.Rows < 1 {
-		return nil, setting.Errorf("train.Run: a problem needs a {Cost}, {Weights}, a {Feed} and at least one row")
-	}
 	c = c.Or(Config{Epochs: 10, BatchSize: 128, Rate: 1e-3, Schedule: Cosine(0), Solver: func() gorgonia.Solver { return &Adam{} }})
-	c.BatchSize = min(c.BatchSize, p.Rows)
+	if p.Batches == nil {
+		c.BatchSize = min(c.BatchSize, p.Rows)
+		p.StepsPerEpoch = simd.CeilDiv(p.Rows, c.BatchSize)
+	}
 	if c.Patience == 0 {
 		c.Patience = max(5, c.Epochs/2)
 	}
-	r := &run{Problem: p, Config: c, stepsPerEpoch: (p.Rows + c.BatchSize - 1) / c.BatchSize}
+	r := &run{Problem: p, Config: c}
 	var err error
 	if r.solver, r.setRate, err = c.newSolver(); err != nil {
 		return nil, err
@@ -83,10 +93,10 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	if err := checkSolver(r.solver, p.Weights); err != nil {
 		return nil, err
 	}
-	if r.machine, err = newMachine(p); err != nil {
+	if r.machine, err = newStepper(p); err != nil {
 		return nil, err
 	}
-	defer r.machine.close()
+	defer func() { _ = r.machine.Close() }() // which cannot fail
 	if err = r.begin(); err != nil {
 		return nil, err
 	}
@@ -97,15 +107,27 @@ func Run(ctx context.Context, p Problem, c Config) ([]Epoch, error) {
 	return r.state.Curve, err
 }
 
+func (p Problem) check() error {
+	switch {
+	case p.Cost == nil || len(p.Weights) == 0 || slices.Contains(p.Weights, nil) || p.Batches == nil && (p.Feed == nil || p.Rows < 1):
+		return setting.Errorf("train.Run: a problem needs a {Cost}, {Weights}, and either {Batches} or a {Feed} and at least one row")
+	case p.StepsPerEpoch < 0:
+		return setting.Invalid("StepsPerEpoch", p.StepsPerEpoch, "not be negative")
+	case p.Batches == nil:
+		return setting.Inapplicable("without Batches", map[setting.Name]bool{"StepsPerEpoch": p.StepsPerEpoch != 0})
+	}
+	return setting.Inapplicable("with Batches", map[setting.Name]bool{"Feed": p.Feed != nil, "Rows": p.Rows != 0})
+}
+
 type run struct {
 	Problem
 	Config
-	machine       *machine
-	solver        gorgonia.Solver
-	setRate       func(step, steps int)
-	stepsPerEpoch int
-	state         state
-	firstLoss     *float64 // of the first batch, before any step
+	machine   *stepper
+	solver    gorgonia.Solver
+	setRate   func(rate float64)
+	state     state
+	firstLoss *float64 // of the first batch, before any step
+	path      path
 }
 
 func (r *run) begin() error {
@@ -126,13 +148,14 @@ func (r *run) finished() bool {
 
 func (r *run) loop(ctx context.Context) error {
 	for !r.finished() {
-		if err := r.epoch(ctx); err != nil {
+		whole, err := r.epoch(ctx)
+		if err != nil {
 			return err
 		}
-		if r.state.Steps < r.stepsPerEpoch {
+		if !whole {
 			return r.stop()
 		}
-		if err := r.endEpoch(); err != nil {
+		if err := r.endEpoch(true); err != nil {
 			return err
 		}
 		if err := r.offerState(r.finished()); err != nil {
@@ -147,7 +170,7 @@ func (r *run) stop() error {
 	if err := r.offerState(true); err != nil || r.state.Steps == 0 {
 		return err
 	}
-	return r.endEpoch()
+	return r.endEpoch(false)
 }
 
 func (r *run) offerState(last bool) error {
@@ -157,49 +180,63 @@ func (r *run) offerState(last bool) error {
 	return r.Checkpoint(r, last)
 }
 
-// epoch takes the steps that are left of the epoch under way, unless it is stopped.
-func (r *run) epoch(ctx context.Context) error {
-	s, epoch := &r.state, len(r.state.Curve)
-	order := random.New(r.Seed, random.Stream(epoch)).Perm(r.Rows)
-	order = append(order, order[:r.stepsPerEpoch*r.BatchSize-r.Rows]...)
-	for rows := range slices.Chunk(order[s.Steps*r.BatchSize:], r.BatchSize) {
+// epoch takes the steps that are left of the epoch under way, and reports whether it was not stopped.
+func (r *run) epoch(ctx context.Context) (whole bool, err error) {
+	for feed := range r.feeds(len(r.state.Curve), r.state.Steps) {
 		if err := ctx.Err(); err != nil || halt.Asked(r.Stop) {
-			return errors.WithStack(err)
+			return false, errors.WithStack(err)
 		}
-		step, planned := epoch*r.stepsPerEpoch+s.Steps, r.Epochs*r.stepsPerEpoch
-		if err := r.Feed(step, rows); err != nil {
-			return err
+		if err := r.step(feed); err != nil {
+			return false, err
 		}
-		r.setRate(step, planned)
-		if r.WeightDecay > 0 {
-			r.machine.shrink(1 - r.WeightDecay*r.Rate*r.Schedule(step, planned))
-		}
-		cost, err := r.machine.step(r.solver)
-		if errors.Is(err, ErrDiverged) {
-			return setting.Errorf("the loss is %v in epoch %d (lower {Rate}, or the kernel's degree or scale): %v", cost, epoch+1, err)
-		}
-		if err != nil {
-			return err
-		}
-		if r.firstLoss == nil {
-			r.firstLoss = new(cost)
-		}
-		s.Steps++
-		s.Loss += (cost - s.Loss) / float64(s.Steps)
-		if r.Progress != nil {
-			r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: s.Loss})
-		}
+	}
+	if r.state.Steps == 0 {
+		return false, setting.Errorf("{Batches} yields nothing in epoch %d: it must start afresh each time", len(r.state.Curve)+1)
+	}
+	r.StepsPerEpoch = cmp.Or(r.StepsPerEpoch, r.state.Steps)
+	return true, nil
+}
+
+func (r *run) step(feed feed) error {
+	s, epoch := &r.state, len(r.state.Curve)
+	step, planned, rate := epoch*r.StepsPerEpoch+s.Steps, r.Epochs*r.StepsPerEpoch, r.Rate
+	if err := feed(step); err != nil {
+		return err
+	}
+	if planned > 0 && rate > 0 {
+		rate *= r.Schedule(min(step, planned-1), planned)
+	}
+	r.setRate(rate)
+	if r.WeightDecay > 0 {
+		r.machine.shrink(1 - r.WeightDecay*rate)
+	}
+	r.path.note(step, r.machine)
+	r.machine.Seed(random.Mix(r.Seed, uint64(step)))
+	cost, err := r.machine.step(r.solver)
+	if errors.Is(err, ErrDiverged) {
+		return setting.Errorf("the loss is %v in epoch %d (lower {Rate}, or the kernel's degree or scale): %v", cost, epoch+1, err)
+	}
+	if err != nil {
+		return err
+	}
+	if r.firstLoss == nil {
+		r.firstLoss = new(cost)
+	}
+	s.Steps++
+	s.Loss += (cost - s.Loss) / float64(s.Steps)
+	if r.Progress != nil {
+		r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: s.Loss})
 	}
 	return nil
 }
 
 // endEpoch checks and validates the weights, and adds the epoch to the curve.
-func (r *run) endEpoch() error {
+func (r *run) endEpoch(whole bool) error {
 	s := &r.state
 	if slices.ContainsFunc(r.machine.tensors, func(t *tensor.Dense) bool { return dense.FirstNonFinite(t) >= 0 }) {
 		return setting.Errorf("the weights are not finite after epoch %d (lower {Rate}): %v", len(s.Curve)+1, ErrDiverged)
 	}
-	if len(s.Curve) == 0 && s.Steps == r.stepsPerEpoch && r.machine.hadGradient && r.unmoved() {
+	if len(s.Curve) == 0 && whole && r.machine.hadGradient && r.unmoved() {
 		return errors.Errorf("the solver, a %T, moved no weight in a whole epoch: "+
 			"choose another (Gorgonia's AdamW never updates its weights)", r.solver)
 	}

@@ -2,6 +2,7 @@ package train
 
 import (
 	"bytes"
+	"cmp"
 	"encoding"
 	"encoding/gob"
 	"slices"
@@ -22,8 +23,9 @@ type state struct {
 	Loss  float64
 
 	// These are filled in only to be saved.
-	Current [][]byte
-	Solver  []byte
+	Current       [][]byte
+	Solver        []byte
+	StepsPerEpoch int
 }
 
 // snapshot copies the weights and statistics, reusing into.
@@ -45,7 +47,7 @@ func (r *run) restore(snapshot [][]byte) {
 
 // unmoved reports whether the weights are still those that were kept.
 func (r *run) unmoved() bool {
-	n := len(r.Weights)
+	n := len(r.machine.weights)
 	return slices.EqualFunc(r.machine.tensors[:n], r.state.Kept[:n], func(t *tensor.Dense, kept []byte) bool { return bytes.Equal(t.Raw, kept) })
 }
 
@@ -55,7 +57,7 @@ func (r *run) MarshalBinary() (_ []byte, err error) {
 	if r.finished() {
 		return encode(s)
 	}
-	s.Current = r.snapshot(nil)
+	s.Current, s.StepsPerEpoch = r.snapshot(nil), r.StepsPerEpoch
 	if solver, ok := r.solver.(encoding.BinaryMarshaler); ok {
 		if s.Solver, err = solver.MarshalBinary(); err != nil {
 			return nil, err
@@ -75,10 +77,11 @@ func (r *run) resume() error {
 	if s.Current == nil {
 		s.Current = s.Kept
 	}
-	if !fits(s.Kept) || !fits(s.Current) || s.Steps < 0 || s.Steps >= r.stepsPerEpoch {
+	if !fits(s.Kept) || !fits(s.Current) || s.Steps < 0 || r.Batches == nil && s.Steps >= r.StepsPerEpoch {
 		return errors.New("the state to resume from is that of another network")
 	}
 	r.restore(s.Current)
+	r.StepsPerEpoch = cmp.Or(r.StepsPerEpoch, s.StepsPerEpoch)
 	r.state = state{Curve: s.Curve, Best: s.Best, Worse: s.Worse, Kept: s.Kept, Steps: s.Steps, Loss: s.Loss}
 	if solver, ok := r.solver.(encoding.BinaryUnmarshaler); ok && s.Solver != nil {
 		return solver.UnmarshalBinary(s.Solver)

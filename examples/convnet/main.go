@@ -1,4 +1,8 @@
-// Convnet trains an ordinary Gorgonia convnet that has two kernel layers in it, saves it, and predicts with it later.
+// Convnet trains an ordinary Gorgonia convnet, and makes a model and an ONNX file of it:
+//
+//	go run ./examples/convnet stock FOLDER net.model
+//
+// Or it trains one that has two kernel layers in it, saves the graph, and predicts with that later:
 //
 //	go run ./examples/convnet train FOLDER net.safetensors     # in the usual Gorgonia loop
 //	go run ./examples/convnet greedy FOLDER net.safetensors    # or a part at a time
@@ -8,14 +12,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/fastblas"
+	"github.com/mercer/mercer/machine"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/model/onnx"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -25,10 +31,9 @@ const trainingBatch, predictingBatch = 32, 1
 var ways = map[string]func(*network, *dataset.Set) error{"train": ownLoop, "greedy": partByPart}
 
 func main() {
-	if len(os.Args) != 4 || ways[os.Args[1]] == nil && os.Args[1] != "predict" {
-		log.Fatal("usage: convnet train|greedy|predict FOLDER FILE")
+	if len(os.Args) != 4 || !slices.Contains([]string{"stock", "train", "greedy", "predict"}, os.Args[1]) {
+		log.Fatal("usage: convnet stock|train|greedy|predict FOLDER FILE")
 	}
-	gorgonia.Use(fastblas.Implementation{})
 	if err := run(os.Args[1], os.Args[2], os.Args[3]); err != nil {
 		log.Fatal(err)
 	}
@@ -44,8 +49,15 @@ func run(command, folder, file string) error {
 		return predict(all.Select(held), file)
 	}
 	data := all.Select(training)
+	if command == "stock" {
+		n := stockNetwork(trainingBatch, data)
+		if err := ownLoop(n, data); err != nil {
+			return err
+		}
+		return publish(n, all.Select(held), file)
+	}
 	_, some := data.Holdout(min(500, data.Len()/2), 1)
-	n, err := newNetwork(trainingBatch, data, data.Select(some).X)
+	n, err := kernelNetwork(trainingBatch, data, data.Select(some).X)
 	if err != nil {
 		return err
 	}
@@ -55,18 +67,38 @@ func run(command, folder, file string) error {
 	return model.SaveGraph(file, n.scores, n.images)
 }
 
+// publish writes a model, which needs none of this program, and the same as ONNX.
+func publish(n *network, held *dataset.Set, file string) error {
+	m, err := model.FromGraph(context.Background(), n.scores, n.images, held)
+	if err != nil {
+		return err
+	}
+	if err := m.Save(file); err != nil {
+		return err
+	}
+	exported, err := onnx.Export(m)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file+".onnx", exported, 0o600)
+}
+
 // predict builds the network again. It needs no sample, since the file replaces all that a sample would set.
 func predict(test *dataset.Set, file string) error {
-	n, err := newNetwork(predictingBatch, test, nil)
+	n, err := kernelNetwork(predictingBatch, test, nil)
 	if err != nil {
 		return err
 	}
 	if err := model.RestoreGraph(file, n.scores, n.images); err != nil {
 		return err
 	}
-	machine, wrong := gorgonia.NewTapeMachine(n.images.Graph(), gorgonia.EvalMode()), 0
+	vm, err := machine.New(gorgonia.Nodes{n.scores}, nil)
+	if err != nil {
+		return err
+	}
+	wrong := 0
 	for row, label := range test.Labels {
-		if err := n.run(machine, test.Select([]int{row})); err != nil {
+		if err := n.run(vm, test.Select([]int{row})); err != nil {
 			return err
 		}
 		if scores := n.scores.Value().(*tensor.Dense).Float32s(); scores[label] < slices.Max(scores) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/model"
 )
 
 // TestMain lets a test run this program as a process of its own.
@@ -55,4 +56,13 @@ func TestASecondProcessPredictsWithWhatWasSaved(t *testing.T) {
 			t.Errorf("after %s, predict printed %q and ended with %v", way, output, err)
 		}
 	}
+}
+
+func TestTheStockNetworkBecomesAModel(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "net.model")
+	testkit.Must(t, run("stock", strokesFolder(t), file))
+	m, err := model.Load(file)
+	toy.Learns(t, m, err, toy.Strokes(200, 8, 2), 0.05)
+	_, err = os.Stat(file + ".onnx")
+	testkit.Must(t, err)
 }

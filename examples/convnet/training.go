@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/machine"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
 	"gorgonia.org/gorgonia"
@@ -20,10 +21,11 @@ func ownLoop(n *network, data *dataset.Set) error {
 	batch, classes := n.scores.Shape()[0], n.scores.Shape()[1]
 	oneHot := make([]float32, batch*classes)
 	targets := gorgonia.NodeFromAny(n.images.Graph(), tensor.New(tensor.WithShape(batch, classes), tensor.WithBacking(oneHot)), gorgonia.WithName("targets"))
-	if _, err := gorgonia.Grad(gorgonia.Must(nodes.CrossEntropy(n.scores, targets)), n.weights...); err != nil {
+	cost := must(nodes.CrossEntropy(n.scores, targets))
+	vm, err := machine.New(gorgonia.Nodes{cost}, n.weights)
+	if err != nil {
 		return err
 	}
-	machine := gorgonia.NewTapeMachine(n.images.Graph(), gorgonia.BindDualValues(n.weights...))
 	solver, order := gorgonia.NewAdamSolver(gorgonia.WithLearnRate(rate)), rand.New(rand.NewPCG(1, 1)).Perm(data.Len())
 	for rows := range slices.Chunk(order[:data.Len()/batch*batch], batch) {
 		some := data.Select(rows)
@@ -31,7 +33,7 @@ func ownLoop(n *network, data *dataset.Set) error {
 		for i, label := range some.Labels {
 			oneHot[i*classes+label] = 1
 		}
-		if err := n.run(machine, some); err != nil {
+		if err := n.run(vm, some); err != nil {
 			return err
 		}
 		if err := solver.Step(gorgonia.NodesToValueGrads(n.weights)); err != nil {
@@ -51,10 +53,10 @@ func partByPart(n *network, data *dataset.Set) error {
 	return err
 }
 
-func (n *network) run(machine gorgonia.VM, some *dataset.Set) error {
+func (n *network) run(vm gorgonia.VM, some *dataset.Set) error {
 	if err := gorgonia.Let(n.images, some.X); err != nil {
 		return err
 	}
-	machine.Reset()
-	return machine.RunAll()
+	vm.Reset()
+	return vm.RunAll()
 }

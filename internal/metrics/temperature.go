@@ -28,8 +28,9 @@ type LogitLoss func(logits []float64, label int) float64
 
 // Platt returns the log loss of labels that are smoothed as in Platt's method, by as little as this many rows call for.
 // Without that, separable rows would drive a temperature to zero.
-func Platt(rows int) LogitLoss {
-	doubt := 1 / float64(rows+2)
+func Platt(rows int) LogitLoss { return smoothed(1 / float64(rows+2)) }
+
+func smoothed(doubt float64) LogitLoss {
 	return func(logits []float64, label int) float64 {
 		return elementwise.LogSumExp(logits) - (1-doubt)*logits[label] - doubt*stat.Mean(logits, nil)
 	}
@@ -57,4 +58,17 @@ func Temperature(t task.Task, logits []float64, loss LogitLoss) (temperature, le
 		return 1, math.Inf(1)
 	}
 	return bounded(best.X), best.F
+}
+
+// CautiousTemperature is for rows that a network may have been trained on, where it does too well and so seems too timid.
+// It softens as far as the rows call for. It sharpens only as far as if a tenth of their labels were in doubt,
+// unless even that shows the logits to be on another scale, and enough rows are wrong to tell how far.
+func CautiousTemperature(t task.Task, logits []float64) float64 {
+	const doubt, otherScale, enoughErrors = 0.1, 0.5, 10
+	fitted, _ := Temperature(t, logits, Platt(len(t.Labels)))
+	cautious, _ := Temperature(t, logits, smoothed(doubt))
+	if errors := Main(t).Of(Rows(t, logits)) * float64(len(t.Labels)); cautious < otherScale && errors >= enoughErrors {
+		return fitted
+	}
+	return max(fitted, min(cautious, 1))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
@@ -45,4 +46,34 @@ func Shuffle[T any](values []T, rng *rand.Rand) {
 func Subset(rows []int, most int) []int {
 	Shuffle(rows, Fixed())
 	return slices.Sorted(slices.Values(rows[:min(len(rows), most)]))
+}
+
+// Mix returns the number at some place in the sequence of Steele, Lea and Flood's SplitMix64.
+func Mix(seed, place uint64) uint64 {
+	z := seed + (place+1)*0x9e3779b97f4a7c15
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
+}
+
+// Permutation returns the function that gives the number at each place of a random order of 0 to n − 1.
+// An order that is too long to store is computed, by a Feistel network that is applied until it lands below n.
+func Permutation(n int, rng *rand.Rand) func(place int) int {
+	const mostStored, rounds = 1 << 21, 6
+	if n <= mostStored {
+		order := rng.Perm(n)
+		return func(place int) int { return order[place] }
+	}
+	half, key := (bits.Len(uint(n-1))+1)/2, rng.Uint64()
+	mask := uint64(1)<<half - 1
+	return func(place int) int {
+		for x := uint64(place); ; {
+			for round := range uint64(rounds) {
+				x = x&mask<<half | (x>>half^Mix(key+round, x&mask))&mask
+			}
+			if x < uint64(n) {
+				return int(x)
+			}
+		}
+	}
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -103,10 +105,26 @@ func describe(l nodes.Layer) string {
 	for _, inner := range d.Inner() {
 		details = append(details, describe(inner))
 	}
-	if details == nil {
+	switch d.Type {
+	case "step": // of a user's graph, which shows as its layer or its op
+		return strings.Join(append(details, *d.Texts["op"]), "")
+	case "graph":
+		details = tally(slices.DeleteFunc(details, func(step string) bool { return step == "" || step == op.KindReshape }))
+	}
+	if len(details) == 0 {
 		return typeName(fmt.Sprintf("%T", l))
 	}
 	return fmt.Sprintf("%s (%s)", typeName(fmt.Sprintf("%T", l)), strings.Join(details, "; "))
+}
+
+// tally lists each distinct phrase once, with its count.
+func tally(phrases []string) (counted []string) {
+	for _, alike := range dense.Members(phrases) {
+		if counted = append(counted, phrases[alike[0]]); len(alike) > 1 {
+			counted[len(counted)-1] = fmt.Sprint(len(alike), " × ", phrases[alike[0]])
+		}
+	}
+	return counted
 }
 
 func describeAll(layers []nodes.Layer, between string) string {

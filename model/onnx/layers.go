@@ -25,7 +25,7 @@ type exporter func(l layer, x value) (value, error)
 // exporterOf holds an exporter for each built-in layer, under the type that the layer describes itself by.
 func exporterOf(layerType string) exporter {
 	return map[string]exporter{
-		"sequence": exportSequence, "parallel": exportParallel, "each_step": exportEachStep,
+		"graph": exportGraph, "sequence": exportSequence, "parallel": exportParallel, "each_step": exportEachStep,
 		"dense": exportDense, "units": exportUnits, "expansion": exportExpansion, "fourier": exportFourier,
 		"relu": pointwise("Relu"), "tanh": pointwise("Tanh"), "dropout": pointwise("Identity"),
 		"standardize": exportStandardize, "scale": exportScale, "batch_norm": exportBatchNorm,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 )
@@ -45,10 +46,9 @@ func exportMaxPool(l layer, x value) (value, error) {
 		intsAttribute("kernel_shape", size, size), intsAttribute("strides", size, size)), nil
 }
 
-// exportAveragePool goes by way of patches, since ONNX Runtime's own AveragePool is for floats.
 func exportAveragePool(l layer, x value) (value, error) {
-	size := [2]int{*l.Ints["size"], *l.Ints["size"]}
-	return l.images(l.mean(l.reshape(l.patches(x, nodes.Window{Size: size, Stride: size}), size[0]*size[1]))), nil
+	shape := dense.Batch(1, l.in)
+	return l.pool(x, op.PoolSquares(op.KindAveragePool, shape, *l.Ints["size"]), shape), nil
 }
 
 func exportGlobalPool(l layer, x value) (value, error) {
@@ -69,17 +69,21 @@ func (l layer) patches(images value, w nodes.Window) value {
 	// With the channels last, Gather copies a whole pixel at a time.
 	x := l.op("Pad", l.transpose(images, 0, 2, 3, 1), l.list(0, w.Pad[0], w.Pad[1], 0, 0, w.Pad[0], w.Pad[1], 0))
 	for _, axis := range []int{1, 0} {
-		positions := l.out[1+axis]
-		var pixels []int
-		for position := range positions {
-			for tap := range w.Size[axis] {
-				pixels = append(pixels, position*cmp.Or(w.Stride[axis], 1)+tap*cmp.Or(w.Dilation[axis], 1))
-			}
-		}
-		x = l.node("", "Gather", []value{x, l.indices(pixels, positions, w.Size[axis])}, intAttribute("axis", 1+axis))
+		x = l.windows(x, 1+axis, l.out[1+axis], w.Size[axis], cmp.Or(w.Stride[axis], 1), cmp.Or(w.Dilation[axis], 1))
 	}
 	// The axes are now: image, row, tap down, column, tap across, channel.
 	return l.reshape(l.transpose(x, 0, 1, 3, 5, 2, 4), l.in[0]*w.Size[0]*w.Size[1])
+}
+
+// windows replaces an axis with two: the positions of a window along it, and the window's taps.
+func (g *graph) windows(x value, axis, positions, size, stride, dilation int) value {
+	var pixels []int
+	for position := range positions {
+		for tap := range size {
+			pixels = append(pixels, position*stride+tap*dilation)
+		}
+	}
+	return g.node("", "Gather", []value{x, g.indices(pixels, positions, size)}, intAttribute("axis", axis))
 }
 
 // images turns a row of outputs for each patch back into images.

@@ -19,7 +19,7 @@ func TestEveryBuiltInLayerHasAnExporter(t *testing.T) {
 		source, err := os.ReadFile(path)
 		testkit.Must(t, err)
 		for _, match := range regexp.MustCompile(`\.Type\("(\w+)"\)`).FindAllStringSubmatch(string(source), -1) {
-			if nodes.Blank(match[1]) == nil {
+			if nodes.Blank(match[1]) == nil || match[1] == "step" { // which its graph exports
 				continue
 			}
 			if found++; exporterOf(match[1]) == nil {

@@ -15,14 +15,18 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/model/onnx"
 	"github.com/mercer/mercer/nodes"
 	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
@@ -286,4 +290,38 @@ func TestWhatCannotBeExportedIsNamed(t *testing.T) {
 	m := table(t, "predictions,y\n1.5,0.5\n2.5,1.25\n0.5,3\n", dataset.Options{})
 	_, err := onnx.Export(m)
 	testkit.Fails(t, err, `rename the column "predictions"`)
+}
+
+func TestRuntimeAgreesOnRandomGraphs(t *testing.T) {
+	r := startRuntime(t)
+	for seed := range uint64(150) {
+		n := stock.Random(tensor.Float64, 3, seed, true)
+		x := n.Noise(5, rand.New(rand.NewPCG(seed, 2)))
+		m, err := n.Model(t.Context(), x)
+		testkit.Must(t, err)
+		r.agrees(t, m, whole(x), x, 1e-6)
+	}
+}
+
+func TestRuntimeAgreesOnEveryFunctionOfAGraph(t *testing.T) {
+	r, must := startRuntime(t), gorgonia.Must
+	rows := dense.Of([]float64{0.5, 1, 2.5, 0, 2, 1.25}, 3, 2)
+	g := gorgonia.NewGraph()
+	x, one := gorgonia.NodeFromAny(g, rows, gorgonia.WithName("x")), gorgonia.NewConstant(1.0)
+	table := gorgonia.NodeFromAny(g, dense.Of([]float64{1, 2, 3}, 3, 1), gorgonia.WithName("table"))
+	indices := must(gorgonia.Ravel(must(gorgonia.ConvType(x, tensor.Float64, tensor.Int))))
+	parts := gorgonia.Nodes{
+		must(gorgonia.Reshape(must(gorgonia.ByIndices(table, indices, 0)), tensor.Shape{3, 2})),
+		gorgonia.NodeFromAny(g, tensor.Ones(tensor.Float64, 3, 2), gorgonia.WithName("ones")),
+	}
+	for name := range elementwise.Unaries {
+		parts = append(parts, must(op.Primitive(name).Apply(must(gorgonia.Add(x, one)))))
+	}
+	for name := range elementwise.Binaries {
+		parts = append(parts, must(op.Primitive(name).Apply(x, parts[1])))
+	}
+	out := must(gorgonia.Concat(1, parts...))
+	m, err := model.FromGraph(t.Context(), out, x, &dataset.Set{X: rows, Targets: dense.Zeros(tensor.Float64, 3, out.Shape()[1])})
+	testkit.Must(t, err)
+	r.agrees(t, m, whole(rows), rows, 1e-6)
 }

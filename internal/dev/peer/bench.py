@@ -109,6 +109,22 @@ def lenet() -> Case:
     return lambda: F.cross_entropy(net(x), y), update
 
 
+def stock_convnet() -> Case:
+    """One RMSProp step of the network of Gorgonia's examples/convnet, on 100x1x28x28."""
+    blocks = [m for i, o in ((1, 32), (32, 64), (64, 128)) for m in (nn.Conv2d(i, o, 3, padding=1, bias=False), nn.ReLU(), nn.MaxPool2d(2), nn.Dropout(0.2))]
+    top = nn.Flatten(), nn.Linear(1152, 625, bias=False), nn.ReLU(), nn.Dropout(0.55), nn.Linear(625, 10, bias=False)
+    net = nn.Sequential(*blocks, *top).to(memory_format=torch.channels_last)
+    solver = torch.optim.RMSprop(net.parameters(), 1e-3)
+    x, y = torch.rand(100, 1, 28, 28), torch.randint(10, (100,))
+
+    def update(loss: Tensor) -> None:
+        solver.zero_grad()
+        loss.backward()
+        solver.step()
+
+    return lambda: F.cross_entropy(net(x), y), update
+
+
 def conv_block() -> Case:
     """(x.f + 1)^2 on 128x64x16x16 with 64 3x3 filters, same padding, 2x2 max pooling, batch normalisation; both gradients."""
     x, f = (t.contiguous(memory_format=torch.channels_last).requires_grad_() for t in (torch.randn(128, 64, 16, 16), torch.randn(64, 64, 3, 3) / 24))
@@ -143,6 +159,7 @@ CASES: dict[str, Callable[[], Case]] = {
     "poly-conv": poly_conv,
     "rff-conv": rff_conv,
     "lenet": lenet,
+    "stock-convnet": stock_convnet,
     "conv-block": conv_block,
     "solve": solve,
 }

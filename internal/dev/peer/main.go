@@ -32,6 +32,7 @@ const script = "internal/dev/peer/bench.py"
 
 var cases = []string{
 	"matmul", "poly-conv", "conv-block", "gram-784", "expand-784", "solve", "lenet", "rff", "expand-16", "gram-16", "rff-conv", "alignment",
+	"stock-convnet",
 }
 
 func main() {

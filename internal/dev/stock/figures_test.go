@@ -6,11 +6,9 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/fastblas"
 	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/train"
-	"gorgonia.org/gorgonia"
 )
 
 // These benchmarks make the tables of docs/graphs.md. They report errors, and their times mean nothing.
@@ -21,7 +19,6 @@ func idxSets(b *testing.B) (data, test *dataset.Set) {
 	if folder == "" {
 		b.Skip("set IDX_FOLDER to a folder of MNIST's or Fashion-MNIST's files")
 	}
-	gorgonia.Use(fastblas.Implementation{})
 	read := func(name string) *dataset.Set {
 		stem := filepath.Join(folder, name)
 		set, _, err := dataset.Read(stem+"-images-idx3-ubyte.gz", dataset.Options{LabelFile: stem + "-labels-idx1-ubyte.gz"})
@@ -34,12 +31,7 @@ func idxSets(b *testing.B) (data, test *dataset.Set) {
 func BenchmarkHeads(b *testing.B) {
 	data, test := idxSets(b)
 	for name, body := range map[string]step{
-		"convnet": func(n *stock.Network) *stock.Network { // Gorgonia's examples/convnet
-			for _, channels := range []int{32, 64, 128} {
-				n.Conv(channels).ReLU().Pool().Dropout(0.2)
-			}
-			return n.Dense(625).ReLU().Dropout(0.55)
-		},
+		"convnet":    (*stock.Network).Convnet,
 		"perceptron": func(n *stock.Network) *stock.Network { return n.Dense(256).Norm().ReLU().Dense(128).Norm().ReLU() },
 	} {
 		c := contest{data: data, test: test, body: body, batch: 50, steps: map[string]int{"convnet": 120, "perceptron": 600}[name]}

@@ -19,8 +19,9 @@ type Network struct {
 	Weights    gorgonia.Nodes
 	Cuts       gorgonia.Nodes
 
-	data *dataset.Set
-	rng  *rand.Rand
+	data   *dataset.Set
+	rng    *rand.Rand
+	flawed bool // see Random
 }
 
 var (
@@ -41,7 +42,7 @@ func (n *Network) weight(mean, deviation float64, shape ...int) *gorgonia.Node {
 		values[i] = mean + deviation*n.rng.NormFloat64()
 	}
 	name := gorgonia.WithName(fmt.Sprint("w", len(n.Weights)))
-	n.Weights = append(n.Weights, gorgonia.NodeFromAny(n.Input.Graph(), dense.From(tensor.Float32, values, shape...), name))
+	n.Weights = append(n.Weights, gorgonia.NodeFromAny(n.Input.Graph(), dense.From(n.Input.Dtype(), values, shape...), name))
 	return n.Weights[len(n.Weights)-1]
 }
 
@@ -58,6 +59,11 @@ func (n *Network) then(top *gorgonia.Node, err error) *Network {
 // Conv adds a 3 × 3 convolution.
 func (n *Network) Conv(channels int) *Network {
 	return n.then(gorgonia.Conv2d(n.Top, n.glorot(channels, n.Top.Shape()[1], 3, 3), tensor.Shape{3, 3}, one, one, one))
+}
+
+// Strided adds a 3 × 3 convolution that halves the images' sides.
+func (n *Network) Strided(channels int) *Network {
+	return n.then(gorgonia.Conv2d(n.Top, n.glorot(channels, n.Top.Shape()[1], 3, 3), tensor.Shape{3, 3}, one, []int{2, 2}, one))
 }
 
 // Dense flattens the rows, and multiplies them by a matrix.
@@ -91,6 +97,14 @@ func (n *Network) Residual() *Network {
 	in := n.Top
 	n.Conv(in.Shape()[1]).Norm().ReLU().Conv(in.Shape()[1]).Norm()
 	return n.then(gorgonia.Add(n.Top, in)).ReLU()
+}
+
+// Convnet adds all but the output layer of Gorgonia's examples/convnet.
+func (n *Network) Convnet() *Network {
+	for _, channels := range []int{32, 64, 128} {
+		n.Conv(channels).ReLU().Pool().Dropout(0.2)
+	}
+	return n.Dense(625).ReLU().Dropout(0.55)
 }
 
 // Cut marks the end of a part, for greedy training.

@@ -24,7 +24,7 @@ func TestPoolingWithVectorsMatchesThePlainLoop(t *testing.T) {
 			x[i] = math.Round(x[i]) // so that there are ties
 		}
 		got, want := matrices.Random(rng, 1, len(upstream)+len(x)).Data, make([]float64, len(upstream)+len(x))
-		fast, plain, n := SquarePool[float64]{Images: shape}, MaxPool[float64]{Images: shape, Size: 2}, len(upstream)
+		fast, plain, n := SquarePool[float64]{Images: shape}, MaxPool[float64]{Pooling: Pooling{Images: shape, Size: [2]int{2, 2}, Stride: [2]int{2, 2}, Positions: [2]int{shape.Height / 2, shape.Width / 2}}}, len(upstream)
 		fast.Forward(got[:n], x)
 		fast.Backward(got[n:], upstream)
 		plain.Forward(want[:n], x)

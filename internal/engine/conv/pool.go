@@ -1,58 +1,123 @@
 package conv
 
 import (
+	"slices"
+
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
-// MaxPool takes the largest value of each Size × Size square. The squares do not overlap,
-// and pixels that do not fill one are left out.
-type MaxPool[T simd.Float] struct {
+// A Pooling slides a window over each plane of some images. Each pair is vertical, then horizontal.
+// Pad lies before the first pixel. Positions says how far the window goes, and so how much padding follows the last.
+type Pooling struct {
 	compute.Images
-	Size int
-
-	winners []int32 // each output's pixel within its plane
+	Size, Pad, Stride, Positions [2]int
 }
 
-func (p *MaxPool[T]) eachPlane(visit func(in, out, inEnd, outEnd int)) {
-	pixels, outputs := p.Height*p.Width, (p.Height/p.Size)*(p.Width/p.Size)
-	parallel.Spans(p.Count*p.Channels, pixels*parallel.ElementCost, func(from, to int) {
-		for plane := from; plane < to; plane++ {
-			visit(plane*pixels, plane*outputs, (plane+1)*pixels, (plane+1)*outputs)
+// span returns the pixels, along an axis, that the window covers at a position.
+func (p *Pooling) span(axis, position int) (from, to int) {
+	start := position*p.Stride[axis] - p.Pad[axis]
+	pixels := [2]int{p.Height, p.Width}[axis]
+	return min(max(0, start), pixels), min(max(0, start+p.Size[axis]), pixels)
+}
+
+// eachLine visits every line of outputs, with the places of the first and of its plane, and the lines of pixels that it covers.
+// The lines of a plane come in order, on one thread.
+func (p *Pooling) eachLine(visit func(output, plane, top, bottom int)) {
+	cost := p.Positions[0] * p.Positions[1] * p.Size[0] * p.Size[1] * parallel.ElementCost
+	parallel.Spans(p.Planes(), cost, func(from, to int) {
+		for line := from * p.Positions[0]; line < to*p.Positions[0]; line++ {
+			top, bottom := p.span(0, line%p.Positions[0])
+			visit(line*p.Positions[1], line/p.Positions[0]*p.Height*p.Width, top, bottom)
 		}
 	})
 }
 
-// Forward pools x.
-func (p *MaxPool[T]) Forward(dst, x []T) {
-	winners := simd.Resize(&p.winners, len(dst))
-	p.eachPlane(func(in, out, inEnd, outEnd int) {
-		p.poolPlane(dst[out:outEnd], winners[out:outEnd], x[in:inEnd])
-	})
+// MaxPool takes the largest pixel in each window, none of which may be all padding. A tie goes to the first.
+type MaxPool[T simd.Float] struct {
+	Pooling
+	winners []int32 // each output's pixel within its plane
+	columns []int32 // for each tap across the window, the pixel in a line that it has at each position
 }
 
-func (p *MaxPool[T]) poolPlane(dst []T, winners []int32, plane []T) {
-	size, width, across := p.Size, p.Width, p.Width/p.Size
-	for out := range dst {
-		corner := (out/across*width + out%across) * size
-		best := corner
-		for i := range size * size {
-			if at := corner + i/size*width + i%size; plane[at] > plane[best] {
-				best = at
+// Forward pools x. It takes one tap for a whole line of outputs at a time, so that the comparisons need not wait for one another.
+func (p *MaxPool[T]) Forward(dst, x []T) {
+	across := p.Positions[1]
+	for i := len(p.columns); i < p.Size[1]*across; i++ {
+		left, right := p.span(1, i%across)
+		p.columns = append(p.columns, int32(min(left+i/across, right-1)))
+	}
+	simd.Resize(&p.winners, len(dst))
+	p.eachLine(func(output, plane, top, bottom int) {
+		pixels, winners := x[plane:], p.winners[output:][:across]
+		for i := range winners {
+			winners[i] = int32(top*p.Width) + p.columns[i]
+		}
+		for line := top; line < bottom; line++ {
+			for columns := range slices.Chunk(p.columns, across) {
+				contest(winners, columns, int32(line*p.Width), pixels)
 			}
 		}
-		dst[out], winners[out] = plane[best], int32(best)
+		for i, winner := range winners {
+			dst[output+i] = pixels[winner]
+		}
+	})
+}
+
+// contest replaces each winner with its rival, if that is larger. It has no branch, which could not be predicted.
+func contest[T simd.Float](winners, rivals []int32, first int32, pixels []T) {
+	for i, winner := range winners {
+		if rival := first + rivals[i]; pixels[rival] > pixels[winner] {
+			winner = rival
+		}
+		winners[i] = winner
 	}
 }
 
 // Backward writes the gradient of the last forward pass.
 func (p *MaxPool[T]) Backward(grad, upstream []T) {
-	p.eachPlane(func(in, out, inEnd, outEnd int) {
-		plane := grad[in:inEnd]
-		clear(plane)
-		for i, winner := range p.winners[out:outEnd] {
-			plane[winner] = upstream[out+i]
+	clear(grad)
+	p.eachLine(func(output, plane, _, _ int) {
+		for i, winner := range p.winners[output:][:p.Positions[1]] {
+			grad[plane+int(winner)] += upstream[output+i]
+		}
+	})
+}
+
+// AveragePool takes the mean of each window, in which padding counts as zeros.
+type AveragePool[T simd.Float] struct{ Pooling }
+
+// eachRun visits each run of pixels that lies in a window, with the output that it goes to.
+func (p *AveragePool[T]) eachRun(pixels []T, visit func(run []T, output int)) {
+	p.eachLine(func(output, plane, top, bottom int) {
+		for i := range p.Positions[1] {
+			left, right := p.span(1, i)
+			for line := top; line < bottom; line++ {
+				visit(pixels[plane+line*p.Width:][left:right], output+i)
+			}
+		}
+	})
+}
+
+// Forward pools x.
+func (p *AveragePool[T]) Forward(dst, x []T) {
+	share := 1 / T(p.Size[0]*p.Size[1])
+	clear(dst)
+	p.eachRun(x, func(run []T, output int) {
+		for _, pixel := range run {
+			dst[output] += share * pixel
+		}
+	})
+}
+
+// Backward spreads each output's gradient over its pixels.
+func (p *AveragePool[T]) Backward(grad, upstream []T) {
+	share := 1 / T(p.Size[0]*p.Size[1])
+	clear(grad)
+	p.eachRun(grad, func(run []T, output int) {
+		for i := range run {
+			run[i] += share * upstream[output]
 		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 // poolPlanes is how many planes are pooled side by side: whole vectors, on any processor.
 const poolPlanes = 16
 
-// SquarePool is a [MaxPool] of Size 2 that uses vectors. It transposes some lines of a few planes at a time into a sheet.
+// SquarePool is a [MaxPool] of 2×2 squares that uses vectors. It transposes some lines of a few planes at a time into a sheet.
 type SquarePool[T simd.Float] struct {
 	compute.Images
 

@@ -4,6 +4,7 @@
 package dense
 
 import (
+	"reflect"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -33,27 +34,25 @@ func Of[T simd.Float](data []T, shape ...int) *tensor.Dense {
 	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
 }
 
-// Over returns a tensor backed by raw.
+// Over returns a tensor, of any dtype, that is backed by raw.
 func Over(dt tensor.Dtype, raw []byte, shape ...int) *tensor.Dense {
-	switch dt {
-	case tensor.Float32:
-		return Of(Cast[float32](raw), shape...)
-	case tensor.Uint8:
-		return ofLevels(raw, shape)
-	}
-	return Of(Cast[float64](raw), shape...)
+	defer runtime.KeepAlive(raw)
+	elements := reflect.SliceAt(dt.Type, unsafe.Pointer(unsafe.SliceData(raw)), len(raw)/int(dt.Size()))
+	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(elements.Interface()))
 }
 
-// Zeros returns a new tensor.
+// Zeros returns a new tensor, of any dtype.
 func Zeros(dt tensor.Dtype, shape ...int) *tensor.Dense {
-	switch dt {
-	case tensor.Float32:
-		return Of(make([]float32, Size(shape)), shape...)
-	case tensor.Uint8:
-		return ofLevels(make([]byte, Size(shape)), shape)
-	}
-	return Of(make([]float64, Size(shape)), shape...)
+	return Over(dt, Bytes(Size(shape)*int(dt.Size())), shape...)
 }
+
+// Bytes returns zeroed memory that is aligned for any dtype.
+func Bytes(n int) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(make([]uint64, simd.CeilDiv(n, 8))))), n)
+}
+
+// CloneBytes returns a copy that is aligned for any dtype.
+func CloneBytes(raw []byte) []byte { return append(Bytes(len(raw))[:0], raw...) }
 
 // Size returns the number of elements in a shape.
 func Size(shape []int) int {
@@ -101,6 +100,15 @@ func Select(t *tensor.Dense, rows []int) *tensor.Dense {
 	return out
 }
 
+// Cycle returns a copy of so many rows of t, from one of them on. After the last it goes on from the first.
+func Cycle(t *tensor.Dense, from, count int) *tensor.Dense {
+	rows := make([]int, count)
+	for i := range rows {
+		rows[i] = (from + i) % Len(t)
+	}
+	return Select(t, rows)
+}
+
 // At returns one value of a row of floats.
 func At(t *tensor.Dense, row, feature int) float64 {
 	at := row*RowSize(t) + feature
@@ -135,6 +143,11 @@ func From(dt tensor.Dtype, data []float64, shape ...int) *tensor.Dense {
 	return Of(slices.Clone(data), shape...)
 }
 
+// FromInts is [From] for a vector of whole numbers.
+func FromInts(dt tensor.Dtype, data []int) *tensor.Dense {
+	return As(dt, Of(convert[float64](data), len(data)))
+}
+
 // As returns t, or a copy of it in another precision.
 func As(dt tensor.Dtype, t *tensor.Dense) *tensor.Dense {
 	if t.Dtype() == dt {
@@ -148,7 +161,7 @@ func As(dt tensor.Dtype, t *tensor.Dense) *tensor.Dense {
 	return From(dt, Float64s(t), t.Shape()...)
 }
 
-func convert[To, From simd.Float](data []From) []To {
+func convert[To simd.Float, From simd.Float | int](data []From) []To {
 	out := make([]To, len(data))
 	for i, v := range data {
 		out[i] = To(v)
@@ -169,10 +182,11 @@ func Contiguous(t *tensor.Dense) (*tensor.Dense, error) {
 	case !IsFloat(t.Dtype()):
 		return nil, errors.Errorf("the tensor holds %v, not float32 or float64", t.Dtype())
 	}
-	return inRowOrder(t), nil
+	return InRowOrder(t), nil
 }
 
-func inRowOrder(t *tensor.Dense) *tensor.Dense {
+// InRowOrder is [Contiguous] for a tensor of any dtype that is known not to be empty.
+func InRowOrder(t *tensor.Dense) *tensor.Dense {
 	shape, strides, width := t.Shape(), t.Strides(), int(t.Dtype().Size())
 	if len(strides) != len(shape) { // a row or column vector has one stride, or none
 		strides = slices.Repeat([]int{slices.Max(append([]int{1}, strides...))}, len(shape))

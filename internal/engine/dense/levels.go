@@ -2,7 +2,6 @@ package dense
 
 import (
 	"iter"
-	"runtime"
 
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/tensor"
@@ -24,7 +23,7 @@ func Precision(x *tensor.Dense) tensor.Dtype {
 // Stored is [Contiguous] for data, which may be levels.
 func Stored(x *tensor.Dense) (*tensor.Dense, error) {
 	if HoldsLevels(x) && Size(x.Shape()) > 0 {
-		return inRowOrder(x), nil
+		return InRowOrder(x), nil
 	}
 	return Contiguous(x)
 }
@@ -68,9 +67,4 @@ func widen[T simd.Float](pixels []T, levels []byte) {
 	for i, level := range levels {
 		pixels[i] = T(shades[level])
 	}
-}
-
-func ofLevels(levels []byte, shape []int) *tensor.Dense {
-	defer runtime.KeepAlive(levels)
-	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(levels))
 }

@@ -11,18 +11,17 @@ import (
 // BatchNorm brings each channel to mean 0 and variance 1, and then perhaps scales and shifts it.
 type BatchNorm[T simd.Float] struct {
 	Shape          Channels
-	Mean, Variance []T // running estimates: updated in training, used otherwise
+	Mean, Variance []T     // running estimates: updated in training, used otherwise
+	Momentum       T       // the share of each batch in those
+	Epsilon        float64 // is added to a variance before its root is taken
 
 	trained            bool
 	shift, scale, ones []T
 	scratch            sync.Pool
 }
 
-const (
-	// NormEpsilon is added to a variance before its root is taken. The model file's format fixes it.
-	NormEpsilon  = 1e-5
-	normMomentum = 0.1
-)
+// NormEpsilon is the Epsilon of a layer. The model file's format fixes it.
+const NormEpsilon = 1e-5
 
 // eachChannel visits the whole batch of one channel at a time, which then stays in the cache for all its passes.
 // visit gets the channel of a and of b, if that is given, and what it leaves in the first goes to dst, if that is given.
@@ -68,8 +67,8 @@ func elementOr[T simd.Float](values []T, i int, absent T) T {
 	return values[i]
 }
 
-func inverseDeviation[T simd.Float](variance T) T {
-	return T(1 / math.Sqrt(float64(variance)+NormEpsilon))
+func (n *BatchNorm[T]) inverseDeviation(variance T) T {
+	return T(1 / math.Sqrt(float64(variance)+n.Epsilon))
 }
 
 // Forward normalises x. gain and bias may be nil.
@@ -79,7 +78,7 @@ func (n *BatchNorm[T]) Forward(dst, x, gain, bias []T, training bool) {
 		copy(shift, n.Mean)
 		gained := make([]T, len(scale))
 		for c, variance := range n.Variance {
-			scale[c] = inverseDeviation(variance)
+			scale[c] = n.inverseDeviation(variance)
 			gained[c] = scale[c] * elementOr(gain, c, 1)
 		}
 		Affine(dst, x, shift, gained, bias, n.Shape)
@@ -91,10 +90,10 @@ func (n *BatchNorm[T]) Forward(dst, x, gain, bias []T, training bool) {
 		shift[c] = r.Dot(values, ones) / count
 		r.Affine(values, values, shift[c], 1, 0)
 		squares := r.Dot(values, values)
-		scale[c] = inverseDeviation(squares / count)
+		scale[c] = n.inverseDeviation(squares / count)
 		r.Affine(values, values, 0, scale[c]*elementOr(gain, c, 1), elementOr(bias, c, 0))
-		n.Mean[c] += normMomentum * (shift[c] - n.Mean[c])
-		n.Variance[c] += normMomentum * (squares/max(1, count-1) - n.Variance[c])
+		n.Mean[c] += n.Momentum * (shift[c] - n.Mean[c])
+		n.Variance[c] += n.Momentum * (squares/max(1, count-1) - n.Variance[c])
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/engine/stats"
+	"github.com/mercer/mercer/internal/random"
 )
 
 // Channels is the shape (Count, Channels, Positions) of a batch. For a matrix, Positions is 1.
@@ -68,21 +69,38 @@ func ChannelSums[T simd.Float](sums, a, b []T, s Channels) {
 	})
 }
 
-// Gate copies src to dst where x is positive or NaN, and zeroes the rest. With src = x it is the rectifier.
-func Gate[T simd.Float](dst, src, x []T) {
-	parallel.Spans(len(x), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Gate(dst[from:to], src[from:to], x[from:to]) })
+// Rectify multiplies src by leak where x is negative, and leaves the rest. With src = x it is the rectifier.
+func Rectify[T simd.Float](dst, src, x []T, leak T) {
+	const tiny = 0x1p-126 // opens the gate at 0, as gorgonia.Rectify's gradient is 1 there
+	r := simd.For[T]()
+	parallel.Spans(len(x), parallel.ElementCost/2, func(from, to int) {
+		for ; from < to; from += longestRun {
+			end := min(to, from+longestRun)
+			out := dst[from:end]
+			r.Affine(out, x[from:end], 0, 1, tiny)
+			if r.Gate(out, src[from:end], out); leak != 0 {
+				r.Combine(out, 1-leak, out, leak, src[from:end])
+			}
+		}
+	})
 }
 
 // DrawMask fills mask with zeros, at the given rate, and with 1/(1 − rate) elsewhere.
+// Its numbers are SplitMix64's, which threads can draw out of order, and each serves two elements.
 func DrawMask[T simd.Float](mask []T, rate float64, source rand.Source) {
-	choices, threshold := [2]T{0, T(1 / (1 - rate))}, uint32(rate*math.MaxUint32)
-	for i := range mask {
-		kept := 1
-		if uint32(source.Uint64()>>32) < threshold {
-			kept = 0
+	choices, threshold, seed := [2]T{T(1 / (1 - rate)), 0}, uint64(rate*(1<<32)), source.Uint64()
+	parallel.Spans(simd.CeilDiv(len(mask), 2), 2*parallel.ElementCost, func(from, to int) {
+		for i := from; i < to; i++ {
+			bits := random.Mix(seed, uint64(i))
+			mask[min(2*i+1, len(mask)-1)] = choices[(bits>>32-threshold)>>63]
+			mask[2*i] = choices[(bits&math.MaxUint32-threshold)>>63]
 		}
-		mask[i] = choices[kept]
-	}
+	})
+}
+
+// Multiply sets dst = a ⊙ b, on all cores.
+func Multiply[T simd.Float](dst, a, b []T) {
+	parallel.Spans(len(dst), parallel.ElementCost/2, func(from, to int) { simd.Multiply(dst[from:to], a[from:to], b[from:to]) })
 }
 
 // Add sets dst = a + b, on all cores.

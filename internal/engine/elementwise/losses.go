@@ -38,10 +38,7 @@ func LogSumExp[T simd.Float](scores []T) float64 {
 // CrossEntropy is −Σ target·log softmax(score). A lone score is that of a second class, beside a first at 0.
 func CrossEntropy[T simd.Float](scores, targets, grad []T, scale float64) (loss float64) {
 	if len(scores) == 1 {
-		var both [2]T
-		loss = CrossEntropy([]T{0, scores[0]}, []T{1 - targets[0], targets[0]}, both[:], scale)
-		copy(grad, both[1:])
-		return loss
+		return BinaryCrossEntropy(scores, targets, grad, scale)
 	}
 	logTotal := LogSumExp(scores)
 	var weight float64
@@ -56,6 +53,19 @@ func CrossEntropy[T simd.Float](scores, targets, grad []T, scale float64) (loss 
 		grad[j] = T(-scale * float64(targets[j]))
 		if logP := float64(scores[j]) - logTotal; !(logP < -40) {
 			grad[j] += T(scale * weight * math.Exp(logP))
+		}
+	}
+	return loss
+}
+
+// BinaryCrossEntropy is the mean of the cross-entropies of several labels, each with a score that is its log-odds.
+func BinaryCrossEntropy[T simd.Float](scores, targets, grad []T, scale float64) (loss float64) {
+	n := float64(len(scores))
+	for j, score := range scores {
+		var both [2]T
+		loss += CrossEntropy([]T{0, score}, []T{1 - targets[j], targets[j]}, both[:], scale/n) / n
+		if grad != nil {
+			grad[j] = both[1]
 		}
 	}
 	return loss

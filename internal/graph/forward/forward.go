@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/gorgonia"
@@ -33,7 +34,7 @@ type Network struct {
 }
 
 type graph struct {
-	program *replay.Program
+	program *program.Program
 	padded  *tensor.Dense
 }
 
@@ -115,7 +116,7 @@ func (n *Network) runBatch(dst, src []byte, rows int) error {
 		err := replay.Build(func() error {
 			in, out, err := n.build(1 << power)
 			if err == nil {
-				g.program, err = replay.Compile(gorgonia.Nodes{in}, gorgonia.Nodes{out}, n.constants)
+				g.program = program.Compile(gorgonia.Nodes{in}, gorgonia.Nodes{out}, n.constants)
 			}
 			return err
 		})
@@ -125,9 +126,9 @@ func (n *Network) runBatch(dst, src []byte, rows int) error {
 	}
 	defer n.graphs[power].Put(g)
 	copyOnAllCores(g.padded.Raw, src)
-	outputs, err := g.program.Run(g.padded)
+	err := g.program.Execute(g.padded)
 	if err == nil {
-		copyOnAllCores(dst, outputs[0].Raw[:len(dst)])
+		copyOnAllCores(dst, g.program.Elements(0)[:len(dst)])
 	}
 	return err
 }

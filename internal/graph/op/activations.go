@@ -11,21 +11,9 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// ReLU returns max(x, 0).
-func ReLU(x *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("ReLU", none{}, newReLU[float32], newReLU[float64]).apply(x.Shape(), x)
-}
-
-func newReLU[T simd.Float]([]tensor.Shape, none) function[T] {
-	return unary(
-		func(out, x []T) { elementwise.Gate(out, x, x) },
-		func(grad, x, upstream []T) { elementwise.Gate(grad, upstream, x) },
-	)
-}
-
 // Unskew is the Yeo-Johnson transform, with a fixed power for each channel.
 func Unskew(x, powers *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Unskew", none{}, newUnskew[float32], newUnskew[float64]).
+	return define(KindUnskew, none{}, newUnskew[float32], newUnskew[float64]).
 		with(traits{targets: 1}).apply(x.Shape(), x, powers)
 }
 
@@ -42,17 +30,20 @@ type dropoutSettings struct {
 	source *rand.Rand
 }
 
-// Dropout zeroes elements at the given rate, drawn from source, and scales up the rest.
-func Dropout(x *gorgonia.Node, rate float64, source *rand.Rand) (*gorgonia.Node, error) {
+// Dropout returns the op that zeroes elements at the given rate, drawn from source, and scales up the rest.
+func Dropout(x Operand, rate float64, source *rand.Rand) *Op {
 	return define(fmt.Sprintf("Dropout(%v)", rate), dropoutSettings{rate, source}, newDropout[float32], newDropout[float64]).
-		with(traits{noisy: true}).apply(x.Shape(), x)
+		with(traits{noisy: true, form: Form{Kind: KindAlteration}}).op(x.Shape(), x)
 }
 
-func newDropout[T simd.Float](shapes []tensor.Shape, s dropoutSettings) function[T] {
-	mask, masked := make([]T, dense.Size(shapes[0])), false
+func newDropout[T simd.Float](_ []tensor.Shape, s dropoutSettings) function[T] {
+	var (
+		mask   []T
+		masked bool
+	)
 	applyMask := func(dst, src []T) {
 		if masked {
-			simd.Multiply(dst, src, mask)
+			elementwise.Multiply(dst, src, mask)
 		} else {
 			copy(dst, src)
 		}
@@ -60,7 +51,7 @@ func newDropout[T simd.Float](shapes []tensor.Shape, s dropoutSettings) function
 	return function[T]{
 		func(p pass, in [][]T, out []T) {
 			if masked = p.training; masked {
-				elementwise.DrawMask(mask, s.rate, s.source)
+				elementwise.DrawMask(simd.Resize(&mask, len(out)), s.rate, s.source)
 			}
 			applyMask(out, in[0])
 		},
@@ -70,7 +61,7 @@ func newDropout[T simd.Float](shapes []tensor.Shape, s dropoutSettings) function
 
 // Noise returns standard normal numbers in x's shape, drawn from source. Outside training it returns zeros.
 func Noise(x *gorgonia.Node, source *rand.Rand, mode Mode) (*gorgonia.Node, error) {
-	return define("Noise", source, newNoise[float32], newNoise[float64]).
+	return define(KindNoise, source, newNoise[float32], newNoise[float64]).
 		with(traits{targets: 1, mode: mode, noisy: true}).apply(x.Shape(), x)
 }
 
@@ -83,15 +74,28 @@ func newNoise[T simd.Float](_ []tensor.Shape, source *rand.Rand) function[T] {
 	}}
 }
 
-// BatchNorm normalises each channel, and in training updates the running mean and variance. gain and bias may be nil.
-func BatchNorm(x, gain, bias *gorgonia.Node, mean, variance *tensor.Dense, mode Mode) (*gorgonia.Node, error) {
-	statistics := []*tensor.Dense{mean, variance}
-	return define("BatchNorm", statistics, newBatchNorm[float32], newBatchNorm[float64]).
-		with(traits{mode: mode, statistics: statistics}).apply(x.Shape(), x, gain, bias)
+// A Norm is a batch normalisation of each channel. In training it updates its running Mean and Variance.
+type Norm struct {
+	Mean, Variance    *tensor.Dense
+	Momentum, Epsilon float64 // as in elementwise.BatchNorm
+	Mode              Mode
 }
 
-func newBatchNorm[T simd.Float](shapes []tensor.Shape, statistics []*tensor.Dense) function[T] {
-	norm := &elementwise.BatchNorm[T]{Shape: channels(shapes[0]), Mean: dense.Floats[T](statistics[0]), Variance: dense.Floats[T](statistics[1])}
+// Op returns the op. gain and bias may be nil.
+func (n Norm) Op(x, gain, bias Operand) *Op {
+	return define(KindNorm, n, newBatchNorm[float32], newBatchNorm[float64]).with(traits{mode: n.Mode, norm: &n}).op(x.Shape(), x, gain, bias)
+}
+
+// Apply adds the op to x's graph.
+func (n Norm) Apply(x, gain, bias *gorgonia.Node) (*gorgonia.Node, error) {
+	return n.Op(x, gain, bias).applyTo(x, gain, bias)
+}
+
+func newBatchNorm[T simd.Float](shapes []tensor.Shape, n Norm) function[T] {
+	norm := &elementwise.BatchNorm[T]{
+		Shape: channels(shapes[0]), Mean: dense.Floats[T](n.Mean), Variance: dense.Floats[T](n.Variance),
+		Momentum: T(n.Momentum), Epsilon: n.Epsilon,
+	}
 	return function[T]{
 		func(p pass, in [][]T, out []T) { norm.Forward(out, in[0], in[1], in[2], p.training) },
 		func(in [][]T, upstream []T, grads [][]T) {
@@ -107,7 +111,8 @@ type lrnSettings struct {
 
 // LRN is local response normalisation.
 func LRN(x *gorgonia.Node, radius int, bias, alpha, beta float64) (*gorgonia.Node, error) {
-	return define("LRN", lrnSettings{radius, bias, alpha, beta}, newLRN[float32], newLRN[float64]).apply(x.Shape(), x)
+	return define(KindLRN, lrnSettings{radius, bias, alpha, beta}, newLRN[float32], newLRN[float64]).
+		with(traits{form: Form{KindLRN, []int{radius}, []float64{bias, alpha, beta}}}).apply(x.Shape(), x)
 }
 
 func newLRN[T simd.Float](shapes []tensor.Shape, s lrnSettings) function[T] {

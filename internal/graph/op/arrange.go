@@ -3,7 +3,9 @@ package op
 import (
 	"slices"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -18,59 +20,137 @@ func Flatten(x *gorgonia.Node) (*gorgonia.Node, error) {
 }
 
 // Reshape copies x into another shape of the same size.
-func Reshape(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) { return join(1, shape, x) }
-
-// SwapAxes reads x as (count, rows, cols), swaps the last two axes, and gives the result a shape.
-func SwapAxes(x *gorgonia.Node, rows, cols int, shape ...int) (*gorgonia.Node, error) {
-	return define("SwapAxes", [2]int{rows, cols}, newSwapped[float32], newSwapped[float64]).apply(shape, x)
+func Reshape(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) {
+	return Primitive(KindReshape, shape...).Apply(x)
 }
 
-func newSwapped[T simd.Float](_ []tensor.Shape, sides [2]int) function[T] {
-	swap := func(dst, src []T, rows, cols int) {
-		for at := 0; at < len(src); at += rows * cols {
-			simd.For[T]().Transpose(simd.Dense(dst[at:], cols, rows), simd.Dense(src[at:], rows, cols))
-		}
+func reshapedShape(f Form, in []tensor.Shape) tensor.Shape {
+	require(dense.Size(f.Ints) == dense.Size(in[0]))
+	return f.Ints
+}
+
+func newReshape[T simd.Float]([]tensor.Shape, Form) function[T] {
+	same := func(dst, src []T) { copy(dst, src) }
+	return withTranspose(same, same)
+}
+
+func broadcastShape(f Form, in []tensor.Shape) tensor.Shape {
+	require(slices.Equal(zippedShape(f, []tensor.Shape{in[0], f.Ints}), f.Ints))
+	return f.Ints
+}
+
+// newBroadcast is the transpose of a sum.
+func newBroadcast[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	spread, sums := reading(f.Ints, elementwise.Strides(shapes[0])), summer[T](shapes[0], f.Ints)
+	return withTranspose(func(out, x []T) { elementwise.Copy(out, x, spread) }, func(grad, upstream []T) { sums.Sum(grad, upstream, 1) })
+}
+
+// reading returns the walk that fills an array of some shape from one that has other strides.
+func reading(shape, strides []int) elementwise.Walk {
+	return elementwise.NewWalk(shape, elementwise.Strides(shape), strides)
+}
+
+func transposedShape(f Form, in []tensor.Shape) tensor.Shape {
+	require(slices.Equal(slices.Sorted(slices.Values(f.Ints)), dense.Indices(len(in[0]))))
+	return dense.Pick(in[0], f.Ints)
+}
+
+func newTranspose[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	result, back := transposedShape(f, shapes), make([]int, len(f.Ints))
+	for axis, stride := range elementwise.Strides(result) {
+		back[f.Ints[axis]] = stride
 	}
+	forward, backward := reading(result, dense.Pick(elementwise.Strides(shapes[0]), f.Ints)), reading(shapes[0], back)
 	return withTranspose(
-		func(out, x []T) { swap(out, x, sides[0], sides[1]) },
-		func(grad, upstream []T) { swap(grad, upstream, sides[1], sides[0]) },
+		func(out, x []T) { elementwise.Copy(out, x, forward) },
+		func(grad, upstream []T) { elementwise.Copy(grad, upstream, backward) },
 	)
+}
+
+func slicedShape(f Form, in []tensor.Shape) tensor.Shape {
+	axis, start, count, step := f.Ints[0], f.Ints[1], f.Ints[2], f.Ints[3]
+	require(start >= 0 && step > 0 && start < in[0][axis] && count <= simd.CeilDiv(in[0][axis]-start, step))
+	return resized(in[0], axis, count)
+}
+
+// sliceCopies returns the functions that copy a slice out of an array of some shape, and into one.
+func sliceCopies[T simd.Float](whole tensor.Shape, axis, start, count, step int) (out, in func(dst, src []T)) {
+	part, strides := resized(whole, axis, count), elementwise.Strides(whole)
+	first := start * strides[axis]
+	strides[axis] *= step
+	reads, writes := reading(part, strides), elementwise.NewWalk(part, strides, elementwise.Strides(part))
+	return func(dst, src []T) { elementwise.Copy(dst, src[first:], reads) }, func(dst, src []T) { elementwise.Copy(dst[first:], src, writes) }
+}
+
+func newSlice[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	out, in := sliceCopies[T](shapes[0], f.Ints[0], f.Ints[1], f.Ints[2], f.Ints[3])
+	return withTranspose(out, func(grad, upstream []T) {
+		clear(grad)
+		in(grad, upstream)
+	})
 }
 
 // Concat joins nodes along their second axis.
 func Concat(parts ...*gorgonia.Node) (*gorgonia.Node, error) {
-	result := parts[0].Shape()
-	for _, part := range parts[1:] {
-		result[1] += part.Shape()[1]
+	return Primitive(KindConcat, 1).Apply(parts...)
+}
+
+func joinedShape(f Form, in []tensor.Shape) tensor.Shape {
+	axis, length := f.Ints[0], 0
+	for _, part := range in {
+		require(slices.Equal(resized(part, axis, 0), resized(in[0], axis, 0)))
+		length += part[axis]
 	}
-	return join(result[0], result, parts...)
+	return resized(in[0], axis, length)
 }
 
-func join(rows int, result tensor.Shape, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Join", rows, newJoined[float32], newJoined[float64]).apply(result, parts...)
-}
-
-// newJoined puts the same row of each input side by side.
-func newJoined[T simd.Float](_ []tensor.Shape, rows int) function[T] {
+func newConcat[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	takes, puts := make([]func(dst, src []T), len(shapes)), make([]func(dst, src []T), len(shapes))
+	result, axis, start := joinedShape(f, shapes), f.Ints[0], 0
+	for i, part := range shapes {
+		takes[i], puts[i] = sliceCopies[T](result, axis, start, part[axis], 1)
+		start += part[axis]
+	}
 	return function[T]{
 		func(_ pass, in [][]T, out []T) {
-			for row := range rows {
-				for _, part := range in {
-					size := len(part) / rows
-					out = out[copy(out, part[row*size:][:size]):]
+			for i, put := range puts {
+				put(out, in[i])
+			}
+		},
+		func(_ [][]T, upstream []T, grads [][]T) {
+			for i, grad := range grads {
+				if grad != nil {
+					takes[i](grad, upstream)
 				}
 			}
 		},
-		func(in [][]T, upstream []T, grads [][]T) {
-			for row := range rows {
-				for i, part := range in {
-					size := len(part) / rows
-					if grads[i] != nil {
-						copy(grads[i][row*size:], upstream[:size])
-					}
-					upstream = upstream[size:]
+	}
+}
+
+func gatheredShape(f Form, in []tensor.Shape) tensor.Shape {
+	return slices.Concat(in[0][:f.Ints[0]], in[1], in[0][f.Ints[0]+1:])
+}
+
+func newGather[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	s := around(shapes[0], f.Ints[0])
+	each := func(table, picked, indices []T, visit func(table, picked []T)) {
+		for outer := range s.Count {
+			for _, index := range indices {
+				if inside := index >= 0 && index < T(s.Channels); !inside {
+					panic(failure{errors.Errorf("an index is %v, but must be from 0 to %d", index, s.Channels-1)})
 				}
+				visit(table[(outer*s.Channels+int(index))*s.Positions:][:s.Positions], picked[:s.Positions])
+				picked = picked[s.Positions:]
 			}
+		}
+	}
+	return function[T]{
+		func(_ pass, in [][]T, out []T) {
+			each(in[0], out, in[1], func(table, picked []T) { copy(picked, table) })
+		},
+		func(in [][]T, upstream []T, grads [][]T) {
+			clear(grads[0])
+			each(grads[0], upstream, in[1], simd.Accumulate[T])
 		},
 	}
 }
@@ -99,7 +179,7 @@ func newSelect[T simd.Float](shapes []tensor.Shape, rows []int) function[T] {
 
 // Where takes each row from a if any value in that row of condition is above 0, and otherwise from b.
 func Where(a, b, condition *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Where", none{}, newWhere[float32], newWhere[float64]).with(traits{targets: 1}).apply(a.Shape(), a, b, condition)
+	return define(KindWhere, none{}, newWhere[float32], newWhere[float64]).with(traits{targets: 1}).apply(a.Shape(), a, b, condition)
 }
 
 func newWhere[T simd.Float](shapes []tensor.Shape, _ none) function[T] {

@@ -30,6 +30,7 @@ type Clock struct {
 // Those have no gradient.
 func Calendar(x *gorgonia.Node, clock Clock) (*gorgonia.Node, error) {
 	return define(fmt.Sprint("Calendar", clock), clock, newCalendar[float32], newCalendar[float64]).
+		with(traits{form: Form{KindCalendar, []int{clock.Feature}, []float64{clock.Unit, clock.Offset}}}).
 		apply(tensor.Shape{x.Shape()[0], x.Shape()[1] + 3*len(Cycles())}, x)
 }
 

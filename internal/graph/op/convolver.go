@@ -1,11 +1,9 @@
 package op
 
 import (
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/conv"
 	"github.com/mercer/mercer/internal/engine/simd"
-	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/tensor"
 )
 
@@ -22,12 +20,12 @@ func (p Pairs) convolution() conv.Convolution {
 	}
 }
 
-// suitsConvolver reports whether a [conv.Convolver] computes the op under k, in place of a [compute.Pairs].
-func (p Pairs) suitsConvolver(k kernel.Kernel) bool {
+// suitsConvolver reports whether a [conv.Convolver] computes the op, in place of a [compute.Pairs].
+func (p Pairs) suitsConvolver() bool {
 	if p.Homogeneous {
 		return true
 	}
-	if k == nil || k.Radial() || p.X.Shape().Dims() != 4 {
+	if p.Kernel == nil || p.Kernel.Radial() || p.X.Shape().Dims() != 4 {
 		return false
 	}
 	shape := p.convolution()
@@ -38,16 +36,13 @@ func (p Pairs) suitsConvolver(k kernel.Kernel) bool {
 func (p Pairs) CanPool() bool {
 	p.Pooled = true
 	result := p.convolution().Result(1)
-	return p.suitsConvolver(p.Kernel) && result.Height > 0 && result.Width > 0
+	return p.suitsConvolver() && result.Height > 0 && result.Width > 0
 }
 
 func newConvolver[T simd.Float](_ []tensor.Shape, s convolverSettings) function[T] {
 	c := conv.NewConvolver(s.Convolution, compute.KernelMap[T](s.kernel.Kernel))
 	var hasFilters, expectsBackward bool
 	forward := func(now pass, in [][]T, out []T) {
-		if c.Map.Radial() { // SetKernel has brought it
-			panic(failure{errors.New("it was built for a kernel of inner products, and cannot take a radial one")})
-		}
 		if !hasFilters || now.constants == nil {
 			c.SetFilters(in[1])
 		}

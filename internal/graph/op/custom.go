@@ -21,7 +21,7 @@ type Custom struct {
 
 // Op returns the op for some inputs. Its settings are hidden in closures, so it is never merged with another.
 func (c Custom) Op(result tensor.Shape, inputs ...Operand) *Op {
-	return define(c.Name, new(byte), custom(c.Single), custom(c.Double)).with(traits{targets: c.Fixed, noisy: true}).op(result, inputs...)
+	return define(c.Name, new(byte), custom(c.Single), custom(c.Double)).with(traits{targets: c.Fixed, noisy: true, form: Form{Kind: "custom"}}).op(result, inputs...)
 }
 
 // custom hands a user's function zeroed results, so that it may either set them or add to them.

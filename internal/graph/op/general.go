@@ -16,7 +16,9 @@ import (
 // Between returns the op for the Gram matrix of a kernel that is called for each pair.
 func Between(k kernel.Pairwise, x, y Operand) *Op {
 	result := tensor.Shape{x.Shape()[0], y.Shape()[0]}
-	return define(fmt.Sprintf("Gram(%T)", k), keyed(k), newBetween[float32], newBetween[float64]).op(result, x, y)
+	o := define(fmt.Sprintf("Gram(%T)", k), keyed(k), newBetween[float32], newBetween[float64]).op(result, x, y)
+	o.pairs = &Pairs{Kernel: k}
+	return o
 }
 
 func newBetween[T simd.Float](shapes []tensor.Shape, keyed keyedKernel) function[T] {
@@ -43,18 +45,7 @@ func rowsOf[T simd.Float](data []T, rows int) simd.Matrix[T] {
 
 // Multiply returns a ⊙ b. Unlike gorgonia.HadamardProd, it overwrites neither.
 func Multiply(a, b *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Multiply", none{}, newMultiply[float32], newMultiply[float64]).apply(a.Shape(), a, b)
-}
-
-func newMultiply[T simd.Float]([]tensor.Shape, none) function[T] {
-	return function[T]{
-		func(_ pass, in [][]T, out []T) { simd.Multiply(out, in[0], in[1]) },
-		func(in [][]T, upstream []T, grads [][]T) {
-			for i, grad := range grads {
-				simd.Multiply(grad, upstream, in[1-i])
-			}
-		},
-	}
+	return Primitive(KindMultiply).Apply(a, b)
 }
 
 // InverseLengths returns exp(−logs) as a vector of this many elements. A lone logarithm serves them all.
@@ -79,11 +70,11 @@ func newInverseLengths[T simd.Float]([]tensor.Shape, int) function[T] {
 	)
 }
 
-// Patches returns every zero-padded patch of some images as a row.
-func Patches(image *gorgonia.Node, w compute.Window) (*gorgonia.Node, error) {
+// Patches returns the op that makes a row of every zero-padded patch of some images.
+func Patches(image Operand, w compute.Window) *Op {
 	s := images(image.Shape())
 	result := tensor.Shape{s.Count * w.Positions(0, s.Height) * w.Positions(1, s.Width), s.Channels * w.Taps()}
-	return define("Patches", w, newPatches[float32], newPatches[float64]).apply(result, image)
+	return define(KindPatches, w, newPatches[float32], newPatches[float64]).with(traits{window: w}).op(result, image)
 }
 
 func newPatches[T simd.Float](shapes []tensor.Shape, w compute.Window) function[T] {

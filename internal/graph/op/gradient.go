@@ -7,6 +7,7 @@ import (
 	"github.com/chewxy/hm"
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -61,6 +62,12 @@ func (g *gradientOp) DoDiff(gorgonia.ExecutionContext, gorgonia.Nodes, *gorgonia
 
 func (g *gradientOp) refusal() error { return errors.Errorf("%s has no second derivative", g.of.name) }
 
+// IsGradient reports whether an op is part of the gradient of one of this package's, whose forward pass it needs.
+func IsGradient(o gorgonia.Op) bool {
+	_, is := o.(*backwardOp)
+	return is
+}
+
 // backwardOp computes the gradients of an op, packed into one vector. Its inputs are the op's, then
 // the upstream gradient, then the op's output, which says which forward pass they belong to.
 type backwardOp struct {
@@ -100,15 +107,15 @@ func (p *pickOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 	if grad == nil {
 		p.of.mutex.Lock()
 		defer p.of.mutex.Unlock()
-		grad = buffer(&p.zeros, p.of.exclusive(), p.of.dtype, dense.Size(p.result))
+		grad = buffer(&p.zeros, p.of.exclusive(), p.of.dtype, dense.Size(p.of.shapes[p.index]))
 	}
-	return valueOver(p.of.dtype, grad, p.result), nil
+	return ValueOver(p.of.dtype, grad, p.of.shapes[p.index]), nil
 }
 
 // SymDiff implements gorgonia.SDOp, for the tape machine.
 func (o *Op) SymDiff(inputs gorgonia.Nodes, output, grad *gorgonia.Node) (gorgonia.Nodes, error) {
-	if o.final {
-		return nil, errors.Errorf("%s has no gradient", o.name)
+	if _, err := o.Differentiable(0); err != nil {
+		return nil, err
 	}
 	o.expectBackward()
 	children, packed := append(slices.Clone(inputs), grad, output), tensor.Shape{o.layout(everyInput).size}
@@ -153,12 +160,13 @@ func (o *Op) DoDiff(_ gorgonia.ExecutionContext, inputs gorgonia.Nodes, output *
 	l := o.layout(everyInput)
 	packed, err := o.backward(values, upstream, output.Value(), l)
 	for i := 0; i < o.variables && err == nil; i++ {
-		err = addToGradient(inputs[i], l.of(i, packed))
+		err = AddToGradient(inputs[i], l.of(i, packed))
 	}
 	return err
 }
 
-func addToGradient(n *gorgonia.Node, grad []byte) error {
+// AddToGradient adds some elements to the gradient that a node holds.
+func AddToGradient(n *gorgonia.Node, grad []byte) error {
 	value, err := n.Grad()
 	if err != nil {
 		return err
@@ -168,14 +176,14 @@ func addToGradient(n *gorgonia.Node, grad []byte) error {
 			return errors.New("the Lisp machine cannot hold the gradient of a view or a transposed tensor: materialise it first")
 		}
 	}
-	total, err := elements(value, n.Dtype(), n.Shape())
+	total, err := Elements(value, n.Dtype(), n.Shape())
 	switch {
 	case err != nil:
 		return err
 	case n.Dtype() == tensor.Float32:
-		simd.Accumulate(dense.Cast[float32](total), dense.Cast[float32](grad))
+		elementwise.Add(dense.Cast[float32](total), dense.Cast[float32](total), dense.Cast[float32](grad))
 	default:
-		simd.Accumulate(dense.Cast[float64](total), dense.Cast[float64](grad))
+		elementwise.Add(dense.Cast[float64](total), dense.Cast[float64](total), dense.Cast[float64](grad))
 	}
 	return nil
 }

@@ -2,39 +2,65 @@ package op
 
 import (
 	"math/rand/v2"
+	"slices"
 
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/conv"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
-// MaxPool takes the largest value of each size × size square.
-func MaxPool(x *gorgonia.Node, size int) (*gorgonia.Node, error) {
-	return define("MaxPool", size, newMaxPool[float32], newMaxPool[float64]).apply(pooled(x.Shape(), size, size), x)
+// Pool returns the form of a pooling, of either kind, of images of some shape.
+func Pool(kind string, shape tensor.Shape, size, pad, stride [2]int) Form {
+	w := compute.Window{Size: size, Pad: pad, Stride: stride, Dilation: [2]int{1, 1}}
+	positions := []int{w.Positions(0, shape[2]), w.Positions(1, shape[3])}
+	return Primitive(kind, slices.Concat(size[:], pad[:], stride[:], positions)...)
 }
 
-func newMaxPool[T simd.Float](shapes []tensor.Shape, size int) function[T] {
-	if size == 2 {
-		pool := &conv.SquarePool[T]{Images: images(shapes[0])}
-		return withTranspose(pool.Forward, pool.Backward)
+// PoolSquares is [Pool] for squares that do not overlap.
+func PoolSquares(kind string, shape tensor.Shape, side int) Form {
+	return Pool(kind, shape, [2]int{side, side}, [2]int{}, [2]int{side, side})
+}
+
+// Halves reports whether the form takes the largest value of each 2×2 square of images of this shape.
+func (f Form) Halves(shape tensor.Shape) bool {
+	return f.Kind == KindMaxPool && len(shape) == 4 && slices.Equal(f.Ints, PoolSquares(KindMaxPool, shape, 2).Ints)
+}
+
+// Pooling returns the settings of a pooling of an input of some shape.
+func (f Form) Pooling(shape tensor.Shape) conv.Pooling {
+	last := len(shape) - 1
+	return conv.Pooling{
+		Images: compute.Images{Count: 1, Channels: dense.Size(shape[:last-1]), Height: shape[last-1], Width: shape[last]},
+		Size:   [2]int(f.Ints), Pad: [2]int(f.Ints[2:]), Stride: [2]int(f.Ints[4:]), Positions: [2]int(f.Ints[6:]),
 	}
-	pool := &conv.MaxPool[T]{Images: images(shapes[0]), Size: size}
+}
+
+func pooledShape(f Form, in []tensor.Shape) tensor.Shape {
+	p := f.Pooling(in[0])
+	require(len(f.Ints) == 8 && slices.Min(f.Ints) >= 0)
+	for axis, pixels := range []int{p.Height, p.Width} { // every window holds a pixel
+		require(p.Pad[axis] < p.Size[axis] && (p.Positions[axis]-1)*p.Stride[axis] < pixels+p.Pad[axis])
+	}
+	return slices.Concat(in[0][:len(in[0])-2], f.Ints[6:])
+}
+
+func newPool[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	var pool interface {
+		Forward(dst, x []T)
+		Backward(grad, upstream []T)
+	}
+	switch p := f.Pooling(shapes[0]); {
+	case f.Kind == KindAveragePool:
+		pool = &conv.AveragePool[T]{Pooling: p}
+	case f.Halves(tensor.Shape{1, p.Channels, p.Height, p.Width}):
+		pool = &conv.SquarePool[T]{Images: p.Images}
+	default:
+		pool = &conv.MaxPool[T]{Pooling: p}
+	}
 	return withTranspose(pool.Forward, pool.Backward)
-}
-
-// AveragePool takes the mean of each rectangle of height × width pixels.
-func AveragePool(x *gorgonia.Node, height, width int) (*gorgonia.Node, error) {
-	return define("AveragePool", [2]int{height, width}, newAveragePool[float32], newAveragePool[float64]).apply(pooled(x.Shape(), height, width), x)
-}
-
-func newAveragePool[T simd.Float](shapes []tensor.Shape, size [2]int) function[T] {
-	pool := conv.AveragePool[T]{Images: images(shapes[0]), Size: size}
-	return withTranspose(pool.Forward, pool.Backward)
-}
-
-func pooled(shape tensor.Shape, height, width int) tensor.Shape {
-	return tensor.Shape{shape[0], shape[1], shape[2] / height, shape[3] / width}
 }
 
 // An Alteration says how training alters each image.
@@ -47,7 +73,7 @@ type Alteration struct {
 
 // Alter changes each image at random in training. Its gradient passes through Own as if that had changed nothing.
 func Alter(x *gorgonia.Node, a Alteration) (*gorgonia.Node, error) {
-	return define("Alter", a, newAlter[float32], newAlter[float64]).with(traits{noisy: true}).apply(x.Shape(), x)
+	return define("Alter", a, newAlter[float32], newAlter[float64]).with(traits{noisy: true, form: Form{Kind: KindAlteration}}).apply(x.Shape(), x)
 }
 
 func newAlter[T simd.Float](shapes []tensor.Shape, a Alteration) function[T] {

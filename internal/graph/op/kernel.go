@@ -7,26 +7,29 @@ import (
 	"gorgonia.org/gorgonia"
 )
 
-// A kernelSlot lets a saved kernel take the place of the one that an op was built with.
-type kernelSlot struct {
-	value  kernel.Kernel
-	holder *kernel.Kernel
-	under  func(kernel.Kernel) *Op
-}
+// Pairs returns what a kernel op, or one of random features, was made from. For any other op it returns nil.
+func (o *Op) Pairs() *Pairs { return o.pairs }
 
 // Kernel returns the fused kernel that the op evaluates, or nil.
-func (o *Op) Kernel() kernel.Kernel { return o.kernel.value }
+func (o *Op) Kernel() kernel.Kernel {
+	if o.pairs == nil || !kernel.Fused(o.pairs.Kernel) {
+		return nil
+	}
+	return o.pairs.Kernel
+}
 
-// SetKernel gives the op another fused kernel. So it does the layer that the op is of, and that layer's other ops in g.
-// None of them may be running.
+// SetKernel gives the op another fused kernel, radial if its own is. So it does the layer that the op is of,
+// and that layer's other ops in g. None of them may be running.
 func (o *Op) SetKernel(k kernel.Kernel, g *gorgonia.ExprGraph) {
-	holder := o.kernel.holder
+	holder := o.pairs.Holder
 	if holder != nil {
 		*holder = k
 	}
 	for _, n := range g.AllNodes() {
-		if other, ours := n.Op().(*Op); ours && (other == o || holder != nil && other.kernel.holder == holder) {
-			other.kernel.value, other.newEngine, other.workspaces = k, other.kernel.under(k).newEngine, nil
+		if other, ours := n.Op().(*Op); ours && other.pairs != nil && (other == o || holder != nil && other.pairs.Holder == holder) {
+			pairs := *other.pairs
+			pairs.Kernel = k
+			other.Become(pairs.Op())
 		}
 	}
 }

@@ -18,8 +18,13 @@ func channels(shape tensor.Shape) elementwise.Channels {
 
 // Linear returns x·weights + bias, with each row of x flattened. The bias may be nil.
 func Linear(x, weights, bias *gorgonia.Node) (*gorgonia.Node, error) {
+	return LinearOp(x, weights, bias).applyTo(x, weights, bias)
+}
+
+// LinearOp returns the op of [Linear].
+func LinearOp(x, weights, bias Operand) *Op {
 	result := tensor.Shape{x.Shape()[0], weights.Shape()[1]}
-	return define("Linear", none{}, newLinear[float32], newLinear[float64]).apply(result, x, weights, bias)
+	return define(KindLinear, none{}, newLinear[float32], newLinear[float64]).op(result, x, weights, bias)
 }
 
 func newLinear[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
@@ -51,7 +56,7 @@ type Affine struct{ Shift, Scale, Bias *gorgonia.Node }
 
 // Apply adds the op to the graph.
 func (a Affine) Apply(x *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Affine", none{}, newAffine[float32], newAffine[float64]).
+	return define(KindAffine, none{}, newAffine[float32], newAffine[float64]).
 		with(traits{targets: 1}).apply(x.Shape(), x, a.Scale, a.Bias, a.Shift)
 }
 
@@ -78,7 +83,8 @@ func newAffine[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
 
 // WeightedSum returns Σ weights[i]·terms[i], for terms of one shape.
 func WeightedSum(weights []float64, terms ...*gorgonia.Node) (*gorgonia.Node, error) {
-	return define("WeightedSum", weights, newWeightedSum[float32], newWeightedSum[float64]).apply(terms[0].Shape(), terms...)
+	return define(KindWeightedSum, weights, newWeightedSum[float32], newWeightedSum[float64]).
+		with(traits{form: Form{Kind: KindWeightedSum, Numbers: weights}}).apply(terms[0].Shape(), terms...)
 }
 
 // Sum returns the sum of terms of one shape.

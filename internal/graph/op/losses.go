@@ -1,6 +1,10 @@
 package op
 
 import (
+	"math"
+	"slices"
+
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/elementwise"
@@ -85,28 +89,54 @@ type RowLoss struct {
 	Name   string
 	single elementwise.RowLoss[float32]
 	double elementwise.RowLoss[float64]
+	// limits returns the range of a target, in rows of so many. It is nil if there is none.
+	limits func(columns int) (low, high float64)
 }
 
 // The losses of an output layer.
 var (
-	CrossEntropy = RowLoss{"CrossEntropy", elementwise.CrossEntropy[float32], elementwise.CrossEntropy[float64]}
-	Hinge        = RowLoss{"Hinge", elementwise.Hinge[float32], elementwise.Hinge[float64]}
-	SquaredError = RowLoss{"SquaredError", elementwise.SquaredError[float32], elementwise.SquaredError[float64]}
+	CrossEntropy = RowLoss{"CrossEntropy", elementwise.CrossEntropy[float32], elementwise.CrossEntropy[float64], func(columns int) (low, high float64) {
+		if columns == 1 {
+			return 0, 1
+		}
+		return 0, math.Inf(1) // a row may have a weight
+	}}
+	BinaryCrossEntropy = RowLoss{
+		"BinaryCrossEntropy", elementwise.BinaryCrossEntropy[float32], elementwise.BinaryCrossEntropy[float64],
+		func(int) (low, high float64) { return 0, 1 },
+	}
+	Hinge        = RowLoss{"Hinge", elementwise.Hinge[float32], elementwise.Hinge[float64], nil}
+	SquaredError = RowLoss{"SquaredError", elementwise.SquaredError[float32], elementwise.SquaredError[float64], nil}
 )
 
 // Apply adds the loss to the graph.
 func (l RowLoss) Apply(scores, targets *gorgonia.Node) (*gorgonia.Node, error) {
-	return define(l.Name, none{}, meanOf(l.single), meanOf(l.double)).with(traits{targets: 1}).apply(nil, scores, targets)
+	return define(l.Name, none{}, meanOf(l, l.single), meanOf(l, l.double)).with(traits{targets: 1}).apply(nil, scores, targets)
 }
 
-func meanOf[T simd.Float](loss elementwise.RowLoss[T]) constructor[T, none] {
+func meanOf[T simd.Float](l RowLoss, loss elementwise.RowLoss[T]) constructor[T, none] {
 	return func(shapes []tensor.Shape, _ none) function[T] {
 		return function[T]{
-			func(_ pass, in [][]T, out []T) { out[0] = loss.Mean(in[0], in[1], nil, shapes[0][1], 0) },
+			func(_ pass, in [][]T, out []T) {
+				checkTargets(l, in[1], shapes[0][1])
+				out[0] = loss.Mean(in[0], in[1], nil, shapes[0][1], 0)
+			},
 			func(in [][]T, upstream []T, grads [][]T) {
 				loss.Mean(in[0], in[1], grads[0], shapes[0][1], upstream[0])
 			},
 		}
+	}
+}
+
+// checkTargets refuses those under which the loss has no minimum.
+func checkTargets[T simd.Float](l RowLoss, targets []T, columns int) {
+	const rounding = 1e-6
+	if l.limits == nil {
+		return
+	}
+	low, high := l.limits(columns)
+	if at := slices.IndexFunc(targets, func(t T) bool { return float64(t) < low-rounding || float64(t) > high+rounding }); at >= 0 {
+		panic(failure{errors.Errorf("row %d has the target %v, but targets are probabilities: use 0 and 1, or for −1 and 1 use Hinge", at/columns, targets[at])})
 	}
 }
 

@@ -5,12 +5,16 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/chewxy/hm"
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/graph/mirror"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -65,12 +69,14 @@ const (
 
 // traits are what sets a kind of op apart, besides its function.
 type traits struct {
-	targets    int // how many inputs, from the last, have no gradient
-	mode       Mode
-	statistics []*tensor.Dense // that it changes in training
-	noisy      bool            // a second forward pass might give another result
-	final      bool            // asking for its gradient is an error
-	warmStart  bool            // see PairLoss
+	form      Form // the op's name is its Kind, unless this has one
+	targets   int  // how many inputs, from the last, have no gradient
+	mode      Mode
+	norm      *Norm          // of a batch normalisation
+	window    compute.Window // of Patches
+	noisy     bool           // a second forward pass might give another result
+	final     bool           // asking for its gradient is an error
+	warmStart bool           // see PairLoss
 }
 
 // A definition is what an op of any kind is made from.
@@ -95,6 +101,7 @@ func (d definition[S]) with(t traits) definition[S] {
 // op returns the op for inputs of these shapes, without those that are nil. An empty result is a scalar.
 func (d definition[S]) op(result tensor.Shape, inputs ...Operand) *Op {
 	b := &blueprint{traits: d.traits, dtype: inputs[0].Dtype()}
+	b.form.Kind = cmp.Or(b.form.Kind, d.name)
 	var types []hm.Type
 	shapes := make([]tensor.Shape, len(inputs))
 	for i, in := range inputs {
@@ -110,21 +117,19 @@ func (d definition[S]) op(result tensor.Shape, inputs ...Operand) *Op {
 	// Inside a struct, a pointer among the settings is printed as its address.
 	key := fmt.Sprintf("%#v %v %v %d", struct{ settings S }{d.settings}, b.places, b.shapes, d.mode)
 	b.signature = signature{d.name, key, append(types, tensorType(b.dtype, result)), result}
+	b.arity = len(inputs)
 	b.newEngine = func() engine {
 		if b.dtype == tensor.Float32 {
-			return newEngine(b, d.single(shapes, d.settings), len(shapes))
+			return newEngine(d.single(shapes, d.settings), b.arity)
 		}
-		return newEngine(b, d.double(shapes, d.settings), len(shapes))
+		return newEngine(d.double(shapes, d.settings), b.arity)
 	}
 	return b.Fresh()
 }
 
 // apply adds the op to its inputs' graph.
 func (d definition[S]) apply(result tensor.Shape, inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
-	operands := make([]Operand, len(inputs))
-	for i, n := range inputs {
-		operands[i] = n
-	}
+	operands := Operands(inputs)
 	return d.op(result, operands...).applyTo(operands...)
 }
 
@@ -138,7 +143,7 @@ func (o *Op) applyTo(operands ...Operand) (*gorgonia.Node, error) {
 }
 
 func isNil(x Operand) bool {
-	return x == nil || x == (*gorgonia.Node)(nil) || x == (*tensor.Dense)(nil)
+	return mirror.Nil(reflect.ValueOf(x))
 }
 
 // A blueprint is the part of an [Op] that running it does not change.
@@ -148,25 +153,51 @@ type blueprint struct {
 	dtype     tensor.Dtype
 	shapes    []tensor.Shape
 	places    []int // of each input among the function's, which include those that are absent
+	arity     int   // of the function
 	variables int   // how many inputs, from the first, have a gradient
 	newEngine func() engine
-	kernel    kernelSlot // of an op that evaluates a fused kernel
+	pairs     *Pairs // of a kernel op
 }
 
 // Fresh returns the same op for another graph.
 func (b *blueprint) Fresh() *Op { return &Op{blueprint: *b, training: b.mode != Inference} }
 
-// Private returns the same op for a caller that runs it from one goroutine, and is done with each result before it asks
-// for the next. Passing constants promises that every input but the first keeps its value for good.
-func (o *Op) Private(mode Mode, constants *Constants) *Op {
-	private := o.Fresh()
-	private.mode = max(o.mode, mode)
-	private.training, private.private, private.constants = private.mode != Inference, true, constants
-	return private
+// Become makes the op compute what another does, in the place of its own node. It must not be running.
+func (o *Op) Become(other *Op) {
+	name, key := o.name, o.key // which the graph has hashed
+	o.blueprint, o.workspaces = other.blueprint, nil
+	o.name, o.key = name, key
+	o.revision++
 }
 
-// Statistics returns the tensors that the op changes in training.
-func (o *Op) Statistics() []*tensor.Dense { return o.statistics }
+// Suits reports whether the op was made for inputs of these shapes.
+func (o *Op) Suits(inputs []Operand) bool {
+	return slices.EqualFunc(o.shapes, inputs, func(shape tensor.Shape, in Operand) bool { return slices.Equal(shape, in.Shape()) })
+}
+
+// Revision counts the calls of [Op.Become].
+func (o *Op) Revision() int { return o.revision }
+
+// Form returns what the op computes.
+func (o *Op) Form() Form { return o.form }
+
+// Result returns the shape of its value.
+func (o *Op) Result() tensor.Shape { return o.result }
+
+// Norm returns the settings of a batch normalisation, or nil.
+func (o *Op) Norm() *Norm { return o.norm }
+
+// Window returns that of [Patches].
+func (o *Op) Window() compute.Window { return o.window }
+
+// Spread puts a node's children, or what stands for them, in their places among the function's inputs. Those that are absent are zero.
+func Spread[T any](o *Op, children []T) []T {
+	inputs := make([]T, o.arity)
+	for i, place := range o.places {
+		inputs[place] = children[i]
+	}
+	return inputs
+}
 
 // InferShape refuses inputs of other shapes than the op was made for.
 func (o *Op) InferShape(inputs ...gorgonia.DimSizer) (tensor.Shape, error) {
@@ -199,6 +230,14 @@ func (o *Op) explain(err *error) {
 		*err = errors.Errorf("panic: %v", cause)
 	}
 	*err = errors.Wrap(*err, o.name)
+}
+
+// Differentiable reports whether the input at some place has a gradient. It is an error if the op has none at all.
+func (o *Op) Differentiable(place int) (bool, error) {
+	if o.final {
+		return false, errors.Errorf("%s has no gradient", o.name)
+	}
+	return slices.Contains(o.places[:o.variables], place), nil
 }
 
 // DiffWRT implements gorgonia.SDOp.

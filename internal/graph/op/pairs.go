@@ -61,24 +61,31 @@ func (p Pairs) Op() *Op {
 		s.positions = result[2] * result[3]
 	}
 	if p.Pooled {
-		result = pooled(result, 2, 2)
+		result[2], result[3] = result[2]/2, result[3]/2
 	}
 	name := p.Name
 	if p.Kernel != nil && !p.Homogeneous {
 		name += fmt.Sprintf("(%T)", p.Kernel)
 	}
-	under := func(k kernel.Kernel) *Op {
-		if p.Pooled || p.suitsConvolver(k) {
-			own := convolverSettings{p.convolution(), keyed(k)}
-			return define(name, own, newConvolver[float32], newConvolver[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
-		}
-		s := s
-		s.kernel = keyed(k)
-		return define(name, s, newPairs[float32], newPairs[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
+	var o *Op
+	if s.kernel = keyed(p.Kernel); p.Pooled || p.suitsConvolver() {
+		own := convolverSettings{p.convolution(), s.kernel}
+		o = define(name, own, newConvolver[float32], newConvolver[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
+	} else {
+		o = define(name, s, newPairs[float32], newPairs[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
 	}
-	o := under(p.Kernel)
-	o.kernel = kernelSlot{p.Kernel, p.Holder, under}
+	o.pairs = &p
 	return o
+}
+
+// Of returns the same map of other operands: the rows, the centres, and any phase and weights.
+func (p Pairs) Of(inputs ...Operand) Pairs {
+	for i, operand := range []*Operand{&p.X, &p.Centers, &p.Phase, &p.Weights} {
+		if *operand = nil; i < len(inputs) && !isNil(inputs[i]) {
+			*operand = inputs[i]
+		}
+	}
+	return p
 }
 
 func images(shape tensor.Shape) compute.Images {

@@ -9,7 +9,7 @@ import (
 
 // Ramps is elementwise.Ramps. Only x has a gradient.
 func Ramps(x, source, low, high *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Ramps", none{}, newRamps[float32], newRamps[float64]).
+	return define(KindRamps, none{}, newRamps[float32], newRamps[float64]).
 		with(traits{targets: 3}).apply(tensor.Shape{x.Shape()[0], source.Shape()[0]}, x, source, low, high)
 }
 
@@ -28,7 +28,7 @@ func newRamps[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
 
 // Lookup is elementwise.Lookup. Its gradient is zero.
 func Lookup(x, source, low, high, values *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("Lookup", none{}, newLookup[float32], newLookup[float64]).
+	return define(KindLookup, none{}, newLookup[float32], newLookup[float64]).
 		with(traits{targets: 4}).apply(tensor.Shape{x.Shape()[0], values.Shape()[1]}, x, source, low, high, values)
 }
 

@@ -36,7 +36,7 @@ func SphereFourierGain(k kernel.Kernel, q int) float64 {
 //
 //	x (n, d), origin (d), lift (1) → (n, d + 1)
 func OntoSphere(x, origin, lift *gorgonia.Node) (*gorgonia.Node, error) {
-	return define("OntoSphere", none{}, newSphere[float32], newSphere[float64]).
+	return define(KindSphere, none{}, newSphere[float32], newSphere[float64]).
 		with(traits{targets: 2}).apply(tensor.Shape{x.Shape()[0], x.Shape()[1] + 1}, x, origin, lift)
 }
 

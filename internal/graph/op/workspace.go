@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"weak"
@@ -17,8 +18,11 @@ import (
 // That machine's gorgonia.Read copies. Any other caller gets a result of its own each time.
 type Op struct {
 	blueprint
-	private   bool
-	constants *Constants
+	// Refit is set on an op of a layer whose shapes were guessed. It prepares to give the layer's variables
+	// tensors of other shapes. It returns the layer's nodes and the function that does so, or nothing if it cannot.
+	Refit func(map[*gorgonia.Node]*tensor.Dense) (nodes gorgonia.Nodes, commit func())
+
+	revision int
 
 	// effects is held while a pass draws noise or updates statistics, which all machines share.
 	effects sync.Mutex
@@ -51,6 +55,13 @@ func (o *Op) SetTraining(training bool) error {
 	return nil
 }
 
+// Training reports whether the op is in training mode.
+func (o *Op) Training() bool {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.training
+}
+
 // ReturnsPtr returns false. Only the tape machine's compiler asks, so it also tells that machine from the Lisp one.
 func (o *Op) ReturnsPtr() bool {
 	o.mutex.Lock()
@@ -66,7 +77,7 @@ func (o *Op) expectBackward() {
 }
 
 // exclusive reports whether the op has one user, who does not keep its results. The caller holds the mutex.
-func (o *Op) exclusive() bool { return o.private || o.compiled && o.machines == 1 }
+func (o *Op) exclusive() bool { return o.compiled && o.machines == 1 }
 
 // take removes an idle workspace, or makes one if at is negative. The caller holds the mutex.
 func (o *Op) take(at int) (w *workspace) {
@@ -101,7 +112,7 @@ func (o *Op) beginForward() (*workspace, pass) {
 	w := o.take(o.spare())
 	// The Lisp machine gives no notice of its first backward pass, and noise cannot be drawn again for it.
 	w.awaited = o.differentiated || o.noisy
-	return w, pass{o.training, o.differentiated, o.constants}
+	return w, pass{training: o.training, backwardFollows: o.differentiated}
 }
 
 // beginBackward returns the workspace that made output. If that has since served another machine, it returns any, and false.
@@ -123,25 +134,27 @@ func (o *Op) beginBackward(output gorgonia.Value) (*workspace, pass, bool) {
 func buffer(kept *[]byte, reuse bool, dt tensor.Dtype, size int) []byte {
 	if !reuse {
 		*kept = nil
-		return dense.Zeros(dt, size).Raw
+		return dense.Bytes(size * int(dt.Size()))
 	}
 	if len(*kept) != size*int(dt.Size()) {
-		*kept = dense.Zeros(dt, size).Raw
+		*kept = dense.Bytes(size * int(dt.Size()))
 	}
 	return *kept
 }
 
 func (w *workspace) forward(o *Op, p pass, inputs []gorgonia.Value) (gorgonia.Value, error) {
-	if o.noisy || o.statistics != nil {
+	if o.noisy || o.norm != nil {
 		o.effects.Lock()
 		defer o.effects.Unlock()
 	}
 	result := buffer(&w.result, w.reuse && len(o.result) > 0, o.dtype, dense.Size(o.result))
 	w.last = weak.Make(&result[0])
-	if err := w.engine.forward(p, inputs, result); err != nil {
+	in, err := o.read(inputs)
+	if err != nil {
 		return nil, err
 	}
-	return valueOver(o.dtype, result, o.result), nil
+	w.engine.forward(p, in, result)
+	return ValueOver(o.dtype, result, o.result), nil
 }
 
 // backward returns the gradients of the inputs, where a layout puts them.
@@ -157,6 +170,27 @@ func (o *Op) backward(inputs []gorgonia.Value, upstream, output gorgonia.Value, 
 			return nil, err
 		}
 	}
-	packed := buffer(&w.grads, w.reuse, o.dtype, l.size)
-	return packed, w.engine.backward(inputs, upstream, l, packed)
+	in, inErr := o.read(inputs)
+	up, upErr := Elements(upstream, o.dtype, o.result)
+	if err := cmp.Or(inErr, upErr); err != nil {
+		return nil, err
+	}
+	packed, grads := buffer(&w.grads, w.reuse, o.dtype, l.size), make([][]byte, len(inputs))
+	for i := range o.variables {
+		grads[i] = l.of(i, packed)
+	}
+	w.engine.backward(in, up, Spread(o, grads))
+	return packed, nil
+}
+
+// read returns the elements of the function's inputs.
+func (o *Op) read(inputs []gorgonia.Value) (in [][]byte, err error) {
+	if len(inputs) != len(o.shapes) {
+		return nil, errors.Errorf("got %d inputs, not %d", len(inputs), len(o.shapes))
+	}
+	in = make([][]byte, o.arity)
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		in[o.places[i]], err = Elements(inputs[i], o.dtype, o.shapes[i])
+	}
+	return in, err
 }

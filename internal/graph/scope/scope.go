@@ -10,16 +10,24 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
 
 // State is what layers have declared in one graph.
 type State struct {
+	// KernelInputs, if it is set, gets the input of each layer, under the field that holds its kernel.
+	KernelInputs map[*kernel.Kernel]*gorgonia.Node
+
 	graph    *gorgonia.ExprGraph
 	training bool
 	seed     uint64
 	noise    []*rand.PCG
+
+	// variables holds those of any scope among the graph's first so many nodes, under their first bytes.
+	variables map[*byte]*gorgonia.Node
+	scanned   int
 
 	declared   map[*tensor.Dense]*gorgonia.Node
 	inputs     map[*tensor.Dense]*gorgonia.Node // of each layer that can be split, under its weights
@@ -45,7 +53,7 @@ func New(g *gorgonia.ExprGraph, training bool, seed uint64) *State {
 	return &State{
 		graph: g, training: training, seed: seed, penalized: map[*tensor.Dense]bool{},
 		declared: map[*tensor.Dense]*gorgonia.Node{}, inputs: map[*tensor.Dense]*gorgonia.Node{},
-		reparams: map[*tensor.Dense]Reparam{},
+		reparams: map[*tensor.Dense]Reparam{}, variables: map[*byte]*gorgonia.Node{},
 	}
 }
 
@@ -99,6 +107,16 @@ func (s *State) variable(name string, t *tensor.Dense) (*gorgonia.Node, error) {
 		return nil, errors.Wrap(err, name)
 	case own != t:
 		return nil, errors.Errorf("%s is a view or is transposed: materialise it", name)
+	}
+	// With two nodes over one memory, a solver would step each by its own part of the gradient.
+	for _, n := range s.graph.AllNodes()[min(s.scanned, len(s.graph.AllNodes())):] {
+		if first := replay.Memory(n); first != nil {
+			s.variables[first] = n
+		}
+	}
+	s.scanned = len(s.graph.AllNodes())
+	if n := s.variables[&t.Raw[0]]; n != nil && n.Dtype() == t.Dtype() && slices.Equal(n.Shape(), t.Shape()) {
+		return n, nil
 	}
 	return replay.Variable(s.graph, name, t), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/task"
@@ -45,7 +46,7 @@ type hidden struct {
 	kernel Kernel
 	loss   nodes.HiddenLoss
 	// validation computes the loss, G and G* of one batch.
-	validation *replay.Program
+	validation *program.Program
 	warmStart  bool    // the loss asks for one
 	contrast   float64 // how far the mean similarity of unlike rows is below the kernel's peak, as a fraction
 }
@@ -94,7 +95,7 @@ func newHidden(ctx context.Context, data *rows.Data, p *trainer.Part, next Kerne
 		err := cmp.Or(lossErr, gramErr, idealErr)
 		if err == nil {
 			o.warmStart = slices.ContainsFunc(replay.Below(nil, loss), op.NeedsWarmStart)
-			o.validation, err = replay.Compile(gorgonia.Nodes{h, targets}, gorgonia.Nodes{loss, gram, ideal}, nil)
+			o.validation = program.Compile(gorgonia.Nodes{h, targets}, gorgonia.Nodes{loss, gram, ideal}, nil)
 		}
 		return err
 	})

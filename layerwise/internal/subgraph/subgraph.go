@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/internal/graph/scope"
 	"github.com/mercer/mercer/layerwise/internal/rows"
@@ -39,9 +41,9 @@ func New(data *rows.Source, inputs gorgonia.Nodes, output *gorgonia.Node, weight
 	for _, input := range inputs {
 		f.frozen[input] = true
 	}
-	varies := map[*gorgonia.Node]bool{}
-	for _, n := range replay.Below(nil, output) {
-		varies[n] = f.frozen[n] || slices.ContainsFunc(replay.Children(n), func(child *gorgonia.Node) bool { return varies[child] })
+	all := replay.Below(nil, output)
+	varies := replay.Above(all, inputs...)
+	for _, n := range all {
 		f.perRow[n] = varies[n] && n.Dims() > 0 && n.Shape()[0] == f.batch && n.Dtype() == f.dtype
 	}
 	return f
@@ -54,42 +56,45 @@ func leaves(kind func(*gorgonia.Node) bool, outputs ...*gorgonia.Node) gorgonia.
 
 func (f *Graph) known(n *gorgonia.Node) bool { return f.sources[n] != nil }
 
-// Part returns all that end is computed from and is not yet frozen.
-func (f *Graph) Part(name string, end *gorgonia.Node) (*trainer.Part, error) {
-	outputs, err := f.compute(gorgonia.Nodes{end})
-	if err != nil {
-		return nil, err
-	}
+// Part returns all that some nodes are computed from and is not yet frozen. Its output is their rows, side by side.
+func (f *Graph) Part(name string, ends gorgonia.Nodes) *trainer.Part {
+	outputs := f.compute(ends)
 	p := &trainer.Part{Name: name, FixedBatch: f.batch, Output: func(context.Context) (*rows.Source, error) { return outputs, nil }}
-	inputs := leaves(f.known, end)
+	inputs := leaves(f.known, ends...)
 	for _, n := range inputs {
 		p.Inputs = append(p.Inputs, f.sources[n])
 	}
-	p.Build = func(s *nodes.Scope, fed gorgonia.Nodes, _ int) (*gorgonia.Node, error) {
+	p.Build = func(s *nodes.Scope, fed gorgonia.Nodes, _ int) (_ *gorgonia.Node, err error) {
 		copies := map[*gorgonia.Node]*gorgonia.Node{}
 		for i, n := range inputs {
 			copies[n] = fed[i]
 		}
 		state := (*scope.State)(s)
-		output, err := replay.Copy(state.Graph(), end, copies, s.Rand)
+		replay.Copy(state.Graph(), copies, ends...)
 		for _, w := range f.weights {
 			if copied := copies[w]; copied != nil && !f.frozen[w] && !state.Learnables().Contains(copied) {
 				state.Learn(copied)
 				state.Penalize(nil, scope.Euclidean(copied))
 			}
 		}
-		return output, err
+		if len(ends) == 1 {
+			return copies[ends[0]], nil
+		}
+		flat := make(gorgonia.Nodes, len(ends))
+		for i, end := range ends {
+			if flat[i], err = op.Flatten(copies[end]); err != nil {
+				return nil, err
+			}
+		}
+		return op.Concat(flat...)
 	}
-	return p, nil
+	return p
 }
 
 // compute returns a source of the nodes' values, side by side in each row, so that one run serves them all.
-func (f *Graph) compute(outputs gorgonia.Nodes) (*rows.Source, error) {
+func (f *Graph) compute(outputs gorgonia.Nodes) *rows.Source {
 	inputs := leaves(f.known, outputs...)
-	program, err := replay.Compile(inputs, outputs, nil)
-	if err != nil {
-		return nil, err
-	}
+	frozen := program.Compile(inputs, outputs, nil)
 	all := &rows.Source{Dtype: f.dtype, Shape: []int{0}, Batch: f.batch}
 	for _, n := range outputs {
 		all.Shape[0] += dense.Size(n.Shape()[1:])
@@ -106,7 +111,7 @@ func (f *Graph) compute(outputs gorgonia.Nodes) (*rows.Source, error) {
 					return err
 				}
 			}
-			values, err := program.Run(buffers...)
+			values, err := frozen.Run(buffers...)
 			if err != nil {
 				return err
 			}
@@ -119,12 +124,12 @@ func (f *Graph) compute(outputs gorgonia.Nodes) (*rows.Source, error) {
 		}
 		return nil
 	}
-	return all, nil
+	return all
 }
 
-// Freeze freezes all that cut is computed from, and caches whichever of those nodes the rest of the graph reads.
-func (f *Graph) Freeze(cut *gorgonia.Node, cache func(*rows.Source) (*rows.Source, error)) error {
-	for _, n := range replay.Below(nil, cut) {
+// Freeze freezes all that a cut is computed from, and caches whichever of those nodes the rest of the graph reads.
+func (f *Graph) Freeze(cut gorgonia.Nodes, cache func(*rows.Source) (*rows.Source, error)) error {
+	for _, n := range replay.Below(nil, cut...) {
 		f.frozen[n] = true
 	}
 	read := leaves(func(n *gorgonia.Node) bool { return f.frozen[n] && f.perRow[n] }, f.output)
@@ -132,10 +137,7 @@ func (f *Graph) Freeze(cut *gorgonia.Node, cache func(*rows.Source) (*rows.Sourc
 	if len(needed) == 0 {
 		return nil
 	}
-	all, err := f.compute(needed)
-	if err == nil {
-		all, err = cache(all)
-	}
+	all, err := cache(f.compute(needed))
 	if err != nil {
 		return err
 	}

@@ -148,6 +148,11 @@ func keptEpoch(stage model.Stage, score float64) int {
 	return -1
 }
 
+// stillFalling reports whether the loss fell in every epoch, as it does when steps are too short.
+func stillFalling(curve []model.Epoch) bool {
+	return slices.IsSortedFunc(curve, func(a, b model.Epoch) int { return cmp.Compare(b.Loss, a.Loss) })
+}
+
 // checkBaseline warns of an output layer that does hardly better than one that ignores its input.
 // Package train does the same for any loss that hardly falls, which covers the hidden stages.
 func (t Trainer) checkBaseline(result model.Stage, baseline float64, c train.Config) {
@@ -156,7 +161,7 @@ func (t Trainer) checkBaseline(result model.Stage, baseline float64, c train.Con
 		return
 	}
 	cause := "the features may say little about the labels, or it needs more epochs or another learning rate"
-	if c.Solver != nil && c.Rate == 0 {
+	if c.Solver != nil && c.Rate == 0 && stillFalling(result.Curve) {
 		cause = fmt.Sprintf("the solver, a %T, probably needs a higher rate than its own: set Rate", c.Solver())
 	}
 	t.Warn(result.Name, errors.Errorf("it has learnt next to nothing (its loss is %.3g, and a constant guess has %.3g): %s", result.Loss, baseline, cause))

@@ -11,7 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
-	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/tabular/internal/coding"
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
@@ -47,8 +47,7 @@ func TestTheMarginalLikelihoodsGradientInEveryWeight(t *testing.T) {
 			dense.Floats[float32](w.Value().(*tensor.Dense))[i] += float32(0.3 * s.Rand.NormFloat64())
 		}
 	}
-	program, err := replay.Compile(nil, gorgonia.Nodes{cost}, nil)
-	testkit.Must(t, err)
+	program := program.Compile(nil, gorgonia.Nodes{cost}, nil)
 	_, err = gorgonia.Grad(cost, weights...)
 	testkit.Must(t, err)
 	testkit.Must(t, gorgonia.NewTapeMachine(cost.Graph(), gorgonia.BindDualValues(weights...)).RunAll())
