@@ -36,20 +36,18 @@ func toRead(n *gorgonia.Node, into *gorgonia.Value) delivery {
 	}
 }
 
+// toVariable is gorgonia.Set.
+func toVariable(n *gorgonia.Node) delivery {
+	return func(elements []byte) error {
+		return replay.Fill(n, dense.Over(n.Dtype(), dense.CloneBytes(elements), dense.AtLeastVector(n.Shape())...))
+	}
+}
+
 // toGradient gives a weight a gradient of its own, as gorgonia.BindDualValues does, and adds to that.
 func toGradient(w *gorgonia.Node) delivery {
-	deriv, shape := w.Deriv(), w.Shape()
-	if deriv != nil && (replay.Children(deriv) == nil || dense.Size(deriv.Shape()) != dense.Size(shape)) {
-		deriv = nil
-	}
 	return func(elements []byte) error {
 		if replay.Gradient(w) == nil {
 			gorgonia.WithGrad(op.ValueOver(w.Dtype(), dense.Bytes(len(elements)), w.Value().Shape()))(w)
-		}
-		if deriv != nil {
-			if err := gorgonia.UnsafeLet(deriv, op.ValueOver(w.Dtype(), elements, deriv.Shape())); err != nil {
-				return err
-			}
 		}
 		return errors.Wrapf(op.AddToGradient(w, elements), "the gradient of %q", w.Name())
 	}

@@ -26,7 +26,7 @@ type Machine struct {
 // each run adds the cost's gradient to each weight's Grad, where a solver finds and zeroes it. It takes that gradient
 // itself, whether or not gorgonia.Grad has been called. With no weights it only predicts, in inference mode.
 //
-// After RunAll each output's Value is a tensor that is yours to keep, and the graph's gorgonia.Read nodes have fired.
+// After RunAll each output's Value is a tensor that is yours to keep, and the graph's gorgonia.Read and Set nodes have fired.
 // Other nodes get no value. A gorgonia.BatchNorm that has been trained keeps its statistics.
 func New(outputs, weights gorgonia.Nodes) (gorgonia.VM, error) {
 	m := &Machine{outputs: slices.Clone(outputs), weights: replay.Distinct(weights), noise: rand.NewPCG(0, 0)}
@@ -52,6 +52,8 @@ func (m *Machine) check() error {
 	switch {
 	case len(m.outputs) == 0 || slices.Contains(all, nil):
 		return errors.New("it takes at least one output, and no node may be nil")
+	case slices.ContainsFunc(all, func(n *gorgonia.Node) bool { return n.Type() == nil }):
+		return errors.New("a Read or a Set has no value, and takes effect without being listed")
 	case slices.ContainsFunc(all, func(n *gorgonia.Node) bool { return n.Graph() == nil || n.Graph() != all[0].Graph() }):
 		return errors.New("the outputs and the weights must be in one graph")
 	case m.trains() && (!m.outputs[0].IsScalar() || !dense.IsFloat(m.outputs[0].Dtype())):

@@ -174,13 +174,41 @@ func TestReadsFireOnceTheyCan(t *testing.T) {
 	testkit.Equal(t, sum, nil)
 	testkit.Equal(t, values(t, norm), []float64{64})
 	testkit.Equal(t, values(t, inner), []float64{0, 0, 0, 1})
-	testkit.Equal(t, values(t, grads[0].Value()), []float64{0, 0, 0, 8})
 	testkit.Must(t, gorgonia.Let(late, 0.5))
 	run(t, vm)
 	testkit.Equal(t, values(t, sum), []float64{16.5})
 
 	_, err = machine.New(grads, nil)
 	testkit.Fails(t, err, "put that gradient's cost first")
+}
+
+func TestAGradientOfAnotherCostIsThatCosts(t *testing.T) {
+	for _, costBeneath := range []bool{true, false} {
+		x := counting(gorgonia.NewGraph(), 2)
+		cost := must(gorgonia.Sum(must(gorgonia.Square(x))))
+		other, want := must(gorgonia.Add(cost, must(gorgonia.Sum(x)))), []float64{3, 5}
+		if !costBeneath {
+			cost, other, want = other, cost, []float64{2, 4}
+		}
+		grads, err := gorgonia.Grad(other, x)
+		testkit.Must(t, err)
+		run(t, newMachine(t, gorgonia.Nodes{cost, grads[0]}, gorgonia.Nodes{x}))
+		testkit.Equal(t, values(t, grads[0].Value()), want)
+		testkit.Equal(t, floats.Sum(gradient(t, x))+floats.Sum(want), 14)
+	}
+}
+
+func TestSetTakesAStepOnlyInTraining(t *testing.T) {
+	x := counting(gorgonia.NewGraph(), 2)
+	cost := must(gorgonia.Sum(must(gorgonia.Square(x))))
+	grads, err := gorgonia.Grad(cost, x)
+	testkit.Must(t, err)
+	set := gorgonia.Set(x, must(gorgonia.Sub(x, must(gorgonia.Mul(grads[0], gorgonia.NewConstant(0.25))))))
+	run(t, newMachine(t, gorgonia.Nodes{cost}, nil))
+	run(t, newMachine(t, gorgonia.Nodes{cost}, gorgonia.Nodes{x}))
+	testkit.Equal(t, values(t, x.Value()), []float64{0.5, 1})
+	_, err = machine.New(gorgonia.Nodes{set}, nil)
+	testkit.Fails(t, err, "without being listed")
 }
 
 func TestASliceThatMovesIsFollowed(t *testing.T) {

@@ -72,6 +72,9 @@ func TestRandomGraphsTrainAsOnTheTapeMachine(t *testing.T) {
 		var ours, tape side
 		for _, s := range []*side{&ours, &tape} {
 			s.Network = stock.Random(dt, batch, seed, false)
+			if slices.ContainsFunc(replay.Below(nil, s.Top), func(n *gorgonia.Node) bool { return n.Dims() == 4 && n.Shape()[0] == batch && n.Shape()[3] == 1 }) {
+				t.Skip("in images one pixel wide, the tape machine sums a broadcast's gradient along axis 2 of four, which it gets wrong")
+			}
 			cost := costOf(s.Top)
 			gorgonia.Read(cost, &s.cost)
 			gorgonia.Read(s.Top, &s.scores)
@@ -105,6 +108,10 @@ func TestRandomGraphsTrainAsOnTheTapeMachine(t *testing.T) {
 				if step != 1 { // after which the gradients add up
 					testkit.Must(t, gorgonia.NewVanillaSolver(gorgonia.WithLearnRate(0.02)).Step(gorgonia.NodesToValueGrads(s.Weights)))
 				}
+			}
+			for i, w := range ours.Weights { // or rounding errors would grow from step to step
+				near(t, w.Name(), values(t, w.Value()), values(t, tape.Weights[i].Value()), tolerance)
+				testkit.Must(t, replay.Fill(w, tape.Weights[i].Value().(*tensor.Dense)))
 			}
 		}
 	})

@@ -160,11 +160,19 @@ func TestOtherLayoutsOfABatch(t *testing.T) {
 	})
 	t.Run("a column for each row", func(t *testing.T) {
 		s := newSketch()
-		rows := valueOf(s.normal("rows", 4, 5))
+		rows := valueOf(s.normal("rows", 5, 5))
 		columns, err := tensor.Transpose(rows)
 		testkit.Must(t, err)
 		x := gorgonia.NodeFromAny(s.g, columns, gorgonia.WithName("x"))
-		agrees(t, must(gorgonia.Transpose(must(gorgonia.Rectify(must(gorgonia.Mul(s.normal("w", 3, 5), x)))))), x, rows)
+		hidden := must(gorgonia.Sigmoid(must(gorgonia.Mul(s.normal("w", 3, 5), x))))
+		m := agrees(t, must(gorgonia.Transpose(must(gorgonia.Mul(s.normal("v", 2, 3), hidden)))), x, rows)
+		testkit.Equal(t, layerTypes(m), []string{"graph", "graph"})
+	})
+	t.Run("centres before rows", func(t *testing.T) {
+		s := newSketch()
+		x := s.normal("x", 4, 5)
+		gram := must(gorgonia.Transpose(must(nodes.Gram(kernel.Gaussian{Sigma: 2}, s.normal("centers", 3, 5), x))))
+		testkit.Equal(t, layerTypes(agrees(t, must(gorgonia.Mul(must(gorgonia.Sigmoid(gram)), s.normal("v", 3))), x, valueOf(x))), []string{"units", "graph", "dense"})
 	})
 	t.Run("signals and random features", func(t *testing.T) {
 		s := newSketch()
@@ -181,6 +189,7 @@ func TestWhatCannotBeAModelIsNamed(t *testing.T) {
 		"mixes the rows": func(_ sketch, x *gorgonia.Node) *gorgonia.Node {
 			return must(gorgonia.BroadcastSub(x, must(gorgonia.Mean(x, 0)), nil, []byte{0}))
 		},
+		"has no value for a row": func(_ sketch, x *gorgonia.Node) *gorgonia.Node { return must(gorgonia.SoftMax(x, 0)) },
 		"mixes the rows of": func(_ sketch, x *gorgonia.Node) *gorgonia.Node {
 			return must(gorgonia.Mul(must(gorgonia.Mul(x, must(gorgonia.Transpose(x)))), x))
 		},

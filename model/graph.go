@@ -10,9 +10,9 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/archive"
 	"github.com/mercer/mercer/internal/graph/op"
+	"github.com/mercer/mercer/internal/graph/replay"
 	outfile "github.com/mercer/mercer/internal/output"
 	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 )
 
 // graphKey holds, in a graph's file, the kernel of each of its kernel ops.
@@ -90,7 +90,8 @@ func (s graphState) restore(contents archive.Archive, g *gorgonia.ExprGraph) err
 	if err := json.Unmarshal([]byte(contents.Metadata[graphKey]), &records); err != nil {
 		return errors.New("the file holds no graph: for a model, use Load")
 	}
-	saved := s.withoutCopies(contents.Tensors)
+	saved := contents.Tensors
+	s.dropCopies(saved)
 	refit, tensorErr := s.matchTensors(saved)
 	kernels, kernelErr := s.matchKernels(records)
 	if err := cmp.Or(tensorErr, kernelErr); err != nil {
@@ -104,23 +105,9 @@ func (s graphState) restore(contents archive.Archive, g *gorgonia.ExprGraph) err
 		o.SetKernel(k, g)
 	}
 	for name, n := range s.variables {
-		if err := fill(n, dense.As(n.Dtype(), saved[name])); err != nil {
+		if err := replay.Fill(n, dense.As(n.Dtype(), saved[name])); err != nil {
 			return errors.Wrapf(err, "the variable %q", name)
 		}
 	}
 	return nil
-}
-
-// fill writes over a variable's elements, which a layer or a machine may share.
-func fill(n *gorgonia.Node, saved *tensor.Dense) error {
-	own, err := op.Tensor(n.Value())
-	given, isTensor := n.Value().(*tensor.Dense)
-	switch {
-	case err == nil && (!isTensor || own == given):
-		copy(own.Raw, saved.Raw)
-		return nil
-	case n.IsScalar():
-		return gorgonia.Let(n, saved.Get(0))
-	}
-	return gorgonia.Let(n, saved)
 }

@@ -83,8 +83,8 @@ func series[V any](saved map[string]*V, name string) (all []*V) {
 	return all
 }
 
-// withoutCopies migrates a file of the first release, which holds a layer's tensors once for each time that it was attached.
-func (s graphState) withoutCopies(saved map[string]*tensor.Dense) map[string]*tensor.Dense {
+// dropCopies migrates a file of the first release, which holds a layer's tensors once for each time that it was attached.
+func (s graphState) dropCopies(saved map[string]*tensor.Dense) {
 	for name, count := range s.counts {
 		all, distinct := series(saved, name), []*tensor.Dense(nil)
 		for _, t := range all {
@@ -98,7 +98,6 @@ func (s graphState) withoutCopies(saved map[string]*tensor.Dense) map[string]*te
 			}
 		}
 	}
-	return saved
 }
 
 // matchTensors returns the function that gives the graph the file's shapes, where its own were guessed.
@@ -108,9 +107,7 @@ func (s graphState) matchTensors(saved map[string]*tensor.Dense) (refit func(), 
 		shapes[name] = t.Shape()
 	}
 	for name, n := range s.variables {
-		if shapes[name] = n.Shape(); n.IsScalar() {
-			shapes[name] = tensor.Shape{1}
-		}
+		shapes[name] = dense.AtLeastVector(n.Shape())
 	}
 	refit, refitted := s.refit(saved)
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {

@@ -149,6 +149,7 @@ func TestALayerWithNoSampleTakesItsShapesFromTheFile(t *testing.T) {
 	for name, layer := range map[string]nodes.Layer{
 		"every row":        &nodes.Expansion{Width: 3, Free: true},
 		"too few rows":     &nodes.Expansion{Width: 3, Count: 500},
+		"many units":       nodes.Sequence{&nodes.Units{Width: 80}, &nodes.Standardize{}, &nodes.Fourier{Width: 3, Features: 7}},
 		"a plain kernel":   &nodes.Expansion{Width: 3, Kernel: kernel.Sum{kernel.Laplacian{Sigma: 3}, kernel.Linear{}}},
 		"shapes that meet": nodes.Sequence{&nodes.Ramps{Steps: 80}, &nodes.Dense{Width: 4}, &nodes.BatchNorm{}, &nodes.Expansion{Width: 3}},
 	} {

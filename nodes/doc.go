@@ -7,7 +7,7 @@
 // Where a function takes rows x (n, d), it also takes one row as a vector (d), or (n, steps, d) and works on each step.
 // Weights (m, p) may be a vector (m), and the result then has no last axis.
 //
-// All of them work in float32 and float64, on the tape machine and the Lisp machine, and
+// All of them work in float32 and float64, on package machine's VM and on Gorgonia's two, and
 // give the same bits whatever GOMAXPROCS is.
 //
 // A layer of your own that is a [Describer] can be saved in a model, like ours.

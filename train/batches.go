@@ -12,7 +12,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// A Batch holds a value for each input. One that has too few rows, as the last may, is filled up by repeating them.
+// A Batch holds some rows for each input. If they are too few, as the last may be, they are repeated to fill it.
 type Batch map[*gorgonia.Node]*tensor.Dense
 
 // A feed binds the inputs for a step.
@@ -53,21 +53,30 @@ func (b Batch) bind(readErr error) error {
 	if readErr != nil {
 		return readErr
 	}
-	rows := 0
+	var filled [2]int // the rows that the last input had, and took
 	for input, value := range b {
 		if input == nil || value == nil || len(value.Raw) == 0 {
 			return errors.New("a batch has an input or a value that is nil or empty")
 		}
-		shape, got := input.Shape(), value.Shape()
-		if len(shape) > 0 && len(got) == len(shape) && got[0] < shape[0] && slices.Equal(got[1:], shape[1:]) {
-			if rows != 0 && rows != got[0] {
-				return errors.Errorf("a batch has %d rows for one input and %d for another", rows, got[0])
+		shape := input.Shape()
+		if rows := dense.Size(value.Shape()) / dense.Size(shape[min(1, len(shape)):]); len(shape) > 0 && rows <= shape[0] && hasRows(value, shape) {
+			// An input that holds several places for each row, as indices may, is short by the same share.
+			if rows*filled[1] != filled[0]*shape[0] {
+				return errors.Errorf("a batch has %d of %d rows for one input, and %d of %d for another", filled[0], filled[1], rows, shape[0])
 			}
-			rows, value = got[0], dense.Cycle(dense.InRowOrder(value), 0, shape[0])
+			if filled = [2]int{rows, shape[0]}; rows < shape[0] {
+				value = dense.Cycle(dense.Over(value.Dtype(), dense.InRowOrder(value).Raw, dense.Batch(rows, shape[1:])...), 0, shape[0])
+			}
 		}
 		if err := gorgonia.Let(input, value); err != nil {
 			return errors.Wrapf(err, "the batch for %s", replay.Describe(input))
 		}
 	}
 	return nil
+}
+
+// hasRows reports whether a value is rows of an input of some shape. A slice of one row has lost its first axis.
+func hasRows(value *tensor.Dense, shape tensor.Shape) bool {
+	got := value.Shape()
+	return slices.Equal(got, shape[1:]) || len(got) > 0 && slices.Equal(got[1:], shape[1:])
 }

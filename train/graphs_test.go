@@ -84,12 +84,13 @@ func TestAFlatLossIsBlamedOnItsCause(t *testing.T) {
 	}
 }
 
-// streamed yields 20 rows as batches of 8, 8 and 4.
+// streamed yields batches of 8, 8 and 1 rows. The last has lost an axis, as a slice does.
 func streamed() train.Problem {
 	p, x, y := perceptron(triple)
 	p.Rows, p.Feed, p.Batches = 0, nil, func(yield func(train.Batch, error) bool) {
-		for rows := range slices.Chunk(floats.Span(make([]float64, 20), 0.1, 2), 8) {
-			if !yield(train.Batch{x: dense.Of(rows, len(rows), 1), y: dense.Of(floats.ScaleTo(slices.Clone(rows), 3, rows), len(rows), 1)}, nil) {
+		for rows := range slices.Chunk(floats.Span(make([]float64, 17), 0.1, 2), 8) {
+			shape := []int{len(rows), 1}[:min(2, len(rows))]
+			if !yield(train.Batch{x: dense.Of(rows, shape...), y: dense.Of(floats.ScaleTo(slices.Clone(rows), 3, rows), shape...)}, nil) {
 				return
 			}
 		}
@@ -131,6 +132,11 @@ func TestBadBatchesAreNamed(t *testing.T) {
 		"yields nothing in epoch 1":        func(p *train.Problem) { p.Batches = func(func(train.Batch, error) bool) {} },
 		"the disk failed": func(p *train.Problem) {
 			p.Batches = func(yield func(train.Batch, error) bool) { yield(nil, errors.New("the disk failed")) }
+		},
+		"rows for one input": func(p *train.Problem) {
+			p.Batches = func(yield func(train.Batch, error) bool) {
+				yield(train.Batch{p.Weights[0]: dense.Zeros(tensor.Float64, 1, 6), p.Weights[1]: dense.Zeros(tensor.Float64, 5, 1)}, nil)
+			}
 		},
 		`the batch for "first"`: func(p *train.Problem) {
 			p.Batches = func(yield func(train.Batch, error) bool) {

@@ -63,6 +63,14 @@ func Size(shape []int) int {
 	return size
 }
 
+// AtLeastVector returns a shape, or for a scalar's that of one element.
+func AtLeastVector(shape []int) []int {
+	if len(shape) == 0 {
+		return []int{1}
+	}
+	return shape
+}
+
 // Len returns the length of t's first axis.
 func Len(t *tensor.Dense) int { return t.Shape()[0] }
 

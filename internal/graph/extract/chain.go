@@ -26,10 +26,15 @@ func chain(steps []step) (layers []nodes.Layer) {
 		earliest[i] = slices.Min(append(slices.Clone(s.inputs), earliest[i+1]))
 	}
 	isLayer := func(i int) bool { return i < len(steps) && steps[i].layer != nil }
+	// A product's weights begin a layer of the user's, which a report or a transfer should find.
+	startsProduct := func(i int) bool {
+		next := slices.IndexFunc(steps[i:], func(s step) bool { return s.value == nil && s.form.Kind != op.KindReshape })
+		return steps[i-1].form.Kind != op.KindReshape && next >= 0 && steps[i+next].form.Kind == op.KindMatMul
+	}
 	start := 0
 	for i, s := range steps {
 		cut := earliest[i+1] > i && s.value == nil && !s.split
-		if end := i + 1; end == len(steps) || cut && (isLayer(i) || isLayer(end)) {
+		if end := i + 1; end == len(steps) || cut && (isLayer(i) || isLayer(end) || startsProduct(end)) {
 			layers, start = append(layers, layerOf(steps[start:end], start)), end
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/mercer/mercer/internal/graph/program"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/internal/graph/term"
+	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -47,8 +48,28 @@ func refuse(t *term.Term, why string) {
 	panic(refusal{errors.Errorf("%s %s", replay.Describe(t.Node), why)})
 }
 
-// Layers returns layers that have tensors of their own.
-func (g Graph) Layers() (layers []nodes.Layer, err error) {
+// Layers returns layers that have tensors of their own. It looks for the batch along the input's first axis, and then along its last.
+func (g Graph) Layers() ([]nodes.Layer, error) {
+	shape, size := g.Input.Shape(), dense.Size(g.Row)
+	batch, strides := dense.Size(shape)/size, []int(nil)
+	if whole := dense.Size(shape)%size == 0 && len(shape) > 0; whole && (batch == 1 || len(shape) == 1 || shape[0] == batch) {
+		strides = append(strides, size)
+	}
+	if len(shape) > 1 && shape[len(shape)-1] == batch && batch*size == dense.Size(shape) {
+		strides = append(strides, 1)
+	}
+	var first error
+	for _, stride := range strides {
+		layers, err := g.layers(batch, stride)
+		if err == nil {
+			return layers, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, cmp.Or(first, errors.Errorf("the input has shape %v, which is no batch of the data's rows, of shape %v", shape, tensor.Shape(g.Row)))
+}
+
+func (g Graph) layers(batch, stride int) (layers []nodes.Layer, err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -62,13 +83,15 @@ func (g Graph) Layers() (layers []nodes.Layer, err error) {
 	input := r.Input(g.Input)
 	output := r.Read(g.Output)[0]
 	term.Fuse(output)
-	e := &extractor{varies: map[*term.Term]bool{input: true}, uses: map[*term.Term]int{}, values: map[*term.Term]value{}, constants: map[constantKey]int{}}
+	e := &extractor{batch: batch, varies: map[*term.Term]bool{input: true}, uses: map[*term.Term]int{}, values: map[*term.Term]value{}, constants: map[constantKey]int{}}
 	for _, t := range term.Below(output) {
 		for _, arg := range t.Present() {
-			e.uses[arg.Viewed()]++
+			if t.Kind != op.KindReshape {
+				e.uses[arg.Viewed()]++
+			}
 		}
 	}
-	e.values[input] = e.input(input, g.Row)
+	e.values[input] = value{held: g.Row, stride: stride}
 	if !e.vary(output) {
 		return nil, errors.Errorf("the output is not computed from the input %q", g.Input.Name())
 	}
@@ -81,19 +104,6 @@ func (g Graph) Layers() (layers []nodes.Layer, err error) {
 	}
 	e.shaped(last, []int{output.Size() / e.batch})
 	return chain(e.steps), nil
-}
-
-// input finds the batch along the first axis, or else along the last.
-func (e *extractor) input(t *term.Term, row []int) value {
-	shape, size := t.Shape(), dense.Size(row)
-	e.batch = t.Size() / size
-	switch whole := t.Size()%size == 0 && len(shape) > 0; {
-	case whole && (e.batch == 1 || shape[0] == e.batch || len(shape) == 1):
-		return value{held: row, stride: size}
-	case whole && shape[len(shape)-1] == e.batch:
-		return value{held: row, stride: 1}
-	}
-	panic(refusal{errors.Errorf("the input has shape %v, which is no batch of the data's rows, of shape %v", shape, tensor.Shape(row))})
 }
 
 // vary reports whether a term differs from run to run, as the input and random numbers do.
@@ -119,6 +129,9 @@ func (e *extractor) value(t *term.Term) value {
 		v = e.primitive(t)
 	default:
 		lowered := lower(t)
+		if p := t.Pairs(); p != nil && kernel.Fused(p.Kernel) && len(t.Present()) == 2 && len(t.Shape()) == 2 && !e.vary(t.Args[0]) {
+			lowered = term.Apply(op.Primitive(op.KindTranspose, 1, 0), term.OfPairs(*p, t.Args[1], t.Args[0], nil, nil)) // kernels are symmetric
+		}
 		if lowered == nil {
 			refuse(cmp.Or(foreignIn(t), t), "has an op that cannot be saved")
 		}

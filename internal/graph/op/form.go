@@ -75,52 +75,42 @@ type primitive struct {
 	targets int
 }
 
-func primitiveOf(kind string) (p primitive, found bool) {
-	if f, ok := elementwise.Unaries[kind]; ok {
-		if p = (primitive{1, sameShape, newUnary[float32], newUnary[float64], 0}); f.Slope == nil {
+var primitives = func() map[string]primitive {
+	all := map[string]primitive{
+		KindAdd:         {2, zippedShape, newBinary[float32], newBinary[float64], 0},
+		KindSubtract:    {2, zippedShape, newBinary[float32], newBinary[float64], 0},
+		KindMultiply:    {2, zippedShape, newBinary[float32], newBinary[float64], 0},
+		KindRectify:     {1, sameShape, newRectify[float32], newRectify[float64], 0},
+		KindReshape:     {1, reshapedShape, newReshape[float32], newReshape[float64], 0},
+		KindBroadcast:   {1, broadcastShape, newBroadcast[float32], newBroadcast[float64], 0},
+		KindTranspose:   {1, transposedShape, newTranspose[float32], newTranspose[float64], 0},
+		KindSlice:       {1, slicedShape, newSlice[float32], newSlice[float64], 0},
+		KindConcat:      {0, joinedShape, newConcat[float32], newConcat[float64], 0},
+		KindGather:      {2, gatheredShape, newGather[float32], newGather[float64], 1},
+		KindSum:         {1, reducedShape, newSum[float32], newSum[float64], 0},
+		KindMean:        {1, reducedShape, newSum[float32], newSum[float64], 0},
+		KindMax:         {1, reducedShape, newMax[float32], newMax[float64], 0},
+		KindSoftmax:     {1, softmaxShape, newSoftmax[float32], newSoftmax[float64], 0},
+		KindLogSoftmax:  {1, softmaxShape, newSoftmax[float32], newSoftmax[float64], 0},
+		KindMatMul:      {2, productShape, newMatMul[float32], newMatMul[float64], 0},
+		KindMaxPool:     {1, pooledShape, newPool[float32], newPool[float64], 0},
+		KindAveragePool: {1, pooledShape, newPool[float32], newPool[float64], 0},
+	}
+	for kind, f := range elementwise.Unaries {
+		p := primitive{1, sameShape, newUnary[float32], newUnary[float64], 0}
+		if f.Slope == nil {
 			p.targets = 1
 		}
-		return p, true
+		all[kind] = p
 	}
-	if f, ok := elementwise.Binaries[kind]; ok {
-		return primitive{2, zippedShape, newBinary[float32], newBinary[float64], 2 - len(f.Slopes)}, true
+	for kind, f := range elementwise.Binaries {
+		all[kind] = primitive{2, zippedShape, newBinary[float32], newBinary[float64], 2 - len(f.Slopes)}
 	}
-	switch kind {
-	case KindAdd, KindSubtract, KindMultiply:
-		p = primitive{2, zippedShape, newBinary[float32], newBinary[float64], 0}
-	case KindRectify:
-		p = primitive{1, sameShape, newRectify[float32], newRectify[float64], 0}
-	case KindReshape:
-		p = primitive{1, reshapedShape, newReshape[float32], newReshape[float64], 0}
-	case KindBroadcast:
-		p = primitive{1, broadcastShape, newBroadcast[float32], newBroadcast[float64], 0}
-	case KindTranspose:
-		p = primitive{1, transposedShape, newTranspose[float32], newTranspose[float64], 0}
-	case KindSlice:
-		p = primitive{1, slicedShape, newSlice[float32], newSlice[float64], 0}
-	case KindConcat:
-		p = primitive{0, joinedShape, newConcat[float32], newConcat[float64], 0}
-	case KindGather:
-		p = primitive{2, gatheredShape, newGather[float32], newGather[float64], 1}
-	case KindSum, KindMean:
-		p = primitive{1, reducedShape, newSum[float32], newSum[float64], 0}
-	case KindMax:
-		p = primitive{1, reducedShape, newMax[float32], newMax[float64], 0}
-	case KindSoftmax, KindLogSoftmax:
-		p = primitive{1, softmaxShape, newSoftmax[float32], newSoftmax[float64], 0}
-	case KindMatMul:
-		p = primitive{2, productShape, newMatMul[float32], newMatMul[float64], 0}
-	case KindMaxPool, KindAveragePool:
-		p = primitive{1, pooledShape, newPool[float32], newPool[float64], 0}
-	}
-	return p, p.shape != nil
-}
+	return all
+}()
 
 // IsPrimitive reports whether [Form.Op] can make the op.
-func (f Form) IsPrimitive() bool {
-	_, found := primitiveOf(f.Kind)
-	return found
-}
+func (f Form) IsPrimitive() bool { return primitives[f.Kind].shape != nil }
 
 // ForBatch completes the form of a step of a saved graph, whose first input has some shape, for a batch of so many rows.
 // A step's shapes lack their first axis, and a reshape puts there what is left.
@@ -136,7 +126,7 @@ func (f Form) ForBatch(rows int, first tensor.Shape) Form {
 
 // Shape returns that of a primitive's result.
 func (f Form) Shape(inputs []tensor.Shape) (result tensor.Shape, err error) {
-	p, found := primitiveOf(f.Kind)
+	p, found := primitives[f.Kind]
 	if !found {
 		return nil, errors.Errorf("the op %q is unknown: update mercer", f.Kind)
 	}
@@ -167,7 +157,7 @@ func (f Form) Op(inputs ...Operand) (*Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, _ := primitiveOf(f.Kind)
+	p := primitives[f.Kind]
 	return define(f.Kind, f, p.single, p.double).with(traits{form: f, targets: p.targets}).op(result, inputs...), nil
 }
 

@@ -73,11 +73,7 @@ func (p *Program) Run(inputs ...*tensor.Dense) (outputs []*tensor.Dense, err err
 		return nil, err
 	}
 	for i, t := range p.outputs {
-		shape := t.Shape()
-		if len(shape) == 0 {
-			shape = []int{1}
-		}
-		outputs = append(outputs, dense.Over(t.Dtype(), p.Elements(i), shape...))
+		outputs = append(outputs, dense.Over(t.Dtype(), p.Elements(i), dense.AtLeastVector(t.Shape())...))
 	}
 	return outputs, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/graph/op"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -101,3 +102,17 @@ func Gradient(n *gorgonia.Node) gorgonia.Value {
 
 // Describe names a node in an error. It keeps the name short: that of an op spells out all that it is computed from.
 func Describe(n *gorgonia.Node) string { return fmt.Sprintf("%.60q %v", n.Name(), n.Shape()) }
+
+// Fill writes over a variable's elements, which a layer or a machine may share.
+func Fill(n *gorgonia.Node, value *tensor.Dense) error {
+	own, err := op.Tensor(n.Value())
+	given, isTensor := n.Value().(*tensor.Dense)
+	switch {
+	case err == nil && (!isTensor || own == given):
+		copy(own.Raw, value.Raw)
+		return nil
+	case n.IsScalar():
+		return gorgonia.Let(n, value.Get(0))
+	}
+	return gorgonia.Let(n, value)
+}

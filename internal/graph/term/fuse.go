@@ -55,7 +55,7 @@ func pooled(pool op.Form, x *Term, uses map[*Term]int) *Term {
 	}
 	if p := x.Pairs(); p != nil && !p.Pooled && p.Weights == nil && pool.Halves(x.shape) && p.CanPool() {
 		p.Pooled = true
-		return pairs(*p, x.Args...)
+		return OfPairs(*p, x.Args...)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func (t *Term) withPerChannel(kind string, values *Term) *Term {
 	case t.Kind == op.KindMatMul && len(t.shape) == 2 && slices.Max(t.Ints) == 0:
 		return Of(op.LinearOp(args[0], args[1], values), args[0], args[1], values)
 	case p != nil && p.Kernel == kernel.Kernel(kernel.Linear{}) && len(t.shape) == 4 && !p.Homogeneous && args[2] == nil && args[3] == nil:
-		return pairs(*p, args[0], args[1], values, nil)
+		return OfPairs(*p, args[0], args[1], values, nil)
 	}
 	return nil
 }

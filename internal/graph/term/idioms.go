@@ -113,10 +113,11 @@ func transpose(x *Term, axes ...int) *Term {
 
 // Convolve returns the ordinary convolution.
 func Convolve(image, filters *Term, w compute.Window) *Term {
-	return pairs(op.Pairs{Name: "Conv2d", Kernel: kernel.Linear{}, Window: w}, image, filters, nil, nil)
+	return OfPairs(op.Pairs{Name: "Conv2d", Kernel: kernel.Linear{}, Window: w}, image, filters, nil, nil)
 }
 
-func pairs(p op.Pairs, args ...*Term) *Term { return Of(p.Of(op.Operands(args)...).Op(), args...) }
+// OfPairs returns a kernel op of the rows, the centres, the phase and the weights. The last two may be nil.
+func OfPairs(p op.Pairs, args ...*Term) *Term { return Of(p.Of(op.Operands(args)...).Op(), args...) }
 
 // product returns one of Gorgonia's, which has the given sign, as a product of matrices.
 func product(sign string, a, b *Term, transposeA, transposeB bool) *Term {

@@ -48,15 +48,18 @@ func ReadInto(n *gorgonia.Node) *gorgonia.Value {
 	return nil
 }
 
+// IsSet reports whether a node is one of gorgonia.Set.
+func IsSet(n *gorgonia.Node) bool { return stockOf(n).name == "letOp" }
+
 // NeedsForwardPass reports whether a node is part of a gradient, and reads what its op kept when it last ran.
 func NeedsForwardPass(n *gorgonia.Node) bool {
 	keeps := []string{"maxPoolDiffOp", "avgPoolDiffOp", "dropoutDiffOp", "batchnormDiffOp", "groupNormDiffOp"}
 	return op.IsGradient(n.Op()) || slices.Contains(keeps, stockOf(n).name)
 }
 
-// Logits returns the node beneath a final gorgonia.SoftMax, LogSoftMax or Sigmoid, and otherwise the node itself.
+// Logits returns the node beneath a final gorgonia.Sigmoid, or a SoftMax or LogSoftMax along the last axis, and otherwise the node itself.
 func Logits(n *gorgonia.Node) *gorgonia.Node {
-	if name := stockOf(n).name; name == "softmaxOp" || name == "elemUnaryOp" && n.Op().String() == "sigmoid" {
+	if s := stockOf(n); s.name == "softmaxOp" && s.softmaxAxis(n.Shape()) == n.Dims()-1 || s.name == "elemUnaryOp" && n.Op().String() == "sigmoid" {
 		return replay.Children(n)[0]
 	}
 	return n
@@ -96,7 +99,7 @@ func (r *Reader) stock(n *gorgonia.Node, args []*Term) *Term {
 	case "maxOp":
 		return Apply(op.Primitive(op.KindMax, s.ints("along")...), x)
 	case "softmaxOp":
-		return softmax(s, x)
+		return Apply(op.Primitive(map[bool]string{false: op.KindSoftmax, true: op.KindLogSoftmax}[s.flag("isLog")()], s.softmaxAxis(shape)), x)
 	case "dropoutOp", "BatchNormOp":
 		return r.modal(n, x)
 	case "dtConvOp":
@@ -110,15 +113,11 @@ func (r *Reader) stock(n *gorgonia.Node, args []*Term) *Term {
 	return imageOp(s, x, shape)
 }
 
-func softmax(s stockOp, x *Term) *Term {
-	axis, kind := s.int("axis"), op.KindSoftmax
-	if axis == -1 && x.shape.IsColVec() {
-		axis = 0
+func (s stockOp) softmaxAxis(shape tensor.Shape) int {
+	if s.int("axis") == -1 && shape.IsColVec() {
+		return 0
 	}
-	if s.flag("isLog")() {
-		kind = op.KindLogSoftmax
-	}
-	return Apply(op.Primitive(kind, (axis+len(x.shape))%len(x.shape)), x)
+	return (s.int("axis") + len(shape)) % max(1, len(shape))
 }
 
 // modal reads dropout and batch normalisation, which shares its running statistics with the stock op.
