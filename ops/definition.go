@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -41,16 +40,10 @@ func (d Definition) Op(inputs ...Operand) (gorgonia.Op, error) {
 		return nil, errors.Errorf("ops.Definition %q: needs a Name, and at least 1 input and as many as are Fixed (%d), but has %d",
 			d.Name, d.Fixed, len(inputs))
 	}
-	c := op.Checker{}
-	var (
-		operands []op.Operand
-		shapes   []tensor.Shape
-	)
-	for i, in := range inputs {
-		if !c.Float(fmt.Sprint("input ", i+1), in) {
-			return nil, errors.Wrap(c.Err, d.Name)
-		}
-		operands, shapes = append(operands, in), append(shapes, in.Shape().Clone())
+	c, operands := op.Checker{}, op.Operands(inputs)
+	shapes := c.Inputs(operands)
+	if c.Err != nil {
+		return nil, errors.Wrap(c.Err, d.Name)
 	}
 	if dt := inputs[0].Dtype(); dt == tensor.Float32 && d.Float32 == nil || dt == tensor.Float64 && d.Float64 == nil {
 		return nil, errors.Errorf("%s is not defined for %v", d.Name, dt)

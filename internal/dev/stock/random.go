@@ -8,7 +8,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// Random returns a random network of stock ops, from images to a matrix, and some rows for it. The same seed gives
+// Random returns a random network of stock ops, from images to a matrix. The same seed gives
 // the same network at any batch size. With flawed, it also has the ops that the tape machine gets wrong, or cannot differentiate.
 func Random(dt tensor.Dtype, batch int, seed uint64, flawed bool) *Network {
 	rng := rand.New(rand.NewPCG(seed, 1))

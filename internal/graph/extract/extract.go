@@ -135,9 +135,7 @@ func (e *extractor) value(t *term.Term) value {
 		if lowered == nil {
 			refuse(cmp.Or(foreignIn(t), t), "has an op that cannot be saved")
 		}
-		for _, part := range []*term.Term{lowered, lowered.Viewed()} {
-			part.Node = cmp.Or(part.Node, t.Node)
-		}
+		lowered.ComesFrom(t.Node)
 		v = e.value(lowered)
 	}
 	e.values[t] = v

@@ -64,7 +64,7 @@ func (e *extractor) plainLayer(t *term.Term) nodes.Layer {
 
 // dense returns nil for any other product, and for weights that are used again, which a layer would hold a copy of.
 func (e *extractor) dense(t *term.Term) nodes.Layer {
-	weights, bias := t.Args[1], append(slices.Clone(t.Args), nil)[2]
+	weights, bias := t.Args[1], t.Arg(2)
 	if t.Kind == op.KindMatMul && (len(t.Shape()) != 2 || t.Ints[0] == 1) || e.uses[weights.Viewed()] > 1 {
 		return nil
 	}
@@ -100,8 +100,8 @@ func (e *extractor) batchNorm(t *term.Term) nodes.Layer {
 
 // kernelLayers takes a kernel op, and the bias that is added to its weighted sums.
 func (e *extractor) kernelLayers(t, bias *term.Term) []nodes.Layer {
-	p, args, outputs := t.Pairs(), append(slices.Clone(t.Args), nil, nil), t.Shape()[1]
-	centers, phase, weights := e.tensor(args[1]), e.tensor(args[2]), e.tensor(args[3])
+	p, outputs := t.Pairs(), t.Shape()[1]
+	centers, phase, weights := e.tensor(t.Arg(1)), e.tensor(t.Arg(2)), e.tensor(t.Arg(3))
 	var layer nodes.Layer
 	switch images, window := len(t.Shape()) == 4, nodes.Window(p.Window); {
 	case p.Kernel == nil && weights == nil:

@@ -18,7 +18,7 @@ func Unskew(x, powers *gorgonia.Node) (*gorgonia.Node, error) {
 }
 
 func newUnskew[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
-	shape := channels(shapes[0])
+	shape := around(shapes[0], 1)
 	return function[T]{
 		func(_ pass, in [][]T, out []T) { elementwise.Unskew(out, in[0], in[1], nil, shape) },
 		func(in [][]T, upstream []T, grads [][]T) { elementwise.Unskew(grads[0], in[0], in[1], upstream, shape) },
@@ -93,7 +93,7 @@ func (n Norm) Apply(x, gain, bias *gorgonia.Node) (*gorgonia.Node, error) {
 
 func newBatchNorm[T simd.Float](shapes []tensor.Shape, n Norm) function[T] {
 	norm := &elementwise.BatchNorm[T]{
-		Shape: channels(shapes[0]), Mean: dense.Floats[T](n.Mean), Variance: dense.Floats[T](n.Variance),
+		Shape: around(shapes[0], 1), Mean: dense.Floats[T](n.Mean), Variance: dense.Floats[T](n.Variance),
 		Momentum: T(n.Momentum), Epsilon: n.Epsilon,
 	}
 	return function[T]{
@@ -116,6 +116,6 @@ func LRN(x *gorgonia.Node, radius int, bias, alpha, beta float64) (*gorgonia.Nod
 }
 
 func newLRN[T simd.Float](shapes []tensor.Shape, s lrnSettings) function[T] {
-	norm := &elementwise.LRN[T]{Shape: channels(shapes[0]), Radius: s.radius, Bias: s.bias, Alpha: s.alpha, Beta: s.beta}
+	norm := &elementwise.LRN[T]{Shape: around(shapes[0], 1), Radius: s.radius, Bias: s.bias, Alpha: s.alpha, Beta: s.beta}
 	return unary(norm.Forward, norm.Backward)
 }

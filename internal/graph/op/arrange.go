@@ -131,28 +131,34 @@ func gatheredShape(f Form, in []tensor.Shape) tensor.Shape {
 	return slices.Concat(in[0][:f.Ints[0]], in[1], in[0][f.Ints[0]+1:])
 }
 
-func newGather[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
-	s := around(shapes[0], f.Ints[0])
-	each := func(table, picked, indices []T, visit func(table, picked []T)) {
-		for outer := range s.Count {
-			for _, index := range indices {
-				if inside := index >= 0 && index < T(s.Channels); !inside {
-					panic(failure{errors.Errorf("an index is %v, but must be from 0 to %d", index, s.Channels-1)})
-				}
-				visit(table[(outer*s.Channels+int(index))*s.Positions:][:s.Positions], picked[:s.Positions])
-				picked = picked[s.Positions:]
+// eachPicked visits the parts of a table that some indices pick, each with its place in the result.
+func eachPicked[T simd.Float, I simd.Float | int](s elementwise.Channels, indices []I, table, picked []T, visit func(table, picked []T)) {
+	for outer := range s.Count {
+		for _, index := range indices {
+			if inside := index >= 0 && index < I(s.Channels); !inside {
+				panic(failure{errors.Errorf("an index is %v, but must be from 0 to %d", index, s.Channels-1)})
 			}
+			visit(table[(outer*s.Channels+int(index))*s.Positions:][:s.Positions], picked[:s.Positions])
+			picked = picked[s.Positions:]
 		}
 	}
+}
+
+// gathering returns the function that picks along an axis of its first input.
+func gathering[T simd.Float, I simd.Float | int](s elementwise.Channels, indices func(in [][]T) []I) function[T] {
 	return function[T]{
 		func(_ pass, in [][]T, out []T) {
-			each(in[0], out, in[1], func(table, picked []T) { copy(picked, table) })
+			eachPicked(s, indices(in), in[0], out, func(table, picked []T) { copy(picked, table) })
 		},
 		func(in [][]T, upstream []T, grads [][]T) {
 			clear(grads[0])
-			each(grads[0], upstream, in[1], simd.Accumulate[T])
+			eachPicked(s, indices(in), grads[0], upstream, simd.Accumulate[T])
 		},
 	}
+}
+
+func newGather[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
+	return gathering(around(shapes[0], f.Ints[0]), func(in [][]T) []T { return in[1] })
 }
 
 // Select returns some rows of x.
@@ -161,20 +167,7 @@ func Select(x *gorgonia.Node, rows []int) (*gorgonia.Node, error) {
 }
 
 func newSelect[T simd.Float](shapes []tensor.Shape, rows []int) function[T] {
-	size := dense.Size(shapes[0][1:])
-	return withTranspose(
-		func(out, x []T) {
-			for i, row := range rows {
-				copy(out[i*size:], x[row*size:][:size])
-			}
-		},
-		func(grad, upstream []T) {
-			clear(grad)
-			for i, row := range rows {
-				simd.Accumulate(grad[row*size:][:size], upstream[i*size:])
-			}
-		},
-	)
+	return gathering(around(shapes[0], 0), func([][]T) []int { return rows })
 }
 
 // Where takes each row from a if any value in that row of condition is above 0, and otherwise from b.

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -9,6 +10,7 @@ import (
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 )
 
 // A Checker gathers the first thing that is wrong with a function's arguments.
@@ -50,6 +52,16 @@ func (c *Checker) Float(name string, x Operand) bool {
 		c.Err = c.problem(name, x)
 	}
 	return c.Err == nil
+}
+
+// Inputs checks an op's inputs, which errors name by their numbers, and returns copies of their shapes.
+func (c *Checker) Inputs(inputs []Operand) (shapes []tensor.Shape) {
+	for i, in := range inputs {
+		if c.Float(fmt.Sprint("input ", i+1), in) {
+			shapes = append(shapes, slices.Clone(in.Shape()))
+		}
+	}
+	return shapes
 }
 
 func (c *Checker) problem(name string, x Operand) error {

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -143,15 +142,10 @@ func (f Form) Shape(inputs []tensor.Shape) (result tensor.Shape, err error) {
 
 // Op returns a primitive for some inputs.
 func (f Form) Op(inputs ...Operand) (*Op, error) {
-	var (
-		c      Checker
-		shapes []tensor.Shape
-	)
-	for i, in := range inputs {
-		if !c.Float(fmt.Sprint("input ", i+1), in) {
-			return nil, errors.Wrap(c.Err, f.Kind)
-		}
-		shapes = append(shapes, in.Shape())
+	var c Checker
+	shapes := c.Inputs(inputs)
+	if c.Err != nil {
+		return nil, errors.Wrap(c.Err, f.Kind)
 	}
 	result, err := f.Shape(shapes)
 	if err != nil {

@@ -114,7 +114,7 @@ func (p *pickOp) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 
 // SymDiff implements gorgonia.SDOp, for the tape machine.
 func (o *Op) SymDiff(inputs gorgonia.Nodes, output, grad *gorgonia.Node) (gorgonia.Nodes, error) {
-	if _, err := o.Differentiable(0); err != nil {
+	if err := o.CheckGradient(); err != nil {
 		return nil, err
 	}
 	o.expectBackward()

@@ -11,11 +11,6 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// channels reads a shape as rows, channels and whatever follows.
-func channels(shape tensor.Shape) elementwise.Channels {
-	return elementwise.Channels{Count: shape[0], Channels: shape[1], Positions: dense.Size(shape[2:])}
-}
-
 // Linear returns x·weights + bias, with each row of x flattened. The bias may be nil.
 func Linear(x, weights, bias *gorgonia.Node) (*gorgonia.Node, error) {
 	return LinearOp(x, weights, bias).applyTo(x, weights, bias)
@@ -62,7 +57,7 @@ func (a Affine) Apply(x *gorgonia.Node) (*gorgonia.Node, error) {
 
 func newAffine[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
 	const x, scale, bias, shift = 0, 1, 2, 3
-	shape := channels(shapes[x])
+	shape := around(shapes[x], 1)
 	var shifted []T
 	return function[T]{
 		func(_ pass, in [][]T, out []T) { elementwise.Affine(out, in[x], in[shift], in[scale], in[bias], shape) },

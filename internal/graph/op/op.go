@@ -232,12 +232,15 @@ func (o *Op) explain(err *error) {
 	*err = errors.Wrap(*err, o.name)
 }
 
-// Differentiable reports whether the input at some place has a gradient. It is an error if the op has none at all.
-func (o *Op) Differentiable(place int) (bool, error) {
+// Differentiable reports whether the argument at a place in the order of [Spread] has a gradient, if the op has any.
+func (o *Op) Differentiable(place int) bool { return slices.Contains(o.places[:o.variables], place) }
+
+// CheckGradient returns an error for an op that has none at all.
+func (o *Op) CheckGradient() error {
 	if o.final {
-		return false, errors.Errorf("%s has no gradient", o.name)
+		return errors.Errorf("%s has no gradient", o.name)
 	}
-	return slices.Contains(o.places[:o.variables], place), nil
+	return nil
 }
 
 // DiffWRT implements gorgonia.SDOp.

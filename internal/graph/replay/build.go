@@ -17,12 +17,10 @@ func Build(build func() error) error {
 
 // Recover runs build, which adds nodes to graphs. Gorgonia reports some mistakes by panicking, and those become errors.
 func Recover(build func() error) (err error) {
-	defer recoverTo(&err)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Errorf("gorgonia panicked: %v", cause)
+		}
+	}()
 	return build()
-}
-
-func recoverTo(err *error) {
-	if cause := recover(); cause != nil {
-		*err = errors.Errorf("gorgonia panicked: %v", cause)
-	}
 }

@@ -73,7 +73,11 @@ func (t *Term) withPerChannel(kind string, values *Term) *Term {
 	args, adds := slices.Clone(t.Args), kind == op.KindAdd
 	switch p := t.Pairs(); {
 	case t.Kind == op.KindNorm && args[2] == nil && (adds || args[1] == nil):
-		args[map[bool]int{false: 1, true: 2}[adds]] = values
+		if adds {
+			args[2] = values
+		} else {
+			args[1] = values
+		}
 		norm := Of(t.Op.Norm().Op(args[0], args[1], args[2]), args...)
 		norm.Training = t.Training
 		return norm

@@ -54,8 +54,7 @@ func (t *Term) differentiable(place int) bool {
 		return symbolic.DiffWRT(len(t.Args))[place]
 	}
 	if t.Op != nil {
-		has, err := t.Op.Differentiable(place)
-		return has || err != nil
+		return t.Op.Differentiable(place) || t.Op.CheckGradient() != nil
 	}
 	return t.Kind != KindCast
 }
@@ -72,7 +71,7 @@ func (t *Term) backward(upstream *Term, places []int) (grads []*Term, err error)
 			grads = append(grads, upstream)
 			continue
 		}
-		if _, err := t.Op.Differentiable(place); err != nil {
+		if err := t.Op.CheckGradient(); err != nil {
 			return nil, err
 		}
 		pick := like(arg, KindPick, pass)

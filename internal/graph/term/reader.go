@@ -62,11 +62,7 @@ func (r *Reader) Read(nodes ...*gorgonia.Node) (terms []*Term) {
 			continue
 		}
 		t := r.read(n)
-		for _, part := range []*Term{t, t.Viewed()} {
-			if part.Node == nil {
-				part.Node = n
-			}
-		}
+		t.ComesFrom(n)
 		if r.tapped[n] {
 			t = like(n, KindAlias, t)
 		}

@@ -99,7 +99,11 @@ func (r *Reader) stock(n *gorgonia.Node, args []*Term) *Term {
 	case "maxOp":
 		return Apply(op.Primitive(op.KindMax, s.ints("along")...), x)
 	case "softmaxOp":
-		return Apply(op.Primitive(map[bool]string{false: op.KindSoftmax, true: op.KindLogSoftmax}[s.flag("isLog")()], s.softmaxAxis(shape)), x)
+		kind := op.KindSoftmax
+		if s.flag("isLog")() {
+			kind = op.KindLogSoftmax
+		}
+		return Apply(op.Primitive(kind, s.softmaxAxis(shape)), x)
 	case "dropoutOp", "BatchNormOp":
 		return r.modal(n, x)
 	case "dtConvOp":

@@ -3,6 +3,7 @@
 package term
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -92,6 +93,13 @@ func (t *Term) Viewed() *Term {
 	return t
 }
 
+// ComesFrom gives a node to the term, and to the one that it is a view of, where they have none.
+func (t *Term) ComesFrom(n *gorgonia.Node) {
+	for _, part := range []*Term{t, t.Viewed()} {
+		part.Node = cmp.Or(part.Node, n)
+	}
+}
+
 // Number returns a constant of t's dtype and rank, to combine with it.
 func (t *Term) Number(x float64) *Term {
 	value := gorgonia.Value(gorgonia.NewF64(x))
@@ -115,7 +123,15 @@ func ones(rank int) []int { return slices.Repeat([]int{1}, rank) }
 
 // Below returns some terms and all that they are computed from, arguments first.
 func Below(roots ...*Term) []*Term {
-	return replay.PostOrder(roots, func(t *Term) []*Term { return t.Present() })
+	return replay.PostOrder(roots, (*Term).Present)
+}
+
+// Arg returns the argument at some place, or nil if the term has fewer.
+func (t *Term) Arg(place int) *Term {
+	if place >= len(t.Args) {
+		return nil
+	}
+	return t.Args[place]
 }
 
 // Present returns the arguments that are not nil.
