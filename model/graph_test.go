@@ -200,3 +200,22 @@ func TestAReleasedSiameseGraphIsRestored(t *testing.T) {
 	testkit.Must(t, model.RestoreGraph("testdata/siamese.safetensors", out, left, right))
 	testkit.Near(t, "the output", outputsOf(t, out), []float64{-0.4152040419593444, -0.19137468009281616, 0.6065787220521608}, 1e-12)
 }
+
+// A release saved this graph after a few steps of training, and printed its output.
+func TestAReleasedGraphWithTheDefaultHeadIsRestored(t *testing.T) {
+	for _, sampled := range []bool{false, true} {
+		s, sample := newSketch(), (*tensor.Dense)(nil)
+		if sampled {
+			sample = valueOf(s.normal("sample", 40, 3))
+		}
+		x := gorgonia.NodeFromAny(s.g, dense.Of([]float64{1, 2, 3, -1, 0, 2}, 2, 3), gorgonia.WithName("x"))
+		out := gorgonia.Must(gorgonia.Tanh(gorgonia.Must(gorgonia.Mul(x, s.normal("w", 3, 20)))))
+		for _, layer := range []nodes.Layer{
+			&nodes.Expansion{Width: 4, Count: 12, Free: true}, &nodes.Fourier{Width: 5, Features: 9}, &nodes.Expansion{Width: 2, Count: 8, Free: true},
+		} {
+			out, _ = attach(t, layer, out, x, sample)
+		}
+		testkit.Must(t, model.RestoreGraph("testdata/head.safetensors", out, x))
+		testkit.Near(t, "the output", outputsOf(t, out), []float64{-0.03141564782200924, 0.9802107092307091, -0.14279326605217085, 1.1010653811701752}, 1e-12)
+	}
+}
