@@ -61,9 +61,7 @@ func (s *Stack) FineTune(ctx context.Context, m *model.Model, stage Stage, loss 
 func sameLayers(a, b []nodes.Layer) bool {
 	contents := func(layers []nodes.Layer) (all [][]byte) {
 		for name, t := range nodes.Tensors(layers...) {
-			if *t != nil {
-				all = append(all, []byte(name), (*t).Raw)
-			}
+			all = append(all, []byte(name), (*t).Raw)
 		}
 		return all
 	}

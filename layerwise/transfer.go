@@ -112,7 +112,7 @@ func hiddenLayers(spec model.Spec) int {
 	var learning []int
 	for i, layer := range spec.Layers[:trainedLayers(spec)] {
 		for _, t := range nodes.Tensors(layer) {
-			if *t != nil && w.Learns(*t) {
+			if w.Learns(*t) {
 				learning = append(learning, i)
 				break
 			}

@@ -40,7 +40,7 @@ func FromGraph(ctx context.Context, output, input *gorgonia.Node, data *dataset.
 	if spec.Layers, err = g.Layers(); err != nil {
 		return nil, err
 	}
-	some := data.Select(random.Subset(countedRows(data), mostRows))
+	some := data.Select(random.Subset(task.Counted(data), mostRows))
 	if t.Classes != nil {
 		err = spec.classify(ctx, g, g.Output == output, some)
 	}
@@ -51,14 +51,18 @@ func FromGraph(ctx context.Context, output, input *gorgonia.Node, data *dataset.
 		return nil, err
 	}
 	m, err := own(spec)
-	if err != nil || t.Classes != nil {
-		return m, err
+	if err == nil && t.Classes == nil {
+		if spec.Calibration, err = m.intervals(ctx, some, nil); errors.Is(err, ErrUncalibrated) {
+			err = nil
+		}
 	}
-	calibrated, err := m.Calibrate(ctx, some, nil)
-	if errors.Is(err, ErrUncalibrated) {
-		return m, nil
+	if err == nil {
+		spec.Detector, err = spec.detector(ctx, data, false)
 	}
-	return calibrated, err
+	if err != nil {
+		return nil, err
+	}
+	return own(spec)
 }
 
 // describe gives a spec, which has its classes, the data's columns and ranges.

@@ -303,3 +303,27 @@ func TestASavedGraphOfStepsStillOpens(t *testing.T) {
 	x := dense.Of(floats.Span(make([]float64, 32), -1, 2), 1, 2, 4, 4)
 	testkit.Near(t, "the prediction", toy.Values(t, m, &dataset.Set{X: x}), []float64{-0.001885025389276375, 0.046692238458893365, 0.30986192497835807}, 1e-9)
 }
+
+func TestTheKernelToolsSurviveInAGraph(t *testing.T) {
+	must := gorgonia.Must
+	for _, k := range []kernel.Kernel{kernel.Matern32{Sigma: 2}, kernel.Sum{kernel.Gaussian{Sigma: 1}, kernel.Polynomial{Scale: 0.5, Offset: 1, Degree: 2}}} {
+		s := newSketch()
+		x := s.normal("x", 5, 12)
+		hidden := func(name string) *gorgonia.Node { return must(gorgonia.Mul(x, s.normal(name, 12, 6))) }
+		steps := func(name string) *gorgonia.Node { return must(gorgonia.Reshape(hidden(name), tensor.Shape{5, 3, 2})) }
+		agrees(t, must(nodes.Paired(k, hidden("left"), hidden("right"))), x, valueOf(x))
+		agrees(t, must(nodes.Variance(k, hidden("w"), s.normal("centers", 7, 6), 0.1)), x, valueOf(x))
+		agrees(t, must(gorgonia.BatchedMatMul(must(nodes.BatchGram(k, steps("queries"), steps("keys"))), steps("values"))), x, valueOf(x))
+	}
+}
+
+func TestAModelOfTheDefaultHeadFindsSimilarRows(t *testing.T) {
+	data := toy.Strokes(60, 6, 1)
+	n := stock.New(data, 20, 1).Dense(20).ReLU().KernelHead()
+	m, err := model.FromGraph(t.Context(), n.Top, n.Input, data)
+	testkit.Must(t, err)
+	matches, err := m.Similar(t.Context(), dense.Rows(data.X, 7, 8), data.X, 2)
+	testkit.Must(t, err)
+	testkit.Equal(t, matches[0].Index, 7)
+	testkit.AtMost(t, "the second row's similarity", matches[1].Similarity, 0.99)
+}

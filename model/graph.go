@@ -92,6 +92,7 @@ func (s graphState) restore(contents archive.Archive, g *gorgonia.ExprGraph) err
 	}
 	saved := contents.Tensors
 	s.dropCopies(saved)
+	s.addLinearMaps(saved)
 	refit, tensorErr := s.matchTensors(saved)
 	kernels, kernelErr := s.matchKernels(records)
 	if err := cmp.Or(tensorErr, kernelErr); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/graph/scope"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -96,6 +97,16 @@ func (s graphState) dropCopies(saved map[string]*tensor.Dense) {
 			if delete(saved, numbered(name, i)); i < count {
 				saved[numbered(name, i)] = distinct[i]
 			}
+		}
+	}
+}
+
+// addLinearMaps migrates a file of the first release, whose attached expansions have no linear map and no gain.
+func (s graphState) addLinearMaps(saved map[string]*tensor.Dense) {
+	for name, value := range map[string]float64{scope.HeadLinear: 0, scope.HeadGain: 1} {
+		for i, absent := 0, saved[name] == nil; absent && i < s.counts[name]; i++ {
+			n := s.variables[numbered(name, i)]
+			saved[numbered(name, i)] = dense.From(n.Dtype(), slices.Repeat([]float64{value}, n.Shape().TotalSize()), n.Shape()...)
 		}
 	}
 }

@@ -120,7 +120,7 @@ func TestABodyIsRestoredBeneathAnotherHead(t *testing.T) {
 	testkit.Fails(t, model.RestoreGraph(path, other.Top, other.Input), "RestorePart")
 	testkit.Must(t, model.RestorePart(path, other.Top, other.Input))
 	testkit.Near(t, "the body's output", scoresOf(t, other, data), scoresOf(t, &body, data), 1e-4)
-	testkit.Fails(t, model.RestorePart(path, other.Dense(7).Top, other.Input), `"w8" has shape (3, 7) in the graph`)
+	testkit.Fails(t, model.RestorePart(path, other.Dense(7).Top, other.Input), `"w9" has shape (3, 7) in the graph`)
 }
 
 func TestAStockConvolutionAndALinearOneShareAFile(t *testing.T) {

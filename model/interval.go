@@ -7,9 +7,11 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gorgonia.org/tensor"
 )
 
@@ -21,17 +23,36 @@ var errClassifier = errors.New("intervals apply only to regression: a classifier
 // A Calibration is what a regression knows of its own errors, by split conformal prediction. [Model.Calibrate] makes one.
 type Calibration = conformal.Calibration
 
-// Calibrate returns a copy of a regression that has intervals. It takes rows that the fit did not use, with their
-// targets, and nil residuals. The model keeps none of them, but up to 1000 rounded means of three or more.
-// If they are a series, they should be the latest: intervals then widen with the time since the first of them.
+// Calibrate returns a copy of the model that has [Model.Novelty], with the given rows for the ordinary ones, and for a
+// regression intervals. It takes rows that the fit did not use, a regression's with their targets, and nil residuals.
+// The model keeps none of them, but means of three or more. If they are a series, they should be the latest: intervals
+// then widen with the time since the first of them. A classifier's probabilities stay as they are.
 //
 // A trainer that knows each training row's leave-one-out residual passes those rows instead,
 // with their residuals: target minus prediction, in the targets' shape and units.
 func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (_ *Model, err error) {
 	defer func() { err = setting.InCall(err, "model.Calibrate") }()
-	if m.spec.Classes != nil {
-		return nil, errClassifier
+	spec := m.spec
+	if spec.Classes == nil {
+		spec.Calibration, err = m.intervals(ctx, held, residuals)
+	} else if err = novelty.Unlabelled(held).Validate(); residuals != nil {
+		err = errClassifier
 	}
+	if err != nil {
+		return nil, err
+	}
+	switch detector, err := spec.detector(ctx, held, residuals != nil); {
+	case err != nil:
+		return nil, err
+	case detector != nil:
+		spec.Detector = detector
+	case spec.Classes != nil:
+		return nil, errors.Errorf("it takes at least %d distinct rows", novelty.FewestRows)
+	}
+	return own(spec)
+}
+
+func (m *Model) intervals(ctx context.Context, held *dataset.Set, residuals *tensor.Dense) (*Calibration, error) {
 	t, err := task.For(held, nil, m.outputs())
 	if err != nil {
 		return nil, err
@@ -47,9 +68,7 @@ func (m *Model) Calibrate(ctx context.Context, held *dataset.Set, residuals *ten
 	if err != nil {
 		return nil, err
 	}
-	calibrated := *m
-	calibrated.spec.Calibration = conformal.Of(part)
-	return &calibrated, nil
+	return conformal.Of(part), nil
 }
 
 // heldOutValues returns a sample's predictions: the model's own, or those that have the given residuals.
@@ -73,25 +92,19 @@ func (m *Model) heldOutValues(ctx context.Context, s conformal.Sample, residuals
 
 // PredictInterval is [Model.Predict], and also sets each prediction's Low and High. Of rows like those that
 // the model was calibrated on, about the share level, such as 0.9, have their target between the two.
-func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level float64) (_ []Prediction, err error) {
-	defer func() { err = setting.InCall(err, "model.PredictInterval") }()
-	if m.spec.Classes != nil {
-		return nil, errClassifier
+func (m *Model) PredictInterval(ctx context.Context, x *tensor.Dense, level float64) ([]Prediction, error) {
+	if level == 0 {
+		return nil, errors.New("model.PredictInterval: the level is 0, but must lie between 0 and 1")
 	}
-	if x, err = m.spec.rows(x); err != nil {
-		return nil, err
-	}
-	values, err := m.scores(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	predictions, n := m.predictions(x, values), m.outputs()
+	predictions, err := m.predict(ctx, x, Extras{Interval: level})
+	return predictions, setting.InCall(err, "model.PredictInterval")
+}
+
+// bound sets the intervals of x's predictions, which have these values.
+func (m *Model) bound(ctx context.Context, predictions []Prediction, x *tensor.Dense, values *mat.Dense, level float64) error {
 	low, high, err := conformal.Bounds(ctx, m.spec.Calibration, x, values, m.spec.scaling(), level)
-	if err != nil {
-		return nil, err
-	}
-	for i := range predictions {
+	for i, n := 0, m.outputs(); i < len(predictions) && err == nil; i++ {
 		predictions[i].Low, predictions[i].High = low[i*n:][:n:n], high[i*n:][:n:n]
 	}
-	return predictions, nil
+	return err
 }

@@ -24,15 +24,22 @@ func (s Spec) Mirrors() bool {
 	return false
 }
 
-// scores returns the outputs that a prediction is made of, for rows that [Spec.rows] has returned.
-func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*mat.Dense, error) {
-	out, err := run(ctx, m.network, x)
-	if err != nil {
-		return nil, err
+// scores returns the outputs that a prediction is made of, for rows that [Spec.rows] has returned, and on request the probes' distances.
+func (m *Model) scores(ctx context.Context, x *tensor.Dense, probe bool) (scores, distances *mat.Dense, err error) {
+	network := m.network
+	if probe {
+		network = m.probed
 	}
-	scores := dense.ToMat(out)
+	out, err := run(ctx, network, x)
+	if err != nil {
+		return nil, nil, err
+	}
+	if scores = dense.ToMat(out); probe {
+		rows, width := scores.Dims()
+		distances, scores = scores.Slice(0, rows, 0, width-m.outputs()).(*mat.Dense), mat.DenseCopyOf(scores.Slice(0, rows, width-m.outputs(), width))
+	}
 	if !m.mirrors {
-		return scores, nil
+		return scores, distances, nil
 	}
 	mirror := mirrorImages[float64]
 	if x.Dtype() == tensor.Float32 {
@@ -40,11 +47,11 @@ func (m *Model) scores(ctx context.Context, x *tensor.Dense) (*mat.Dense, error)
 	}
 	other, err := run(ctx, m.network, mirror(x, m.spec.Shape))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	scores.Add(scores, dense.ToMat(other))
 	scores.Scale(0.5, scores)
-	return scores, nil
+	return scores, distances, nil
 }
 
 // mirrorImages mirrors x's rows, which have this shape, just as training did.

@@ -12,6 +12,7 @@ import (
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/nodes"
@@ -45,6 +46,8 @@ type Spec struct {
 	Ranges []dataset.Range
 	// Calibration gives a regression its intervals. It holds only for these weights: drop it if you change them.
 	Calibration *Calibration
+	// Detector gives rows their novelty. [New] drops it if the layers beneath its probes have changed.
+	Detector *Detector
 }
 
 // A Stage is a part of training, and what it achieved.
@@ -94,6 +97,7 @@ type Epoch struct {
 type Model struct {
 	spec    Spec
 	network *forward.Network
+	probed  *forward.Network // gives the detector's distances before the outputs
 	columns []column
 	mirrors bool
 	version int // of its file. A loaded model keeps its own, so that the programs that wrote it can still read it
@@ -103,6 +107,9 @@ type Model struct {
 
 // New makes a model of layers that have their weights. It keeps a copy of them, so they may be trained further.
 func New(spec Spec) (*Model, error) {
+	if spec.Detector != nil && !spec.Detector.Suits(spec.network()) {
+		spec.Detector = nil
+	}
 	spec.Layers = nodes.Clone(spec.Layers)
 	return own(spec)
 }
@@ -119,12 +126,16 @@ func own(spec Spec) (*Model, error) {
 	if err == nil {
 		err = cmp.Or(spec.check(dense.Size(network.Shape())), spec.checkRanges())
 	}
+	var probed *forward.Network
+	if err == nil && spec.Detector != nil {
+		probed, err = network.Sharing(spec.Detector.Beside(spec.Layers))
+	}
 	if err != nil {
 		return nil, setting.InCall(err, "model")
 	}
 	spec.Ranges = slices.Clone(spec.Ranges)
 	shown := sync.OnceValue(func() []nodes.Layer { return nodes.Clone(spec.Layers) })
-	return &Model{spec, network, spec.columns(), spec.Mirrors(), formatVersion, shown}, nil
+	return &Model{spec, network, probed, spec.columns(), spec.Mirrors(), formatVersion, shown}, nil
 }
 
 func (s *Spec) scaling() task.Scaling {
@@ -148,6 +159,8 @@ func (s *Spec) check(outputs int) error {
 		return errors.Errorf("a stage ends outside the %d layers", len(s.Layers))
 	case s.Calibration != nil && (s.Classes != nil || !conformal.Fits(s.Calibration, dense.Size(s.Shape), outputs)):
 		return setting.Errorf("the {Calibration} is that of another model")
+	case s.Detector != nil && !s.Detector.Fits(len(s.Layers)):
+		return novelty.ErrMismatch
 	case s.Schema == nil:
 		return nil
 	}

@@ -24,18 +24,39 @@ type Prediction struct {
 	Class string // its name
 	// Values holds each class's probability, or each target's predicted value.
 	Values []float64
-	// Low and High bound each target's interval. Only [Model.PredictInterval] sets them.
+	// Low and High bound each target's interval, and Novelty is as from [Model.Novelty]. They are set only if asked for.
 	Low, High []float64
+	Novelty   float64 `json:",omitempty"`
 	// Outside names the columns in which the row lies outside what training saw, so that Values is a guess: it has
 	// a category that training did not, or a number beyond training's range by more than half the range's width.
 	// Rows that are no table's have "column 1", "column 2", …, or for images "channel 1", ….
 	Outside []string
 }
 
+// Extras are what a prediction can hold besides its values. They come from the same pass through the network.
+type Extras struct {
+	Interval float64 // the level of a regression's Low and High, as for [Model.PredictInterval]; 0 is none
+	Novelty  bool
+}
+
 // Predict returns a prediction for each row of x, which is as dataset.Set.X. Images of floats may be flattened.
-func (m *Model) Predict(ctx context.Context, x *tensor.Dense) (predictions []Prediction, err error) {
-	defer func() { err = setting.InCall(err, "model.Predict") }()
-	if x, err = dense.Stored(x); err != nil {
+func (m *Model) Predict(ctx context.Context, x *tensor.Dense) ([]Prediction, error) {
+	return m.PredictWith(ctx, x, Extras{})
+}
+
+// PredictWith is [Model.Predict], with extras.
+func (m *Model) PredictWith(ctx context.Context, x *tensor.Dense, extras Extras) ([]Prediction, error) {
+	predictions, err := m.predict(ctx, x, extras)
+	return predictions, setting.InCall(err, "model.Predict")
+}
+
+func (m *Model) predict(ctx context.Context, x *tensor.Dense, extras Extras) (predictions []Prediction, err error) {
+	switch x, err = dense.Stored(x); {
+	case extras.Interval != 0 && m.spec.Classes != nil:
+		return nil, errClassifier
+	case extras.Novelty && !m.HasNovelty():
+		return nil, errors.WithStack(ErrNoNovelty)
+	case err != nil:
 		return nil, err
 	}
 	for chunk := range dense.Chunks(x) {
@@ -43,11 +64,20 @@ func (m *Model) Predict(ctx context.Context, x *tensor.Dense) (predictions []Pre
 		if err != nil {
 			return nil, err
 		}
-		scores, err := m.scores(ctx, rows)
+		scores, distances, err := m.scores(ctx, rows, extras.Novelty)
 		if err != nil {
 			return nil, err
 		}
-		predictions = append(predictions, m.predictions(rows, scores)...)
+		some := m.predictions(rows, scores)
+		if extras.Novelty {
+			m.rank(some, distances)
+		}
+		if extras.Interval != 0 {
+			if err := m.bound(ctx, some, rows, scores, extras.Interval); err != nil {
+				return nil, err
+			}
+		}
+		predictions = append(predictions, some...)
 	}
 	return predictions, nil
 }
@@ -73,7 +103,7 @@ func (m *Model) predictions(x *tensor.Dense, scores *mat.Dense) []Prediction {
 
 // values returns the Values of each row's prediction.
 func (m *Model) values(ctx context.Context, x *tensor.Dense) (*mat.Dense, error) {
-	scores, err := m.scores(ctx, x)
+	scores, _, err := m.scores(ctx, x, false)
 	if err == nil {
 		m.decode(scores)
 	}

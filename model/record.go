@@ -26,6 +26,7 @@ type record struct {
 	NonNegative []bool            `json:"non_negative,omitempty"`
 	Validations []Validation      `json:"validations,omitempty"`
 	Calibration *conformal.Record `json:"calibration,omitempty"`
+	Detector    *Detector         `json:"novelty,omitempty"`
 }
 
 type stageRecord struct {
@@ -58,7 +59,10 @@ func (e encoder) spec(s Spec) (r record, err error) {
 		Shape: s.Shape, Dtype: s.Dtype.String(), Classes: s.Classes, Temperature: s.Temperature,
 		TargetMean: s.TargetMean, TargetScale: s.TargetScale, Schema: s.Schema,
 		TargetUnit: s.TargetUnit, NonNegative: s.NonNegative, Validations: s.Validations,
-		Calibration: conformal.Encode(s.Calibration, e.tensors),
+		Calibration: conformal.Encode(s.Calibration, e.tensors), Detector: s.Detector,
+	}
+	for name, t := range s.Detector.Tensors() {
+		e.tensors[name] = *t
 	}
 	e.ranges(s.Ranges)
 	if r.Layers, err = e.layers(s.Layers, "layers"); err != nil {
@@ -81,7 +85,10 @@ func (d decoder) spec(r record) (s Spec, err error) {
 	s = Spec{
 		Shape: r.Shape, Classes: r.Classes, Temperature: r.Temperature,
 		TargetMean: r.TargetMean, TargetScale: r.TargetScale, Schema: r.Schema, Ranges: d.ranges(),
-		TargetUnit: r.TargetUnit, NonNegative: r.NonNegative, Validations: r.Validations,
+		TargetUnit: r.TargetUnit, NonNegative: r.NonNegative, Validations: r.Validations, Detector: r.Detector,
+	}
+	for name, t := range s.Detector.Tensors() {
+		*t = d.tensors[name]
 	}
 	if s.Calibration, err = conformal.Decode(r.Calibration, d.tensors); err != nil {
 		return s, err

@@ -80,7 +80,7 @@ func lastKernelLayers(layers []nodes.Layer) (found []kernelLayer) {
 }
 
 // pathsThrough returns the lists of layers that a container's input passes through.
-func pathsThrough(d nodes.Description) [][]nodes.Layer {
+func pathsThrough(d nodes.Description) (paths [][]nodes.Layer) {
 	switch d.Type {
 	case "sequence":
 		return [][]nodes.Layer{d.Inner()}
@@ -88,8 +88,16 @@ func pathsThrough(d nodes.Description) [][]nodes.Layer {
 		return slices.Collect(slices.Chunk(d.Inner(), 1))
 	case "switch":
 		return [][]nodes.Layer{{*d.Layer["then"]}, {*d.Layer["else"]}}
+	case "graph":
+		for _, step := range d.Inner() {
+			if step := nodes.Describe(step); *step.Layer["layer"] != nil {
+				below := nodes.Blank("graph")
+				*nodes.Describe(below).Layers["layers"] = d.Inner()[:(*step.Lists["inputs"])[0]]
+				paths = append(paths, []nodes.Layer{below, *step.Layer["layer"]})
+			}
+		}
 	}
-	return nil
+	return paths
 }
 
 func meanSimilarities(ctx context.Context, layers []kernelLayer, x, among *tensor.Dense) ([]float64, error) {

@@ -23,7 +23,8 @@ type Input struct {
 // The graph runs without dropout for this, and is left as it was. Inputs may hold integers. Any that is not
 // among more must have been given a value. A nil sample will do for a graph that model.RestoreGraph is about to fill.
 //
-// If below is computed from weights, which may yet be trained, a radial kernel that is nil or kernel.Relative becomes [Spherical].
+// If below is computed from weights, which may yet be trained, a radial kernel that is nil or kernel.Relative becomes [Spherical],
+// and an [Expansion] then gets a linear map beside it.
 // A bandwidth so narrow that the sample's rows are nothing to one another is an error.
 // If input and below are vectors, the graph takes one row at a time, and the output is a vector too.
 // A layer that is attached again to the same graph has the same nodes to train.

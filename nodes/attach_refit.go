@@ -27,7 +27,7 @@ func (a attachment) refit(saved map[*gorgonia.Node]*tensor.Dense) (nodes gorgoni
 	others := map[**tensor.Dense]*tensor.Dense{}
 	for _, field := range Tensors(a.layer) {
 		for _, n := range a.nodes {
-			if saved[n] != nil && *field != nil && replay.Memory(n) == &(*field).Raw[0] {
+			if saved[n] != nil && replay.Memory(n) == &(*field).Raw[0] {
 				others[field] = saved[n]
 			}
 		}

@@ -50,7 +50,7 @@ func (k *LearntBandwidth) Gram(s *Scope, x, y *gorgonia.Node) (*gorgonia.Node, e
 	return s.Gram(k, x, y)
 }
 
-func (k *LearntBandwidth) evaluate(s *Scope, x, y, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+func (k *LearntBandwidth) evaluate(s *Scope, x, y *gorgonia.Node, p pairing) (*gorgonia.Node, error) {
 	logs, features := s.Learn("log length", k.LogLength), x.Shape()[1]
 	c := check("LearntBandwidth")
 	c.Kernel(k.Kernel)
@@ -63,5 +63,5 @@ func (k *LearntBandwidth) evaluate(s *Scope, x, y, alpha *gorgonia.Node) (*gorgo
 	if err = cmp.Or(s.state().TakeError(), err); err != nil {
 		return nil, err
 	}
-	return s.evaluateAfter(op.Affine{Scale: gains}.Apply, &k.Kernel, x, y, alpha)
+	return s.evaluateAfter(op.Affine{Scale: gains}.Apply, &k.Kernel, x, y, p)
 }

@@ -36,7 +36,7 @@ func (s *Scope) convolve(
 			return nil, err
 		}
 		return overPatches(image, pairs.Window, func(patches *gorgonia.Node) (*gorgonia.Node, error) {
-			return s.evaluate(k, patches, bank, nil)
+			return s.evaluate(k, patches, bank, pairing{})
 		})
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/setting"
@@ -45,61 +44,69 @@ func describeCovariance(k Covariance) Description {
 	return f.found
 }
 
-// evaluate returns K(x, y), times alpha unless that is nil. It keeps as much of the work fused as it can.
+// A pairing says what to make of a kernel between two matrices' rows. Its zero value is the whole Gram matrix.
+type pairing struct {
+	alpha  *gorgonia.Node // multiplies the matrix
+	blocks int            // as in op.Pairs
+}
+
+// evaluate returns K(x, y) under a pairing. It keeps as much of the work fused as it can.
 // A fused op remembers where its kernel is held, so that restoring a graph reaches the layer too.
-func (s *Scope) evaluate(holder *kernel.Kernel, x, y, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+func (s *Scope) evaluate(holder *kernel.Kernel, x, y *gorgonia.Node, p pairing) (*gorgonia.Node, error) {
 	k := *holder
 	if kernel.Fused(k) {
 		if covariances(k) != nil {
 			return nil, errors.Errorf("a %T has a method Gram, so it must embed kernel.General", covariances(k)[0])
 		}
-		pairs := op.Pairs{Name: "Gram", Kernel: k, Holder: holder, X: x, Centers: y}
-		if alpha != nil {
-			pairs.Name, pairs.Weights = "Expand", alpha
+		if p.blocks == x.Shape()[0] && p.blocks == y.Shape()[0] {
+			return s.paired(holder, x, y)
+		}
+		pairs := op.Pairs{Name: "Gram", Kernel: k, Holder: holder, X: x, Centers: y, Blocks: p.blocks}
+		if p.alpha != nil {
+			pairs.Name, pairs.Weights = "Expand", p.alpha
 		}
 		return pairs.Apply()
 	}
 	switch k := k.(type) {
 	case kernel.Sum:
-		return s.join(k, x, y, alpha, func(a, b *gorgonia.Node) (*gorgonia.Node, error) { return op.Sum(a, b) })
+		return s.join(k, x, y, p, func(a, b *gorgonia.Node) (*gorgonia.Node, error) { return op.Sum(a, b) })
 	case kernel.Scaled:
-		out, err := s.evaluate(&k.Kernel, x, y, alpha)
+		out, err := s.evaluate(&k.Kernel, x, y, p)
 		if err != nil {
 			return nil, err
 		}
 		return op.WeightedSum([]float64{k.Factor}, out)
 	case kernel.Stretched:
-		features := x.Shape()[1]
-		gains := s.Fixed("inverse length", dense.From(x.Dtype(), slices.Repeat([]float64{1 / k.Length}, features), features))
-		return s.evaluateAfter(op.Affine{Scale: gains}.Apply, &k.Kernel, x, y, alpha)
+		gains := s.filled("inverse length", x, 1/k.Length, x.Shape()[1])
+		return s.evaluateAfter(op.Affine{Scale: gains}.Apply, &k.Kernel, x, y, p)
 	case *LearntBandwidth:
-		return k.evaluate(s, x, y, alpha)
+		return k.evaluate(s, x, y, p)
 	case *Spherical:
-		return k.evaluate(s, x, y, alpha)
+		return k.evaluate(s, x, y, p)
 	}
-	gram, err := s.wholeGram(k, x, y)
-	if err != nil || alpha == nil {
+	gram, err := s.wholeGram(k, x, y, p.blocks)
+	if err != nil || p.alpha == nil {
 		return gram, err
 	}
-	return op.Linear(gram, alpha, nil)
+	return op.Linear(gram, p.alpha, nil)
 }
 
 // evaluateAfter is evaluate on what a function makes of the rows on both sides.
-func (s *Scope) evaluateAfter(f func(*gorgonia.Node) (*gorgonia.Node, error), k *kernel.Kernel, x, y, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+func (s *Scope) evaluateAfter(f func(*gorgonia.Node) (*gorgonia.Node, error), k *kernel.Kernel, x, y *gorgonia.Node, p pairing) (*gorgonia.Node, error) {
 	x, xErr := f(x)
 	y, yErr := f(y)
 	if err := cmp.Or(xErr, yErr); err != nil {
 		return nil, err
 	}
-	return s.evaluate(k, x, y, alpha)
+	return s.evaluate(k, x, y, p)
 }
 
-func (s *Scope) join(parts []kernel.Kernel, x, y, alpha *gorgonia.Node, by func(a, b *gorgonia.Node) (*gorgonia.Node, error)) (*gorgonia.Node, error) {
+func (s *Scope) join(parts []kernel.Kernel, x, y *gorgonia.Node, p pairing, by func(a, b *gorgonia.Node) (*gorgonia.Node, error)) (*gorgonia.Node, error) {
 	parts = slices.Clone(parts) // which may be the user's own, and serve other layers
-	total, err := s.evaluate(&parts[0], x, y, alpha)
+	total, err := s.evaluate(&parts[0], x, y, p)
 	for i := 1; i < len(parts) && err == nil; i++ {
 		var part *gorgonia.Node
-		if part, err = s.evaluate(&parts[i], x, y, alpha); err == nil {
+		if part, err = s.evaluate(&parts[i], x, y, p); err == nil {
 			total, err = by(total, part)
 		}
 	}
@@ -107,10 +114,10 @@ func (s *Scope) join(parts []kernel.Kernel, x, y, alpha *gorgonia.Node, by func(
 }
 
 // wholeGram serves the kernels whose matrix has to be stored.
-func (s *Scope) wholeGram(k kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node, error) {
+func (s *Scope) wholeGram(k kernel.Kernel, x, y *gorgonia.Node, blocks int) (*gorgonia.Node, error) {
 	switch k := k.(type) {
 	case kernel.Product:
-		return s.join(k, x, y, nil, op.Multiply)
+		return s.join(k, x, y, pairing{blocks: blocks}, op.Multiply)
 	case Covariance:
 		gram, err := k.Gram(s, x, y)
 		if err = cmp.Or(s.state().TakeError(), err); err != nil {
@@ -119,9 +126,9 @@ func (s *Scope) wholeGram(k kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node,
 		if want := []int{x.Shape()[0], y.Shape()[0]}; gram == nil || !slices.Equal(gram.Shape(), want) {
 			return nil, errors.Errorf("the Gram method of a %T must return a node of shape %v", k, tensor.Shape(want))
 		}
-		return gram, nil
+		return diagonalBlocks(gram, blocks)
 	case kernel.Pairwise:
-		return gorgonia.ApplyOp(op.Between(k, x, y), x, y)
+		return gorgonia.ApplyOp(op.Between(k, x, y, blocks), x, y)
 	}
 	return nil, errors.Errorf("a %T embeds kernel.General, but is neither a kernel.Pairwise nor a nodes.Covariance", k)
 }

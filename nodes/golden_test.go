@@ -59,6 +59,16 @@ func (c goldenCase) build(in gorgonia.Nodes) (*gorgonia.Node, error) {
 		return nodes.Gram(k, in[0], in[len(in)-1])
 	case "expand":
 		return nodes.Expand(k, in[0], in[1], in[2])
+	case "paired":
+		return nodes.Paired(k, in[0], in[1])
+	case "batchgram":
+		return nodes.BatchGram(k, in[0], in[1])
+	case "variance":
+		return nodes.Variance(k, in[0], in[1], 0.1)
+	case "mmd":
+		return nodes.MMD(k, in[0], in[1])
+	case "hsic":
+		return nodes.HSIC(k, kernel.Gaussian{Sigma: 1.7}, in[0], in[1])
 	case "conv":
 		return nodes.Conv2d(k, in[0], in[1], in[1].Shape()[2:], p.Pad, p.Stride, p.Dilation)
 	case "rff":
@@ -72,11 +82,15 @@ func (c goldenCase) build(in gorgonia.Nodes) (*gorgonia.Node, error) {
 }
 
 func TestGolden(t *testing.T) {
-	text, err := os.ReadFile("testdata/golden.json")
-	testkit.Must(t, err)
 	var cases []goldenCase
-	testkit.Must(t, json.Unmarshal(text, &cases))
-	if len(cases) != 42 {
+	for _, path := range []string{"testdata/golden.json", "testdata/tools.json"} {
+		text, err := os.ReadFile(path)
+		testkit.Must(t, err)
+		var some []goldenCase
+		testkit.Must(t, json.Unmarshal(text, &some))
+		cases = append(cases, some...)
+	}
+	if len(cases) != 52 {
 		t.Fatalf("read %d cases", len(cases))
 	}
 	for _, c := range cases {

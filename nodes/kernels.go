@@ -45,7 +45,7 @@ func (s *Scope) gram(k *kernel.Kernel, x, y *gorgonia.Node) (*gorgonia.Node, err
 	return overRows(x, func(x *gorgonia.Node) (*gorgonia.Node, error) {
 		c := check("Gram")
 		c.Gram(*k, x, y)
-		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, y, nil) })
+		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, y, pairing{}) })
 	})
 }
 
@@ -53,7 +53,7 @@ func (s *Scope) expand(k *kernel.Kernel, x, centers, alpha *gorgonia.Node) (*gor
 	return overBoth(x, alpha, func(x, alpha *gorgonia.Node) (*gorgonia.Node, error) {
 		c := check("Expand")
 		c.Expand(*k, x, centers, alpha)
-		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, centers, alpha) })
+		return c.Then(func() (*gorgonia.Node, error) { return s.evaluate(k, x, centers, pairing{alpha: alpha}) })
 	})
 }
 

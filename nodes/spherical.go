@@ -73,9 +73,9 @@ func (k *Spherical) Gram(s *Scope, x, y *gorgonia.Node) (*gorgonia.Node, error) 
 	return s.Gram(k, x, y)
 }
 
-func (k *Spherical) evaluate(s *Scope, x, y, alpha *gorgonia.Node) (*gorgonia.Node, error) {
+func (k *Spherical) evaluate(s *Scope, x, y *gorgonia.Node, p pairing) (*gorgonia.Node, error) {
 	project := func(rows *gorgonia.Node) (*gorgonia.Node, error) { return k.project(s, rows) }
-	return s.evaluateAfter(project, &k.Kernel, x, y, alpha)
+	return s.evaluateAfter(project, &k.Kernel, x, y, p)
 }
 
 func (k *Spherical) project(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
@@ -92,9 +92,9 @@ func (k *Spherical) project(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) 
 	return out, cmp.Or(s.state().TakeError(), err)
 }
 
-// normalizeCenters puts centres of many features at a distance of 1 from the origin. That changes no kernel value,
-// but makes their elements as large as a dense layer's weights, which is what a default rate is meant for.
-func normalizeCenters(k kernel.Kernel, centers *tensor.Dense) {
+// normalizeCenters puts centres of many features at some distance from the origin. That changes no kernel value.
+// At 1, their elements are as large as a dense layer's weights, which is what a default rate is meant for.
+func normalizeCenters(k kernel.Kernel, centers *tensor.Dense, distance float64) {
 	spherical, ok := k.(*Spherical)
 	if !ok || centers == nil || dense.RowSize(centers) < op.ManyFeatures {
 		return
@@ -102,7 +102,7 @@ func normalizeCenters(k kernel.Kernel, centers *tensor.Dense) {
 	values, origin := dense.Float64s(centers), dense.Float64s(spherical.Origin)
 	for center := range slices.Chunk(values, len(origin)) {
 		floats.Sub(center, origin)
-		floats.AddScaledTo(center, origin, 1/cmp.Or(floats.Norm(center, 2), 1), center)
+		floats.AddScaledTo(center, origin, distance/cmp.Or(floats.Norm(center, 2), 1), center)
 	}
 	copy(centers.Raw, dense.From(centers.Dtype(), values, len(values)).Raw)
 }
@@ -111,9 +111,10 @@ func normalizeCenters(k kernel.Kernel, centers *tensor.Dense) {
 type scaleFollower interface{ followScale() }
 
 // onSphere makes a kernel blind to scale, if its bandwidth was left to the data and its layer has no centres yet.
-func onSphere(k *kernel.Kernel, centers *tensor.Dense) {
+func onSphere(k *kernel.Kernel, centers *tensor.Dense) (changed bool) {
 	relative := *k == nil || kernel.Check(*k) == nil && !kernel.Resolved(*k) && kernel.Fused(*k) && (*k).Radial()
-	if relative && centers == nil {
+	if changed = relative && centers == nil; changed {
 		*k = &Spherical{Kernel: *k}
 	}
+	return changed
 }

@@ -64,7 +64,7 @@ func (s *starter) clusters(k kernel.Kernel, t **tensor.Dense, shape ...int) {
 		rows := simd.Dense(dense.Float64s(s.sample), dense.Len(s.sample), dense.RowSize(s.sample))
 		return stats.KMeans(rows, shape[0], s.rng)
 	}, shape...)
-	normalizeCenters(k, *t)
+	normalizeCenters(k, *t, 1)
 }
 
 // magnitude returns the root mean square of the sample's elements.

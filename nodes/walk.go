@@ -60,8 +60,7 @@ func flatten(layers []Layer) (all []placed) {
 	return all
 }
 
-// Tensors yields where the layers, their parts and their kernels keep each tensor, with a path that names it.
-// Before Start some of the tensors are nil.
+// Tensors yields where the layers, their parts and their kernels keep each tensor that is not nil, with a path that names it.
 func Tensors(layers ...Layer) iter.Seq2[string, **tensor.Dense] {
 	return func(yield func(string, **tensor.Dense) bool) {
 		for _, found := range flatten(layers) {
@@ -74,7 +73,7 @@ func Tensors(layers ...Layer) iter.Seq2[string, **tensor.Dense] {
 
 func yieldTensors(path string, d Description, yield func(string, **tensor.Dense) bool) bool {
 	for _, name := range slices.Sorted(maps.Keys(d.Tensors)) {
-		if !yield(path+"."+name, d.Tensors[name]) {
+		if *d.Tensors[name] != nil && !yield(path+"."+name, d.Tensors[name]) {
 			return false
 		}
 	}

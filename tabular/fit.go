@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/privacy"
 	"github.com/mercer/mercer/tabular/internal/glm"
 
@@ -74,7 +75,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 		}
 		branches = append(branches, b)
 	}
-	return r.newModel(branches)
+	return r.newModel(ctx, branches)
 }
 
 // Coding returns the layer with which [Fit] codes the columns of data, for the Prepare of a plan of your own.
@@ -174,7 +175,7 @@ func (r *run) openCheckpoint() (err error) {
 }
 
 // newModel joins the regimes' branches. It tells of the one that the data is validated for first.
-func (r *run) newModel(branches []branch) (*model.Model, error) {
+func (r *run) newModel(ctx context.Context, branches []branch) (_ *model.Model, err error) {
 	t := r.all
 	spec := model.Spec{Shape: dense.RowShape(t.x), Dtype: t.x.Dtype(), Schema: r.data.Schema, Classes: slices.Clone(t.Classes)}
 	if s := r.scaling; t.Classes == nil {
@@ -206,6 +207,10 @@ func (r *run) newModel(branches []branch) (*model.Model, error) {
 		if err := spec.Observe(dense.Select(t.x, rows)); err != nil {
 			return nil, err
 		}
+	}
+	network := novelty.Network{Layers: spec.Layers, Shape: spec.Shape, Dtype: spec.Dtype, Schema: spec.Schema, InputOnly: true}
+	if spec.Detector, err = novelty.Fit(ctx, network, novelty.SampleOf(r.data)); err != nil {
+		return nil, err
 	}
 	return model.New(spec)
 }

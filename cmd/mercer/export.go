@@ -8,6 +8,7 @@ import (
 
 func exportCommand() *cobra.Command {
 	var out outputFile
+	var novelty bool
 	cmd := &cobra.Command{
 		Use:     "export MODEL --out FILE.onnx",
 		Short:   "Write a model, with the coding of its columns, as an ONNX file",
@@ -18,7 +19,11 @@ func exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			file, err := onnx.Export(m)
+			export := onnx.Export
+			if novelty {
+				export = onnx.ExportWithNovelty
+			}
+			file, err := export(m)
 			if err != nil {
 				return err
 			}
@@ -26,5 +31,6 @@ func exportCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&out.path, "out", "", "write the ONNX model to `FILE`")
+	cmd.Flags().BoolVar(&novelty, "novelty", false, "add a second output, novelty")
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 )
 
@@ -47,7 +48,7 @@ func predictCommand() *cobra.Command {
 	cmd.Args = modelAndPictures
 	cmd.Flags().StringSliceVar(&p.keep, "keep", nil, "`COLUMNS` to copy to the end of each row, such as an identifier")
 	cmd.Flags().IntVar(&p.top, "top", 0, "print only the `N` likeliest classes, each with its probability")
-	p.addFlag(cmd.Flags())
+	p.addFlags(cmd.Flags())
 	return cmd
 }
 
@@ -59,11 +60,18 @@ func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dat
 	case p.top > 0 && classes == nil:
 		return errors.New("--top does not apply to regression")
 	}
+	if err := p.check(cmd, m); err != nil {
+		return err
+	}
 	p.top, format.Keep = min(p.top, len(classes)), p.keep
-	started := false
-	defer p.warnOfOutside(cmd)
+	started, watch := false, newWatch(m)
+	defer watch.warnOfDrift(cmd)
+	defer watch.warnOfOutside(cmd)
 	return stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
-		predictions, err := p.predict(cmd, m, chunk.Set.X)
+		predictions, err := watch.predict(cmd.Context(), chunk.Set.X, p.level)
+		if errors.Is(err, model.ErrUncalibrated) {
+			return setting.Errorf("%v; train it again with --holdout N", err)
+		}
 		if err != nil {
 			return err
 		}
@@ -95,6 +103,11 @@ func (p *predictor) header(m *model.Model, kept []string) []string {
 		name := fmt.Sprint(header[0], " ", rank)
 		header = append(header, name, "p("+name+")")
 	}
+	if p.novelty && slices.Contains(header, "novelty") {
+		header = append(header, "novelty (of the row)")
+	} else if p.novelty {
+		header = append(header, "novelty")
+	}
 	for _, name := range kept {
 		if slices.Contains(header, name) {
 			name += " (input)"
@@ -125,6 +138,9 @@ func (p *predictor) row(prediction model.Prediction, classes []string) []string 
 			add(probabilityDigits, prediction.Values[class])
 		}
 	}
+	if p.novelty {
+		add(probabilityDigits, prediction.Novelty)
+	}
 	return row
 }
 
@@ -133,11 +149,12 @@ func evalCommand() *cobra.Command {
 	cmd := modelUse(func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
 		var total results
 		format.Labelled = true
+		watch := newWatch(m)
 		err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
 			if !canScore(chunk.Set) {
 				return nil
 			}
-			return total.test.add(cmd.Context(), m, chunk.Set)
+			return total.test.add(cmd.Context(), watch, chunk.Set)
 		})
 		if err != nil {
 			return err
@@ -145,6 +162,7 @@ func evalCommand() *cobra.Command {
 		if total.test.rows == 0 {
 			return errNoLabels(dataName(path))
 		}
+		watch.warnOfDrift(cmd)
 		return total.print(cmd.OutOrStdout(), m, asJSON)
 	}).command("eval MODEL DATA|-", "Score a model on the rows that have a label")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")

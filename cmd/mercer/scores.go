@@ -12,7 +12,6 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/task"
-	"github.com/mercer/mercer/model"
 )
 
 // scores say how a model did on some rows, which may be added a chunk at a time.
@@ -24,12 +23,12 @@ type scores struct {
 	targets  metrics.EachTarget
 }
 
-func (s *scores) add(ctx context.Context, m *model.Model, data *dataset.Set) error {
-	t, err := task.For(data, m.Classes(), m.Schema().Targets)
+func (s *scores) add(ctx context.Context, w *watch, data *dataset.Set) error {
+	t, err := task.For(data, w.model.Classes(), w.model.Schema().Targets)
 	if err != nil {
 		return err
 	}
-	predictions, err := m.Predict(ctx, data.X)
+	predictions, err := w.predict(ctx, data.X, 0)
 	if err != nil {
 		return err
 	}

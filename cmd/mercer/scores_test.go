@@ -39,8 +39,8 @@ func TestScoresOfClassesArePooledByName(t *testing.T) {
 	classes, x := []string{"cat", "dog"}, dense.Zeros(tensor.Float64, 2, 1)
 	m := constant(t, classes, math.Log(3), 0)
 	var s scores
-	testkit.Must(t, s.add(t.Context(), m, &dataset.Set{X: x, Labels: []int{0, 1}, Classes: classes}))
-	testkit.Must(t, s.add(t.Context(), m, &dataset.Set{X: x, Labels: []int{1, 1}, Classes: []string{"dog", "cat"}}))
+	testkit.Must(t, s.add(t.Context(), newWatch(m), &dataset.Set{X: x, Labels: []int{0, 1}, Classes: classes}))
+	testkit.Must(t, s.add(t.Context(), newWatch(m), &dataset.Set{X: x, Labels: []int{1, 1}, Classes: []string{"dog", "cat"}}))
 	fields, recall := s.fields(), s.baseline.Recall()
 	got := []float64{fields["test_error"], fields["test_log_loss"], fields["baseline_error"], recall["cat"], recall["dog"]}
 	testkit.Near(t, "the scores", got, []float64{0.25, -(3*math.Log(0.75) + math.Log(0.25)) / 4, 0.25, 1, 0}, 1e-12)
@@ -53,7 +53,7 @@ func TestScoresOfARegressionArePooled(t *testing.T) {
 	var s scores
 	for _, target := range []float64{1e9 + 1, 1e9 + 7} {
 		data := &dataset.Set{X: dense.Zeros(tensor.Float64, 1, 1), Targets: dense.Of([]float64{target}, 1, 1)}
-		testkit.Must(t, s.add(t.Context(), constant(t, nil, 1e9), data))
+		testkit.Must(t, s.add(t.Context(), newWatch(constant(t, nil, 1e9)), data))
 	}
 	testkit.Near(t, "the RMSE and the mean's", []float64{s.fields()["test_rmse"], s.fields()["baseline_rmse"]}, []float64{5, 3}, 1e-9)
 }

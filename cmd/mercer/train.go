@@ -142,9 +142,11 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 	saveErr := j.save(cmd, m, r.Interrupted)
 	signals.release() // the model is safe, so a signal may end the program
 	if test != nil {
-		if err := r.test.add(cmd.Context(), m, test); err != nil {
+		watch := newWatch(m)
+		if err := r.test.add(cmd.Context(), watch, test); err != nil {
 			return cmp.Or(saveErr, err)
 		}
+		watch.warnOfDrift(cmd)
 	}
 	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), m, j.json), stopped)
 }

@@ -201,7 +201,13 @@ func drawKernelMatrix(p *plot.Plot, gram *mat.Dense, colours []color.NRGBA) {
 			picture.SetNRGBA(margin+i, across, colours[row(i)])
 		}
 	}
+	drawImage(p, picture)
+}
+
+// drawImage keeps the picture's proportions.
+func drawImage(p *plot.Plot, picture image.Image) {
+	size := picture.Bounds().Size()
 	p.HideAxes()
-	p.X.Padding, p.Y.Padding = 0, 0
-	p.Add(plotter.NewImage(picture, 0, 0, 1, 1))
+	p.Add(plotter.NewImage(picture, 0, 0, float64(size.X), float64(size.Y)))
+	p.X.Padding, p.Y.Padding, p.X.Max, p.Y.Max = 0, 0, float64(max(size.X, size.Y)), float64(max(size.X, size.Y))
 }

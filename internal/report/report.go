@@ -35,6 +35,7 @@ type page struct {
 	Legend         legend
 	Columns        *columns
 	Calibration    *calibration
+	Strange        *strange
 	Confusion      *confusion
 	Residuals      *residuals
 }
@@ -69,6 +70,9 @@ func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names
 		return nil, err
 	}
 	if p.Calibration, err = newCalibration(ctx, m, scored); err != nil {
+		return nil, err
+	}
+	if p.Strange, err = newStrange(m.Schema(), scored); err != nil {
 		return nil, err
 	}
 	layers, err := layersOf(m.Spec())

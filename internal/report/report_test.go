@@ -175,3 +175,20 @@ func TestUsersTextStaysText(t *testing.T) {
 		t.Error("the same model and data gave two pages")
 	}
 }
+
+func TestTheStrangestRowsAreShownAndSetAside(t *testing.T) {
+	data := halves(400, "a", "b")
+	m, err := network(t, data.Classes, linear(-1, 1, 0, 0)).Calibrate(t.Context(), data, nil)
+	testkit.Must(t, err)
+	for row := 10; row < 20; row++ { // each is then far out, and on the wrong side
+		data.X.Float32s()[2*row] *= -float32(row * row * row)
+	}
+	scored, err := score(t.Context(), m, data)
+	testkit.Must(t, err)
+	order := dense.GreatestFirst(scored.novelties)
+	testkit.Equal(t, []float64{scored.errorOn(order), scored.errorOn(order[10:])}, []float64{0.025, 0})
+	s := measure(t, m, data).Strange
+	testkit.Equal(t, s.Columns, []string{"column 1", "column 2"})
+	first := s.Rows[0]
+	testkit.Equal(t, []string{fmt.Sprint(first.Row), first.Actual, first.Answer, first.Cells[0]}, []string{"20", "b", "a", fmt.Sprintf("%.7g", data.X.Float32s()[38])})
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"math"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -24,6 +25,10 @@ type scored struct {
 	task    task.Task // in the model's terms
 	overall float64   // the error, or the RMSE
 	outside int       // rows that lie outside what training saw
+	places  []int     // of the rows in the data
+
+	drift     *model.Drift
+	novelties []float64 // nil if the model has none
 
 	answers           []int      // the predicted labels, for classification
 	confidences       []float64  // the probability of each answer
@@ -37,15 +42,21 @@ func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, err
 	}
 	rows := random.Fixed().Perm(data.Len())
 	rows = rows[:min(len(rows), maxScoredRows)]
-	s, tally := &scored{Set: data.Select(rows), task: t.Select(rows)}, metrics.Main(t).New()
+	s, tally := &scored{Set: data.Select(rows), task: t.Select(rows), places: rows, drift: m.NewDrift()}, metrics.Main(t).New()
 	var values []float64
 	for from := 0; from < s.Len(); from += predictionChunk {
-		predictions, err := m.Predict(ctx, dense.Rows(s.X, from, min(s.Len(), from+predictionChunk)))
+		x := dense.Rows(s.X, from, min(s.Len(), from+predictionChunk))
+		predictions, err := m.PredictWith(ctx, x, model.Extras{Novelty: m.HasNovelty()})
+		if err == nil && m.HasNovelty() {
+			err = s.drift.Add(x, predictions)
+		}
 		if err != nil {
 			return nil, err
 		}
 		for i, p := range predictions {
-			tally.Add(metrics.RowOf(s.task, from+i, p.Values))
+			if tally.Add(metrics.RowOf(s.task, from+i, p.Values)); m.HasNovelty() {
+				s.novelties = append(s.novelties, p.Novelty)
+			}
 			if s.outside += min(1, len(p.Outside)); t.Classes != nil {
 				s.answers, s.confidences = append(s.answers, p.Label), append(s.confidences, p.Values[p.Label])
 			} else {
@@ -57,4 +68,20 @@ func score(ctx context.Context, m *model.Model, data *dataset.Set) (*scored, err
 		s.actual, s.predicted = mat.NewDense(s.Len(), t.Outputs, s.task.Targets), mat.NewDense(s.Len(), t.Outputs, values)
 	}
 	return s, nil
+}
+
+// errorOn returns the error, or the RMSE, on some of the rows. It is NaN if none of them has any weight.
+func (s *scored) errorOn(rows []int) float64 {
+	var sum, weights float64
+	for _, row := range rows {
+		if weights += s.task.Weights[row]; s.answers == nil {
+			sum += s.task.Weights[row] * metrics.SquaredError(metrics.RowOf(s.task, row, s.predicted.RawRowView(row)))
+		} else if s.answers[row] != s.task.Labels[row] {
+			sum += s.task.Weights[row]
+		}
+	}
+	if s.answers == nil {
+		return math.Sqrt(sum / weights)
+	}
+	return sum / weights
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
 )
@@ -61,4 +63,10 @@ func (t Task) Balanced() []float64 {
 		weights[class] = all / (float64(len(weights)) * cmp.Or(total, 1))
 	}
 	return weights
+}
+
+// Counted returns the rows of data that do not have the weight 0.
+func Counted(data *dataset.Set) []int {
+	weightless := func(row int) bool { return data.Weights != nil && data.Weights[row] == 0 }
+	return slices.DeleteFunc(dense.Indices(data.Len()), weightless)
 }

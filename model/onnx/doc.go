@@ -9,7 +9,7 @@
 //	rows in memory     "features" (N, features) or (N, steps, features), in the model's precision
 //
 // The output is "probabilities" (N, classes) or "predictions" (N, targets), in double. The metadata "classes" or
-// "targets" names its columns, as a JSON list.
+// "targets" names its columns, as a JSON list. [ExportWithNovelty] adds the output "novelty" (N, 1).
 //
 // The graph computes in double throughout. A distance comes from ‖x‖² − 2x·y + ‖y‖², which in float would leave
 // a row about 10⁻³ away from itself, and a Laplacian kernel would show that.

@@ -13,17 +13,29 @@ import (
 
 // Export returns the contents of an ONNX file that predicts what m does.
 // A layer or a kernel of your own cannot be exported, and the error names it.
-func Export(m *model.Model) (_ []byte, err error) {
+func Export(m *model.Model) ([]byte, error) { return export(m, false) }
+
+// ExportWithNovelty is [Export] with a second output, "novelty" (N, 1), which is that of model.Model.Novelty.
+func ExportWithNovelty(m *model.Model) ([]byte, error) { return export(m, true) }
+
+func export(m *model.Model, novelty bool) (_ []byte, err error) {
 	defer func() { err = setting.InCall(err, "onnx.Export") }()
 	if m == nil {
 		return nil, errors.New("the model is nil")
 	}
 	spec := m.Spec()
+	if novelty && !m.HasNovelty() {
+		return nil, errors.WithStack(model.ErrNoNovelty)
+	}
 	output, key, names := "probabilities", "classes", spec.Classes
 	if spec.Classes == nil {
 		output, key, names = "predictions", "targets", m.Schema().LabelNames()
 	}
-	g := newGraph(spec.Dtype, output, m.Schema().Columns)
+	outputs := []string{output}
+	if novelty {
+		outputs = append(outputs, "novelty")
+	}
+	g := newGraph(spec.Dtype, outputs, m.Schema().Columns)
 	x, err := g.rows(m.Schema(), spec.Shape)
 	if err != nil {
 		return nil, err
@@ -31,13 +43,20 @@ func Export(m *model.Model) (_ []byte, err error) {
 	if spec.Mirrors() {
 		x = g.withMirrorImages(x, spec.Shape)
 	}
-	if x, err = g.sequence(spec.Layers, x, spec.Shape); err != nil {
+	stages, err := g.stages(spec.Layers, x, spec.Shape)
+	if err != nil {
 		return nil, err
 	}
+	x = stages[len(spec.Layers)].value
 	if spec.Mirrors() {
-		x = g.mean(g.reshape(x, 2, len(names)))
+		x = g.reduce("ReduceMean", g.reshape(x, 2, len(names)))
 	}
-	g.finish(g.interpret(spec, g.reshape(x, len(names))), len(names))
+	g.finish(value(output), g.interpret(spec, g.reshape(x, len(names))), len(names))
+	if novelty {
+		if err := g.novelty(spec, stages); err != nil {
+			return nil, err
+		}
+	}
 
 	list, err := json.Marshal(names)
 	if err != nil {

@@ -14,15 +14,15 @@ type value string
 
 // A graph is an ONNX graph that is being written.
 type graph struct {
-	body   message
-	dtype  tensor.Dtype // the model's
-	output value
-	taken  map[value]bool // names that the user chose
-	values int
+	body    message
+	dtype   tensor.Dtype // the model's
+	outputs []string
+	taken   map[value]bool // names that the user chose
+	values  int
 }
 
-func newGraph(dtype tensor.Dtype, output string, columns []dataset.Column) *graph {
-	g := &graph{dtype: dtype, output: value(output), taken: map[value]bool{}}
+func newGraph(dtype tensor.Dtype, outputs []string, columns []dataset.Column) *graph {
+	g := &graph{dtype: dtype, outputs: outputs, taken: map[value]bool{}}
 	for _, column := range columns {
 		g.taken[value(column.Name)] = true
 	}
@@ -43,10 +43,10 @@ func (g *graph) input(name string, element elementType, rowShape ...int) value {
 	return value(name)
 }
 
-// finish makes x the graph's output.
-func (g *graph) finish(x value, width int) {
-	g.body = g.body.bytes(graphNode, nodeMessage("", "Identity", []value{x}, g.output, nil)).
-		bytes(graphOutput, batchMessage(g.output, typeDouble, []int{width}))
+// finish makes x one of the graph's outputs.
+func (g *graph) finish(output, x value, width int) {
+	g.body = g.body.bytes(graphNode, nodeMessage("", "Identity", []value{x}, output, nil)).
+		bytes(graphOutput, batchMessage(output, typeDouble, []int{width}))
 }
 
 func (g *graph) node(domain, op string, inputs []value, attributes ...attribute) value {
@@ -117,4 +117,9 @@ func (g *graph) concat(parts []value) value {
 // gather takes some columns of a matrix.
 func (g *graph) gather(x value, columns ...int) value {
 	return g.node("", "Gather", []value{x, g.list(columns...)}, intAttribute("axis", 1))
+}
+
+// reduce applies an operator, such as ReduceMean, along the second axis.
+func (g *graph) reduce(op string, x value) value {
+	return g.node("", op, []value{x}, intsAttribute("axes", 1))
 }

@@ -24,7 +24,7 @@ func (g *graph) rows(schema *dataset.Schema, rowShape []int) (value, error) {
 	for _, column := range schema.Columns {
 		switch {
 		case column.Features() == 0:
-		case column.Name == "" || value(column.Name) == g.output:
+		case column.Name == "" || slices.Contains(g.outputs, column.Name):
 			return "", errors.Errorf("an input needs a name, and not that of the output: "+
 				"rename the column %q, and train again", column.Name)
 		case column.Kind == dataset.KindCategory:

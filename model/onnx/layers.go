@@ -55,14 +55,29 @@ func (g *graph) apply(original nodes.Layer, x value, in []int) (value, []int, er
 // pointee returns a layer's type, without any pointer.
 func pointee(l nodes.Layer) reflect.Type { return reflect.Indirect(reflect.ValueOf(l)).Type() }
 
-// sequence adds layers that lie each on top of the one before.
-func (g *graph) sequence(layers []nodes.Layer, x value, shape []int) (_ value, err error) {
+// A stage is a value, and the shape of its rows.
+type stage struct {
+	value
+	shape []int
+}
+
+// stages adds layers that lie each on top of the one before. It returns each one's input, and last the output.
+func (g *graph) stages(layers []nodes.Layer, x value, shape []int) (stages []stage, err error) {
 	for i, l := range layers {
+		stages = append(stages, stage{x, shape})
 		if x, shape, err = g.apply(l, x, shape); err != nil {
-			return "", errors.Wrapf(err, "layer %d, a %T", i+1, l)
+			return nil, errors.Wrapf(err, "layer %d, a %T", i+1, l)
 		}
 	}
-	return x, nil
+	return append(stages, stage{x, shape}), nil
+}
+
+func (g *graph) sequence(layers []nodes.Layer, x value, shape []int) (value, error) {
+	stages, err := g.stages(layers, x, shape)
+	if err != nil {
+		return "", err
+	}
+	return stages[len(layers)].value, nil
 }
 
 func exportSequence(l layer, x value) (value, error) { return l.sequence(l.Inner(), x, l.in) }
@@ -96,7 +111,7 @@ func exportSwitch(l layer, x value) (value, error) {
 		}
 		outputs = append(outputs, l.reshape(y, dense.Size(shape)))
 	}
-	greatest := l.node("", "ReduceMax", outputs[:1], intsAttribute("axes", 1))
+	greatest := l.reduce("ReduceMax", outputs[0])
 	return l.op("Where", l.op("Greater", greatest, l.scalar(0)), outputs[1], outputs[2]), nil
 }
 

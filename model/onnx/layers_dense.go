@@ -17,9 +17,16 @@ func exportUnits(l layer, x value) (value, error) {
 func exportExpansion(l layer, x value) (value, error) {
 	gram, err := exportUnits(l, x)
 	if k, ok := (*l.Kernels["kernel"]).(*nodes.Spherical); ok {
-		gram = l.times(l.op("Sub", gram, l.mean(gram)), op.SphereGain(k.Kernel))
+		gram = l.times(l.op("Sub", gram, l.reduce("ReduceMean", gram)), op.SphereGain(k.Kernel))
 	}
-	return l.linear(gram, "alpha"), err
+	sums := l.op("MatMul", gram, l.stored("alpha"))
+	if l.tensor("linear") != nil {
+		sums = l.op("Add", sums, l.op("MatMul", l.flatten(x), l.stored("linear")))
+	}
+	if l.tensor("gain") != nil {
+		sums = l.op("Mul", sums, l.stored("gain"))
+	}
+	return l.op("Add", sums, l.stored("bias")), err
 }
 
 func exportFourier(l layer, x value) (value, error) { return l.fourier(l.flatten(x)), nil }

@@ -25,7 +25,7 @@ func exportConv(l layer, x value) (value, error) {
 
 func exportHomogeneousConv(l layer, x value) (value, error) {
 	p := l.compare(l.patches(x, *l.Windows["window"]), l.tensor("filters"))
-	lengths := l.op("Sqrt", l.plus(l.mean(l.op("Mul", p.x, p.x)), conv.LengthFloor))
+	lengths := l.op("Sqrt", l.plus(l.reduce("ReduceMean", l.op("Mul", p.x, p.x)), conv.LengthFloor))
 	shifted := l.op("Add", p.innerProducts(), lengths)
 	return l.images(l.op("Div", l.op("Mul", shifted, shifted), lengths)), nil
 }
@@ -52,7 +52,7 @@ func exportAveragePool(l layer, x value) (value, error) {
 }
 
 func exportGlobalPool(l layer, x value) (value, error) {
-	return l.mean(l.reshape(x, l.in[1]*l.in[2])), nil
+	return l.reduce("ReduceMean", l.reshape(x, l.in[1]*l.in[2])), nil
 }
 
 // withMirrorImages puts each image's mirror image after it.

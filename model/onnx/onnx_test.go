@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -324,4 +325,32 @@ func TestRuntimeAgreesOnEveryFunctionOfAGraph(t *testing.T) {
 	m, err := model.FromGraph(t.Context(), out, x, &dataset.Set{X: rows, Targets: dense.Zeros(tensor.Float64, 3, out.Shape()[1])})
 	testkit.Must(t, err)
 	r.agrees(t, m, whole(rows), rows, 1e-6)
+}
+
+func TestRuntimeAgreesOnNovelty(t *testing.T) {
+	r := startRuntime(t)
+	for side, layers := range map[int][]nodes.Layer{
+		8: {
+			&nodes.Augment{Mirror: true}, &nodes.Conv{Channels: 4, Window: nodes.Same(3)}, &nodes.MaxPool{Size: 2},
+			&nodes.Dense{Width: 9}, &nodes.ReLU{}, &nodes.Dense{Width: 3},
+		},
+		70: {&nodes.Dense{Width: 3}},
+	} {
+		data := toy.Strokes(120, side, 1)
+		testkit.Must(t, nodes.Sequence(layers).Start(data.X, rand.New(rand.NewPCG(1, 1))))
+		m, err := model.New(model.Spec{Layers: layers, Shape: dense.RowShape(data.X), Classes: data.ClassNames()})
+		testkit.Must(t, err)
+		m, err = m.Calibrate(t.Context(), data, nil)
+		testkit.Must(t, err)
+		x := dense.Over(tensor.Float32, slices.Concat(dense.Rows(data.X, 0, 20).Raw, toy.Strokes(20, side, 2).X.Raw), 40, 1, side, side)
+		x.Float32s()[0] = 500
+		got := r.agrees(t, m, whole(x), x, 1e-4).Novelty
+		testkit.Near(t, "the least and the greatest novelty", []float64{slices.Min(got), slices.Max(got)}, []float64{0, 1}, 0.02)
+	}
+}
+
+func TestRuntimeAgreesOnTheDefaultHead(t *testing.T) {
+	data, head := toy.Strokes(40, 5, 1), &nodes.Expansion{Width: 3, Count: 9}
+	stock.New(data, 10, 1).Dense(25).Attach(head)
+	startRuntime(t).agrees(t, started(t, data.X, nil, head), whole(data.X), data.X, 1e-4)
 }

@@ -70,10 +70,10 @@ func whole(x *tensor.Dense) map[string]input {
 }
 
 type answer struct {
-	Name, Error string
-	Shape       []int
-	Values      []float64
-	Metadata    map[string]string
+	Name, Error     string
+	Shape           []int
+	Values, Novelty []float64
+	Metadata        map[string]string
 }
 
 // agrees checks that the exported model makes of the inputs what Predict makes of x.
@@ -81,7 +81,11 @@ func (r runtime) agrees(
 	t *testing.T, m *model.Model, inputs map[string]input, x *tensor.Dense, tolerance float64,
 ) (got answer) {
 	t.Helper()
-	file, err := onnx.Export(m)
+	export := onnx.Export
+	if m.HasNovelty() {
+		export = onnx.ExportWithNovelty
+	}
+	file, err := export(m)
 	testkit.Must(t, err)
 	request := struct {
 		Path   string           `json:"path"`
@@ -91,7 +95,7 @@ func (r runtime) agrees(
 	testkit.Must(t, r.requests.Encode(request))
 	testkit.Must(t, r.answers.Decode(&got))
 
-	predictions, err := m.Predict(t.Context(), x)
+	predictions, err := m.PredictWith(t.Context(), x, model.Extras{Novelty: m.HasNovelty()})
 	testkit.Must(t, err)
 	name, shape := "predictions", []int{len(predictions), len(predictions[0].Values)}
 	if m.Classes() != nil {
@@ -100,10 +104,13 @@ func (r runtime) agrees(
 	if got.Name != name || !slices.Equal(got.Shape, shape) {
 		t.Fatalf("the output is %q of shape %v, want %q of shape %v. %s", got.Name, got.Shape, name, shape, got.Error)
 	}
-	var want []float64
+	var want, novelties []float64
 	for _, p := range predictions {
-		want = append(want, p.Values...)
+		if want = append(want, p.Values...); m.HasNovelty() {
+			novelties = append(novelties, p.Novelty)
+		}
 	}
+	testkit.Near(t, "the novelty", got.Novelty, novelties, 1e-3)
 	testkit.Near(t, "the output", got.Values, want, tolerance)
 	return got
 }

@@ -19,13 +19,8 @@ func (g *graph) directions(k *nodes.Spherical, rows value) value {
 	features := dense.Len(k.Origin)
 	rows = g.op("Sub", rows, g.weights(rowMajor(k.Origin), features))
 	if features >= op.ManyFeatures {
-		rows = g.op("Sub", rows, g.mean(rows))
+		rows = g.op("Sub", rows, g.reduce("ReduceMean", rows))
 	}
 	rows = g.op("Pad", rows, g.list(0, 0, 0, 1), g.scalar(dense.Float64s(k.Lift)[0]))
-	return g.op("Div", rows, g.op("Sqrt", g.node("", "ReduceSumSquare", []value{rows}, intsAttribute("axes", 1))))
-}
-
-// mean averages over the second axis.
-func (g *graph) mean(x value) value {
-	return g.node("", "ReduceMean", []value{x}, intsAttribute("axes", 1))
+	return g.op("Div", rows, g.op("Sqrt", g.reduce("ReduceSumSquare", rows)))
 }

@@ -13,11 +13,11 @@ import (
 
 // These benchmarks make the tables of docs/graphs.md. They report errors, and their times mean nothing.
 
-// idxSets reads the training images of the folder that IDX_FOLDER names, and the first 3000 test images.
-func idxSets(b *testing.B) (data, test *dataset.Set) {
-	folder := os.Getenv("IDX_FOLDER")
+// idxSets reads the training images of the folder that an environment variable names, and the first 3000 test images.
+func idxSets(b *testing.B, variable string) (data, test *dataset.Set) {
+	folder := os.Getenv(variable)
 	if folder == "" {
-		b.Skip("set IDX_FOLDER to a folder of MNIST's or Fashion-MNIST's files")
+		b.Skipf("set %s to a folder of MNIST's or Fashion-MNIST's files", variable)
 	}
 	read := func(name string) *dataset.Set {
 		stem := filepath.Join(folder, name)
@@ -29,23 +29,23 @@ func idxSets(b *testing.B) (data, test *dataset.Set) {
 }
 
 func BenchmarkHeads(b *testing.B) {
-	data, test := idxSets(b)
+	data, test := idxSets(b, "IDX_FOLDER")
 	for name, body := range map[string]step{
 		"convnet":    (*stock.Network).Convnet,
 		"perceptron": func(n *stock.Network) *stock.Network { return n.Dense(256).Norm().ReLU().Dense(128).Norm().ReLU() },
 	} {
 		c := contest{data: data, test: test, body: body, batch: 50, steps: map[string]int{"convnet": 120, "perceptron": 600}[name]}
-		for solverName, solver := range solvers {
+		for solverName, solver := range everySolver {
 			b.Run(name+"/"+solverName, func(b *testing.B) {
-				b.ReportMetric(c.meanError(b, (*stock.Network).DenseHead, solver), "dense-%")
-				b.ReportMetric(c.meanError(b, (*stock.Network).KernelHead, solver), "kernel-%")
+				b.ReportMetric(c.meanError(b, (*stock.Network).DenseHead, solver, 10), "dense-%")
+				b.ReportMetric(c.meanError(b, (*stock.Network).KernelHead, solver, 10), "kernel-%")
 			})
 		}
 	}
 }
 
 func BenchmarkGreedy(b *testing.B) {
-	data, test := idxSets(b)
+	data, test := idxSets(b, "IDX_FOLDER")
 	whole, greedy := residualErrors(b, first(data, 4000), test, 12, train.Config{Epochs: 3, Rate: 0.01})
 	b.ReportMetric(whole, "backprop-%")
 	b.ReportMetric(greedy, "greedy-%")

@@ -58,9 +58,14 @@ func (n *Network) anyConv() {
 	n.then(gorgonia.Conv2d(n.Top, n.glorot(n.between(2, 6), shape[1], size[0], size[1]), size, pad, stride, dilation))
 }
 
-// Bias adds a value for each channel.
-func (n *Network) Bias() *Network {
-	return n.then(gorgonia.Auto(gorgonia.BroadcastAdd, n.Top, n.weight(0, 0.3, []int{1, n.Top.Shape()[1], 1, 1}[:n.Top.Dims()]...)))
+// Bias adds a random value for each channel.
+func (n *Network) Bias() *Network { return n.bias(0.3) }
+
+// ZeroBias adds a value for each channel, which starts at 0.
+func (n *Network) ZeroBias() *Network { return n.bias(0) }
+
+func (n *Network) bias(deviation float64) *Network {
+	return n.then(gorgonia.Auto(gorgonia.BroadcastAdd, n.Top, n.weight(0, deviation, []int{1, n.Top.Shape()[1], 1, 1}[:n.Top.Dims()]...)))
 }
 
 func (n *Network) activation() {

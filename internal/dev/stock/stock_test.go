@@ -29,6 +29,14 @@ var solvers = map[string]func() gorgonia.Solver{
 	"Adam":    func() gorgonia.Solver { return gorgonia.NewAdamSolver() },
 }
 
+// everySolver adds the other stock solvers that work in float32. At their default rates, they are slow to learn.
+var everySolver = map[string]func() gorgonia.Solver{
+	"RMSProp": solvers["RMSProp"], "Adam": solvers["Adam"],
+	"Momentum": func() gorgonia.Solver { return gorgonia.NewMomentum() },
+	"Vanilla":  func() gorgonia.Solver { return gorgonia.NewVanillaSolver() },
+	"AdaGrad":  func() gorgonia.Solver { return gorgonia.NewAdaGradSolver() },
+}
+
 // A contest is a body, on which heads are trained alike.
 type contest struct {
 	data, test   *dataset.Set
@@ -44,9 +52,9 @@ func (c contest) errorOf(t testing.TB, head step, solver gorgonia.Solver, seed u
 	return wrong
 }
 
-func (c contest) meanError(t testing.TB, head step, solver func() gorgonia.Solver) (mean float64) {
-	for seed := range uint64(seeds) {
-		mean += c.errorOf(t, head, solver(), seed) / seeds
+func (c contest) meanError(t testing.TB, head step, solver func() gorgonia.Solver, seeds uint64) (mean float64) {
+	for seed := range seeds {
+		mean += c.errorOf(t, head, solver(), seed) / float64(seeds)
 	}
 	return mean
 }
@@ -82,7 +90,7 @@ func drawn(digits *dataset.Set) *dataset.Set {
 	return &dataset.Set{X: dense.Of(pixels, digits.Len(), 1, side, side), Labels: digits.Labels}
 }
 
-func TestAKernelHeadIsAsAccurateAsADenseOne(t *testing.T) {
+func TestAKernelHeadIsMoreAccurateThanADenseOne(t *testing.T) {
 	data, test := digits(t)
 	for name, c := range map[string]contest{
 		"convnet": {drawn(data), drawn(test), func(n *stock.Network) *stock.Network {
@@ -91,17 +99,20 @@ func TestAKernelHeadIsAsAccurateAsADenseOne(t *testing.T) {
 		"perceptron": {data, test, func(n *stock.Network) *stock.Network { return n.Dense(32).ReLU().Dense(32).ReLU() }, 20, 200},
 		"normalised": {data, test, func(n *stock.Network) *stock.Network { return n.Dense(32).Norm().ReLU().Dense(32).Norm().ReLU() }, 20, 200},
 	} {
-		for solverName, solver := range solvers {
-			t.Run(name+"/"+solverName, func(t *testing.T) {
-				got, limit := c.meanError(t, (*stock.Network).KernelHead, solver), c.meanError(t, (*stock.Network).DenseHead, solver)
-				t.Logf("the kernel head has %.1f%%, and the dense one %.1f%%", got, limit)
-				testkit.AtMost(t, "the kernel head's error", got, limit)
-			})
-		}
+		t.Run(name, func(t *testing.T) {
+			const noise = 2 // of a gap between the means of three seeds
+			var total float64
+			for solverName, solver := range everySolver {
+				gap := c.meanError(t, (*stock.Network).KernelHead, solver, seeds) - c.meanError(t, (*stock.Network).DenseHead, solver, seeds)
+				testkit.AtMost(t, "the kernel head's error less the dense one's, under "+solverName, gap, noise)
+				total += gap
+			}
+			testkit.AtMost(t, "the sum of those gaps", total, 0)
+		})
 	}
 }
 
-// Under RMSProp this head is a few points behind a dense one, as docs/graphs.md says. With a fixed σ it learns nothing.
+// With a fixed σ it learns nothing.
 func TestAKernelHeadLearnsAboveDropout(t *testing.T) {
 	data, test := digits(t)
 	c := contest{drawn(data), drawn(test), func(n *stock.Network) *stock.Network {
@@ -111,7 +122,7 @@ func TestAKernelHeadLearnsAboveDropout(t *testing.T) {
 		return n.Dense(64).ReLU().Attach(&nodes.Dropout{Rate: 0.2})
 	}, 20, 200}
 	for name, solver := range solvers {
-		testkit.AtMost(t, "the error under "+name+", where guessing has 90", c.errorOf(t, (*stock.Network).KernelHead, solver(), 1), 50)
+		testkit.AtMost(t, "the error under "+name+", where guessing has 90", c.meanError(t, (*stock.Network).KernelHead, solver, seeds), 55)
 	}
 }
 

@@ -10,11 +10,12 @@ import (
 // A Discrepancy measures how far a Gram matrix G is from an ideal one, G*.
 type Discrepancy int
 
-// The hidden losses of Duan et al.
+// The hidden losses of Duan et al., and the sum that HSIC is made of.
 const (
 	Absolute     Discrepancy = iota // mean |G − G*|
 	Squared                         // mean (G − G*)²
 	Misalignment                    // 1 − ⟨G, G*⟩ / (‖G‖ ‖G*‖)
+	Agreement                       // ⟨G, G*⟩
 )
 
 // pairSums are what a discrepancy needs to know of the two matrices.
@@ -42,6 +43,8 @@ func sumPairs[T simd.Float](d Discrepancy, values, ideal []T) (sums pairSums) {
 	case Squared:
 		r.Combine(ideal, 1, values, -1, ideal)
 		sums.errors = float64(r.Dot(ideal, ideal))
+	case Agreement:
+		sums.inner = float64(r.Dot(values, ideal))
 	case Misalignment:
 		sums.inner = float64(r.Dot(values, ideal))
 		sums.values, sums.ideal = float64(r.Dot(values, values)), float64(r.Dot(ideal, ideal))
@@ -50,8 +53,11 @@ func sumPairs[T simd.Float](d Discrepancy, values, ideal []T) (sums pairSums) {
 }
 
 func (d Discrepancy) of(total pairSums) float64 {
-	if d == Misalignment {
+	switch d {
+	case Misalignment:
 		return 1 - total.inner*total.inverseNorms()
+	case Agreement:
+		return total.inner
 	}
 	return total.errors / total.pairs
 }
@@ -73,6 +79,8 @@ func pairGradient[T simd.Float](d Discrepancy, total pairSums, dst, values, idea
 		}
 	case Squared:
 		r.Combine(dst, 2*perPair, values, -2*perPair, ideal)
+	case Agreement:
+		r.Affine(dst, ideal, 0, upstream, 0)
 	case Misalignment:
 		toIdeal := float64(upstream) * total.inverseNorms()
 		toValues := toIdeal * total.inner / max(total.values, math.SmallestNonzeroFloat64)
@@ -103,6 +111,7 @@ type PairLoss[T simd.Float] struct {
 	unweighted[T]
 	Discrepancy Discrepancy
 	Ideal       Pairs[T] // of as many rows and centres; it is never run on its own
+	Offsets     []T      // optional: element (i, j) of the ideal matrix has Offsets[i] + Offsets[j] added
 	Upstream    T        // the loss's own gradient, for the backward pass
 
 	tiles []pairSums
@@ -127,6 +136,11 @@ func (l *PairLoss[T]) open(w *worker[T], t tile) {
 func (l *PairLoss[T]) ideal(w *worker[T], t tile, first, count int) simd.Matrix[T] {
 	args := l.Ideal.arguments(w.inner, t, first, l.Ideal.Centers.points.Band(first, count))
 	ideal, _, _ := l.Ideal.apply(w.inner, args, false)
+	for i := 0; i < count && l.Offsets != nil; i++ {
+		row := ideal.Row(i)[:t.count]
+		w.simd.Affine(row, row, 0, 1, l.Offsets[first+i])
+		w.simd.Combine(row, 1, row, 1, l.Offsets[t.first:][:t.count])
+	}
 	ideal.ClearFrom(t.count)
 	return ideal
 }

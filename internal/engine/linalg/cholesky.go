@@ -99,6 +99,13 @@ func (c *Cholesky[T]) LogDeterminant() (sum float64) {
 	return sum
 }
 
+// Whitening returns L⁻ᵀ, as a new matrix.
+func (c *Cholesky[T]) Whitening() simd.Matrix[T] {
+	upper := simd.Zeros[T](c.inverse.Rows, c.inverse.Rows)
+	transpose(upper, c.inverse)
+	return upper
+}
+
 // Solve sets x = A⁻¹·y. They may be the same matrix.
 func (c *Cholesky[T]) Solve(x, y simd.Matrix[T]) {
 	// With the few columns as rows, the second product reads L⁻¹ in its own order too.

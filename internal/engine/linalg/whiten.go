@@ -81,7 +81,7 @@ func NewWhitener[T simd.Float](gram GramFunc, centers simd.Matrix[T], ridge floa
 		if i == 0 {
 			headInverse = simd.CopyAs[float64](cholesky.inverse)
 		}
-		simd.For[float64]().Transpose(block, cholesky.inverse)
+		block = cholesky.Whitening()
 		if i > 0 && len(order) > dampedCenters {
 			block.Scale(dampedCenters / float64(len(order)))
 		}

@@ -128,8 +128,8 @@ func (e *extractor) value(t *term.Term) value {
 	case t.IsPrimitive():
 		v = e.primitive(t)
 	default:
-		lowered := lower(t)
-		if p := t.Pairs(); p != nil && kernel.Fused(p.Kernel) && len(t.Present()) == 2 && len(t.Shape()) == 2 && !e.vary(t.Args[0]) {
+		lowered := e.lower(t)
+		if p := t.Pairs(); p != nil && !inBlocks(t) && kernel.Fused(p.Kernel) && len(t.Present()) == 2 && len(t.Shape()) == 2 && !e.vary(t.Args[0]) {
 			lowered = term.Apply(op.Primitive(op.KindTranspose, 1, 0), term.OfPairs(*p, t.Args[1], t.Args[0], nil, nil)) // kernels are symmetric
 		}
 		if lowered == nil {

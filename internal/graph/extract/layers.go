@@ -15,7 +15,7 @@ import (
 
 // layersOf returns the layers that compute a term, and what they take. It returns nil unless all their other arguments are constant.
 func (e *extractor) layersOf(t *term.Term) (layers []nodes.Layer, x *term.Term) {
-	if t.Op == nil || slices.ContainsFunc(t.Present()[1:], e.vary) {
+	if t.Op == nil || inBlocks(t) || slices.ContainsFunc(t.Present()[1:], e.vary) {
 		return nil, nil
 	}
 	if x = t.Args[0]; t.Pairs() != nil {

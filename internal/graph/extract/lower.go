@@ -7,10 +7,12 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/term"
+	"github.com/mercer/mercer/kernel"
+	"gorgonia.org/tensor"
 )
 
 // lower returns one of our ops that has no layer in terms of primitives, or nil if it cannot.
-func lower(t *term.Term) *term.Term {
+func (e *extractor) lower(t *term.Term) *term.Term {
 	if t.Op == nil {
 		return nil
 	}
@@ -19,6 +21,15 @@ func lower(t *term.Term) *term.Term {
 	case p != nil && p.Kernel == nil && len(shape) == 2 && t.Args[3] == nil:
 		angles := perChannel(op.KindAdd, product(x, t.Args[1]), t.Args[2])
 		return times(term.Do("cos", angles), math.Sqrt(2/float64(shape[1])))
+	case inBlocks(t) && kernel.Fused(p.Kernel):
+		return blockGram(*p, x, t.Args[1]).View(shape...)
+	case t.Kind == op.KindExplained && !e.vary(t.Args[1]):
+		whitening, err := op.Whitening(dense.Matrix[float64](dense.As(tensor.Float64, e.tensor(t.Args[1]))), t.Numbers[0])
+		if err != nil {
+			panic(refusal{err})
+		}
+		whitened := product(x, term.Constant(dense.From(t.Dtype(), whitening.Data, whitening.Rows, whitening.Cols)))
+		return term.Apply(op.Primitive(op.KindSum, 1), term.Do(op.KindMultiply, whitened, whitened))
 	case t.Kind == op.KindLinear:
 		return perChannel(op.KindAdd, product(x.View(shape[0], x.Size()/shape[0]), t.Args[1]), t.Args[2])
 	case t.Kind == op.KindAffine:
@@ -44,6 +55,19 @@ func lower(t *term.Term) *term.Term {
 		return patches(x, t.Op.Window()).View(shape...)
 	}
 	return nil
+}
+
+func inBlocks(t *term.Term) bool { return t.Pairs() != nil && t.Pairs().Blocks > 1 }
+
+// blockGram takes the kernel between each pair's difference and 0, or between its inner product and 1.
+func blockGram(p op.Pairs, x, y *term.Term) *term.Term {
+	blocks, dims := p.Blocks, x.Shape()[1]
+	n, m := x.Shape()[0]/blocks, y.Shape()[0]/blocks
+	pairs, center := term.Apply(op.Primitive(op.KindMatMul, 0, 1), x.View(blocks, n, dims), y.View(blocks, m, dims)), []float64{1}
+	if p.Blocks = 0; p.Kernel.Radial() {
+		pairs, center = term.Do(op.KindSubtract, x.View(blocks, n, 1, dims), y.View(blocks, 1, m, dims)), make([]float64, dims)
+	}
+	return term.OfPairs(p, pairs.View(blocks*n*m, len(center)), term.Constant(dense.From(x.Dtype(), center, 1, len(center))), nil, nil)
 }
 
 func product(a, b *term.Term) *term.Term { return term.Apply(op.Primitive(op.KindMatMul, 0, 0), a, b) }

@@ -56,7 +56,9 @@ func New(layers []nodes.Layer, dt tensor.Dtype, rowShape []int) (*Network, error
 				largest = max(largest, size)
 			}
 		}
-		n.out = out.Shape()[1:]
+		if n.out = out.Shape()[1:]; out.Shape()[0] != 1 {
+			return errors.Errorf("the layers make %d rows of each one", out.Shape()[0])
+		}
 		return nil
 	})
 	if err == nil && largest > maxRowValues {
@@ -76,6 +78,15 @@ func Frozen(layers []nodes.Layer, dt tensor.Dtype, rowShape []int) (*Network, er
 		n.constants = &op.Constants{}
 	}
 	return n, err
+}
+
+// Sharing returns another network on the same input, which shares the centres that this one has prepared.
+func (n *Network) Sharing(layers ...nodes.Layer) (*Network, error) {
+	other, err := New(layers, n.dtype, n.in)
+	if err == nil {
+		other.constants = n.constants
+	}
+	return other, err
 }
 
 // Shape returns the shape of one row of output.

@@ -18,9 +18,7 @@ func Gram(ctx context.Context, k kernel.Kernel) linalg.GramFunc {
 	}
 	units := &nodes.Units{Kernel: nodes.Clone(k)}
 	for _, t := range nodes.Tensors(units) {
-		if *t != nil {
-			*t = dense.As(tensor.Float64, *t)
-		}
+		*t = dense.As(tensor.Float64, *t)
 	}
 	return func(x, y simd.Matrix[float64]) (simd.Matrix[float64], error) {
 		units.Centers = dense.Of(y.Data, y.Rows, y.Cols)

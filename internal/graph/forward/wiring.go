@@ -14,8 +14,8 @@ import (
 // A Wiring is layers that were added to a graph only to see how they connect, which holds for a user's layers as for ours.
 type Wiring struct {
 	*scope.State
-	// LastInput and Output are those of the last layer.
-	LastInput, Output *gorgonia.Node
+	Inputs gorgonia.Nodes // of each layer
+	Output *gorgonia.Node
 }
 
 // Wire adds layers to a graph of one row.
@@ -25,8 +25,8 @@ func Wire(layers []nodes.Layer, dt tensor.Dtype, rowShape []int) (w Wiring, err 
 		s := nodes.Inference(g)
 		w.State, w.Output = (*scope.State)(s), replay.Variable(g, "x", dense.Zeros(dt, dense.Batch(1, rowShape)...))
 		for i := 0; i < len(layers) && err == nil; i++ {
-			w.LastInput = w.Output
-			w.Output, err = s.Apply(w.LastInput, layers[i])
+			w.Inputs = append(w.Inputs, w.Output)
+			w.Output, err = s.Apply(w.Output, layers[i])
 		}
 		return err
 	})

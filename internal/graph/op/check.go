@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -138,10 +139,24 @@ func (c *Checker) Window(images, size, pad, stride, dilation []int) compute.Wind
 	return w
 }
 
+// Keep notes the error of one step of a build, and returns its node. A later step must be one that refuses a nil node.
+func (c *Checker) Keep(n *gorgonia.Node, err error) *gorgonia.Node {
+	c.Err = cmp.Or(c.Err, err)
+	return n
+}
+
+// Do is [Checker.Keep] for a primitive.
+func (c *Checker) Do(f Form, inputs ...*gorgonia.Node) *gorgonia.Node {
+	return c.Keep(f.Apply(inputs...))
+}
+
 // Then builds the node, if all was well.
 func (c *Checker) Then(build func() (*gorgonia.Node, error)) (n *gorgonia.Node, err error) {
 	if err = c.Err; err == nil {
 		n, err = build()
 	}
-	return n, setting.InCall(err, c.Function)
+	if err = cmp.Or(c.Err, err); err != nil {
+		return nil, setting.InCall(err, c.Function)
+	}
+	return n, nil
 }

@@ -53,6 +53,7 @@ const (
 	KindCalendar    = "Calendar"
 	KindPatches     = "Patches"
 	KindSphere      = "OntoSphere"
+	KindExplained   = "Explained"
 	KindWhere       = "Where"
 	KindNoise       = "Noise"
 	KindAlteration  = "Alteration" // any op that changes its input only in training

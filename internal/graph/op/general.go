@@ -13,11 +13,11 @@ import (
 
 // These ops are the pieces of kernels that are not fused.
 
-// Between returns the op for the Gram matrix of a kernel that is called for each pair.
-func Between(k kernel.Pairwise, x, y Operand) *Op {
-	result := tensor.Shape{x.Shape()[0], y.Shape()[0]}
-	o := define(fmt.Sprintf("Gram(%T)", k), keyed(k), newBetween[float32], newBetween[float64]).op(result, x, y)
-	o.pairs = &Pairs{Kernel: k}
+// Between returns the op for the Gram matrix of a kernel that is called for each pair. Its blocks are as in [Pairs].
+func Between(k kernel.Pairwise, x, y Operand, blocks int) *Op {
+	result := tensor.Shape{x.Shape()[0], y.Shape()[0] / max(1, blocks)}
+	o := define(fmt.Sprintf("Gram(%T)", k), keyed(k), newBetween[float32], newBetween[float64]).perBlock(blocks).op(result, x, y)
+	o.pairs = &Pairs{Kernel: k, Blocks: blocks}
 	return o
 }
 

@@ -46,10 +46,15 @@ func (l PairLoss) OfRows(k, idealKernel kernel.Kernel, hidden, targets *gorgonia
 func newPairLoss[T simd.Float](shapes []tensor.Shape, s pairLossSettings) function[T] {
 	n, driver := shapes[0][0], newDriver[T](s.kernel)
 	head := &compute.PairLoss[T]{Discrepancy: s.discrepancy, Ideal: newDriver[T](s.idealKernel)}
+	centre := func(simd.Matrix[T]) []T { return nil }
+	if s.discrepancy == compute.Agreement {
+		centre = newCentring[T](n, s.idealKernel)
+	}
 	return function[T]{
 		func(p pass, in [][]T, out []T) {
 			pairWithItself(&driver, rowsOf(in[0], n))
 			pairWithItself(&head.Ideal, rowsOf(in[1], n))
+			head.Offsets = centre(rowsOf(in[1], n))
 			driver.Forward(head, p.backwardFollows)
 			out[0] = head.Value()
 		},

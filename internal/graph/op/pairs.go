@@ -23,6 +23,9 @@ type Pairs struct {
 	Phase      Operand // optional: added to the inner products
 	Weights    Operand // optional: multiplies the result
 
+	// Blocks, if above 1, cuts the rows and the centres into so many runs, and a row meets only the centres of its own.
+	Blocks int
+
 	Homogeneous, Pooled bool // as in conv.Convolution
 }
 
@@ -50,6 +53,7 @@ func (p Pairs) Op() *Op {
 	if s.centers, s.dims = centers[0], dense.Size(centers[1:]); p.Kernel == nil {
 		s.centers, s.dims = s.dims, s.centers
 	}
+	s.rows, s.centers = s.rows/max(1, p.Blocks), s.centers/max(1, p.Blocks)
 	s.outputs = s.centers
 	if p.Weights != nil {
 		s.outputs = p.Weights.Shape()[1]
@@ -72,7 +76,7 @@ func (p Pairs) Op() *Op {
 		own := convolverSettings{p.convolution(), s.kernel}
 		o = define(name, own, newConvolver[float32], newConvolver[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
 	} else {
-		o = define(name, s, newPairs[float32], newPairs[float64]).op(result, p.X, p.Centers, p.Phase, p.Weights)
+		o = define(name, s, newPairs[float32], newPairs[float64]).perBlock(p.Blocks).op(result, p.X, p.Centers, p.Phase, p.Weights)
 	}
 	o.pairs = &p
 	return o

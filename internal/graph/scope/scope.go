@@ -38,6 +38,12 @@ type State struct {
 	err        error
 }
 
+// These name the variables of an attached expansion that a graph's file of the first release lacks.
+const (
+	HeadLinear = "expansion_linear"
+	HeadGain   = "expansion_gain"
+)
+
 // A Norm returns two factors, whose columns' inner products are the squared norms of a layer's units.
 type Norm func() (a, b *gorgonia.Node, err error)
 

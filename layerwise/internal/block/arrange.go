@@ -39,7 +39,7 @@ func (t starter) place(ctx context.Context, w forward.Wiring, i int, part, unsta
 	input := w.InputOf(weights)
 	p = place{
 		Reparam: t.reparams[weights], index: i, fresh: unstarted.Linear.Weights == nil,
-		direct: input == w.LastInput, inputFixed: w.Fixed(input), freeCenters: part.Expansion && w.Learns(part.Centers),
+		direct: input == w.Inputs[len(w.Inputs)-1], inputFixed: w.Fixed(input), freeCenters: part.Expansion && w.Learns(part.Centers),
 	}
 	p.featuresFixed = p.inputFixed
 	for _, held := range nodes.Tensors(part.Features) {

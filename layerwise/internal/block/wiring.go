@@ -50,7 +50,7 @@ func InputKernel(layers []nodes.Layer) *kernel.Kernel {
 			break
 		}
 		// A layer that predicts its own input, as dropout does, is looked through.
-		if w, err := forward.Wire([]nodes.Layer{layer}, tensor.Float32, []int{1}); err != nil || w.Output != w.LastInput {
+		if w, err := forward.Wire([]nodes.Layer{layer}, tensor.Float32, []int{1}); err != nil || w.Output != w.Inputs[0] {
 			break
 		}
 	}

@@ -1,7 +1,7 @@
 """Runs ONNX files for the tests.
 
 Each line of standard input is a JSON object with a file's path and its inputs, in which null is NaN.
-Each line of standard output answers one, with the output's name, shape and values, or with an error.
+Each line of standard output answers one, with the first output's name, shape and values and the second's values, or with an error.
 """
 import json
 import sys
@@ -22,11 +22,12 @@ def run(path, inputs):
         feeds[wanted.name] = numpy.array(given["texts"] or given["numbers"], TYPES[wanted.type]).reshape(given["shape"])
     if inputs:
         raise ValueError(f"the file lacks the inputs {list(inputs)}")
-    (output,) = session.run(None, feeds)
+    output, *others = session.run(None, feeds)
     return {
         "name": session.get_outputs()[0].name,
         "shape": output.shape,
         "values": output.ravel().tolist(),
+        "novelty": others[0].ravel().tolist() if others else None,
         "metadata": session.get_modelmeta().custom_metadata_map,
     }
 

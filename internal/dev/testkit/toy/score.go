@@ -2,10 +2,13 @@ package toy
 
 import (
 	"context"
+	"testing"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/model"
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/tensor"
 )
 
 // Error returns a model's error on data.
@@ -37,4 +40,12 @@ func Learns(t testkit.T, m *model.Model, err error, test *dataset.Set, limit flo
 	loaded, err := model.Parse(file)
 	testkit.Must(t, err)
 	testkit.Near(t, "the loaded model's predictions", Values(t, loaded, test), Values(t, m, test), 0)
+}
+
+// StrangeShare returns the share of x's rows that a model finds strange.
+func StrangeShare(t testing.TB, m *model.Model, x *tensor.Dense) float64 {
+	t.Helper()
+	novelties, err := m.Novelty(context.Background(), x)
+	testkit.Must(t, err)
+	return float64(floats.Count(func(novelty float64) bool { return novelty > model.Strange }, novelties)) / float64(len(novelties))
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/model"
 )
 
 // radiusModel trains a regression on ringsFile.
@@ -53,6 +54,49 @@ func TestIntervalsThatCannotBeHadPrintNothing(t *testing.T) {
 		out, err := command(t, append([]string{"predict", args[0], testdata + "fruit.csv"}, args[1:]...)...)
 		if testkit.Fails(t, err, want); out != "" || strings.Contains(err.Error(), "model.Predict") {
 			t.Errorf("printed %q, and said %v", out, err)
+		}
+	}
+}
+
+func TestPredictAndEvalWarnOfStrangeRows(t *testing.T) {
+	saved, usual := filepath.Join(t.TempDir(), "model"), ringsFile(t, 2)
+	jsonResults(t, "train", ringsFile(t, 1), "--label", "ring", "--ignore", "id", "--out", saved)
+	moved := tempFile(t, "id,ring,x,y,radius\n"+strings.Repeat("1,outer,1,2,9\n2,outer,-2,-1,8\n", 10))
+	for file, want := range map[string]string{
+		usual: "", moved: `20 of 20 rows (100%) are strange to the model, where 5% is usual, so it may do worse than it was validated to; the columns that have moved most are "radius"`,
+	} {
+		for _, verb := range []string{"predict", "eval"} {
+			var stdout, stderr bytes.Buffer
+			if run(t.Context(), []string{verb, saved, file}, &stdout, &stderr) != 0 || strings.Contains(stdout.String(), "novelty") ||
+				!strings.Contains(stderr.String(), want) || want == "" && strings.Contains(stderr.String(), "strange") {
+				t.Errorf("%s printed %q, and warned %q", verb, stdout.String(), stderr.String())
+			}
+		}
+	}
+	out, err := command(t, "predict", saved, moved, "--novelty", "--top", "1", "--keep", "id")
+	var probability, novelty float64
+	if _, scanErr := fmt.Sscanf(out[strings.LastIndex(out, "outer"):], "outer,%g,%g,2\n", &probability, &novelty); err != nil || scanErr != nil ||
+		!strings.HasPrefix(out, "ring,p(ring),novelty,id\n") || novelty < 0.98 {
+		t.Errorf("printed %q (%v, %v)", out, err, scanErr)
+	}
+	for _, args := range [][]string{{"predict", fruitModel, testdata + "fruit.csv"}, {"export", fruitModel, "--out", saved + ".onnx"}} {
+		out, err = command(t, append(args, "--novelty")...)
+		if testkit.Fails(t, err, "earlier version"); out != "" {
+			t.Errorf("printed %q", out)
+		}
+	}
+}
+
+func TestEveryKindOfModelHasNovelty(t *testing.T) {
+	strokes := strokesFolder(t)
+	for name, data := range map[string][]string{
+		"tabular": {ringsFile(t, 1), "--label", "ring"}, "skn": {ringsFile(t, 1)}, "kmlp": {ringsFile(t, 1), "--label", "ring"}, "skcn": {strokes},
+	} {
+		saved := filepath.Join(t.TempDir(), "model")
+		jsonResults(t, append([]string{"train", "--model", name, "--out", saved}, data...)...)
+		m, err := model.Load(saved)
+		if testkit.Must(t, err); !m.HasNovelty() {
+			t.Errorf("a model of %s has none", name)
 		}
 	}
 }
