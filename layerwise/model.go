@@ -26,6 +26,9 @@ func (s *Stack) newModel(ctx context.Context, spec model.Spec, earlier *model.Sp
 	if spec.Detector, err = s.detector(ctx, spec); err != nil {
 		return nil, err
 	}
+	if spec.Detector == nil && earlier != nil {
+		spec.Detector = earlier.Detector
+	}
 	m, err := model.New(spec)
 	if err != nil || spec.Classes != nil || len(s.trainer.Validation) == 0 {
 		return m, err

@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -26,6 +27,9 @@ func (d *Drift) Add(x *tensor.Dense, predictions []Prediction) error {
 	spec := &d.model.spec
 	if spec.Detector == nil {
 		return setting.InCall(ErrNoNovelty, "model.Drift")
+	}
+	if x == nil || dense.Size(x.Shape()) != len(predictions)*dense.Size(spec.Shape) || len(predictions) > 0 && predictions[0].Novelty == 0 {
+		return errors.New("model.Drift: it takes a prediction for each row of x, made with Extras.Novelty")
 	}
 	if probe := &spec.Detector.Probes[0]; probe.Layers == 0 && len(spec.Shape) == 1 {
 		x, err := spec.rows(x)

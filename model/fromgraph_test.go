@@ -306,11 +306,14 @@ func TestASavedGraphOfStepsStillOpens(t *testing.T) {
 
 func TestTheKernelToolsSurviveInAGraph(t *testing.T) {
 	must := gorgonia.Must
-	for _, k := range []kernel.Kernel{kernel.Matern32{Sigma: 2}, kernel.Sum{kernel.Gaussian{Sigma: 1}, kernel.Polynomial{Scale: 0.5, Offset: 1, Degree: 2}}} {
+	mixed := kernel.Sum{kernel.Gaussian{Sigma: 1}, kernel.Polynomial{Scale: 0.5, Offset: 1, Degree: 2}}
+	for batch, k := range map[int]kernel.Kernel{1: mixed, 3: mixed, 5: kernel.Matern32{Sigma: 2}} {
 		s := newSketch()
-		x := s.normal("x", 5, 12)
+		x := s.normal("x", batch, 12)
 		hidden := func(name string) *gorgonia.Node { return must(gorgonia.Mul(x, s.normal(name, 12, 6))) }
-		steps := func(name string) *gorgonia.Node { return must(gorgonia.Reshape(hidden(name), tensor.Shape{5, 3, 2})) }
+		steps := func(name string) *gorgonia.Node {
+			return must(gorgonia.Reshape(hidden(name), tensor.Shape{batch, 3, 2}))
+		}
 		agrees(t, must(nodes.Paired(k, hidden("left"), hidden("right"))), x, valueOf(x))
 		agrees(t, must(nodes.Variance(k, hidden("w"), s.normal("centers", 7, 6), 0.1)), x, valueOf(x))
 		agrees(t, must(gorgonia.BatchedMatMul(must(nodes.BatchGram(k, steps("queries"), steps("keys"))), steps("values"))), x, valueOf(x))

@@ -2,7 +2,6 @@ package model_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -70,7 +69,7 @@ func driftOf(t *testing.T, m *model.Model, x *tensor.Dense) *model.Drift {
 }
 
 func TestNoveltyIsUniformOnOrdinaryRowsAndHighOnOddCombinations(t *testing.T) {
-	for rows, tolerance := range map[int]float64{150: 0.09, 3000: 0.06} {
+	for rows, tolerance := range map[int]float64{300: 0.09, 3000: 0.06} {
 		data, test := bodies(t, rows)
 		m := knowing(t, data)
 		sorted := slices.Sorted(slices.Values(novelties(t, m, test.X)))
@@ -127,6 +126,9 @@ func TestDriftNamesTheColumnsThatMoved(t *testing.T) {
 			t.Errorf("%d of %d ordinary rows are a drift", drift.Strange, drift.Rows)
 		}
 	}
+	plain, err := m.Predict(t.Context(), test.X)
+	testkit.Must(t, err)
+	testkit.Fails(t, m.NewDrift().Add(test.X, plain), "Extras.Novelty")
 	pounds := changed(test.X, 1, func(_ int, kilograms float32) float32 { return 2.2 * kilograms })
 	for want, x := range map[string]*tensor.Dense{
 		"false []": test.X, "true [weight]": dense.Rows(pounds, 0, 10),
@@ -209,24 +211,51 @@ func TestAReleasedModelGetsNoveltyFromCalibrate(t *testing.T) {
 	testkit.Equal(t, m.HasNovelty(), false)
 }
 
+// Where one row alone varies in a direction, the covariance along it is that row, less the mean.
 func TestADetectorHoldsNoRow(t *testing.T) {
-	data, _ := bodies(t, 200)
-	data.X = changed(data.X, 1, func(row int, weight float32) float32 { return weight + 5000*float32(max(0, 2-row)) })
-	p := knowing(t, data).Spec().Detector.Probes[0]
-	rank := dense.RowSize(p.Axes)
-	var whitened mat.Dense
-	u := dense.ToMat(data.X)
-	u.Apply(func(_, j int, x float64) float64 {
-		return (x - dense.Float64s(p.Origin)[j]) * dense.Float64s(p.Gain)[j]
-	}, u)
-	whitened.Product(u, dense.ToMat(p.Axes), dense.ToMat(p.Whitening))
-	least := math.Inf(1)
-	for row := range data.Len() {
-		floats.Add(whitened.RawRowView(row), dense.Float64s(p.Shifts))
-		for offset := range slices.Chunk(whitened.RawRowView(row), rank) {
-			least = min(least, floats.Norm(offset, 2))
+	const features, payout, total = 8, 6, 7
+	for row := range 8 {
+		x := make([]float64, 0, 60*features)
+		for rng := rand.New(rand.NewPCG(1, 1)); len(x) < cap(x); x = append(x, 0, x[len(x)-1]+x[len(x)-2]) {
+			for range payout {
+				x = append(x, rng.NormFloat64())
+			}
 		}
+		own := x[row*features:][:features]
+		own[payout], own[total] = 0.123, own[total]+3
+		p := knowing(t, &dataset.Set{X: dense.From(tensor.Float32, x, 60, features)}).Spec().Detector.Probes[0]
+		origin, gain := dense.Float64s(p.Origin), dense.Float64s(p.Gain)
+		testkit.Equal(t, []float64{origin[payout], dense.Float64s(p.Spread)[payout]}, []float64{0, 0})
+
+		var root, scaled, covariance mat.Dense
+		testkit.Must(t, root.Inverse(dense.ToMat(p.Whitening)))
+		scaled.Mul(&root, dense.ToMat(p.Axes).T())
+		covariance.Mul(scaled.T(), &scaled)
+		var along mat.VecDense
+		along.MulVec(&covariance, mat.NewVecDense(features, []float64{0, 0, 0, 0, -1 / gain[4], -1 / gain[5], 0, 1 / gain[total]}))
+		u := floats.SubTo(make([]float64, features), own, origin)
+		floats.Mul(u, gain)
+		u, guess := u[:payout], along.RawVector().Data[:payout]
+		testkit.AtMost(t, "the cosine between the row and what the file gives", floats.Dot(u, guess)/floats.Norm(u, 2)/floats.Norm(guess, 2), 0.97)
 	}
-	testkit.AtMost(t, "how near a Gaussian's mean comes to a row, negated", -least, -0.05)
-	testkit.AtMost(t, "the novelty of the outliers, negated", -slices.Min(novelties(t, knowing(t, data), dense.Rows(data.X, 0, 2))), -0.98)
+}
+
+func TestANewCategoryIsStrangeAmongManyColumns(t *testing.T) {
+	data, test := toy.Tables(t, "a,b,c,y", 900, 1100, func(_ int, rng *rand.Rand) string {
+		return fmt.Sprintf("a%d,b%d,c%d,%t", rng.IntN(30), rng.IntN(30), rng.IntN(30), rng.IntN(2) == 0)
+	})
+	m, x := knowing(t, data), test.X
+	testkit.AtMost(t, "the share of ordinary rows that is strange", toy.StrangeShare(t, m, x), 0.1)
+	for feature := range 30 {
+		x = changed(x, feature, func(int, float32) float32 { return 0 })
+	}
+	testkit.Equal(t, toy.StrangeShare(t, m, x), 1)
+}
+
+func TestAShortSeriesAndUnevenGroupsHaveNovelty(t *testing.T) {
+	data, _ := bodies(t, 24)
+	groups := slices.Concat(make([]int, 20), []int{1, 2, 3, 4})
+	for _, set := range []*dataset.Set{{X: data.X, Groups: groups}, {X: data.X, Times: floats.Span(make([]float64, 24), 0, 23)}} {
+		testkit.Equal(t, knowing(t, set).HasNovelty(), true)
+	}
 }

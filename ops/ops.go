@@ -21,7 +21,7 @@ func Gram(k kernel.Kernel, x, y Operand) (gorgonia.Op, error) {
 	c := check("Gram")
 	pairs := c.Gram(k, x, y)
 	if pairwise, ok := k.(kernel.Pairwise); ok && c.Err == nil {
-		return op.Between(pairwise, x, y, 1), nil
+		return op.Between(pairwise, x, y, 0), nil
 	}
 	return fused(c, pairs)
 }

@@ -61,7 +61,7 @@ func (w *watch) warnOfDrift(cmd *cobra.Command) {
 	if moved := w.drift.Moved(); moved != nil {
 		cause = "; the columns that have moved most are " + firstFew(moved, strconv.Quote)
 	} else if len(w.model.Schema().Columns) > 0 {
-		cause = "; no column has moved much by itself, so look at how they combine"
+		cause = "; no single column has clearly moved"
 	}
 	cmd.PrintErrf("warning: %d of %d rows (%.0f%%) are strange to the model, where 5%% is usual, so it may do worse than it was validated to%s\n",
 		w.drift.Strange, w.drift.Rows, 100*float64(w.drift.Strange)/float64(w.drift.Rows), cause)

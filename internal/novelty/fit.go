@@ -75,7 +75,7 @@ func Fit(ctx context.Context, n Network, s Sample) (*Detector, error) {
 			f.measure(held.X)
 		}
 	}
-	if err != nil || f.probes == nil || len(f.distances) < FewestRows {
+	if err != nil || !f.suffices() {
 		return nil, errors.Wrap(err, "fitting the novelty detector")
 	}
 	d := f.calibrate()
@@ -125,22 +125,26 @@ type fitting struct {
 func (f *fitting) crossValidate(data *dataset.Set) error {
 	const folds, enough = 4, 1000
 	for fold := 0; fold < folds && len(f.distances) < enough; fold++ {
-		training, held, err := holdout.Fold(Unlabelled(data), folds, fold, 0)
-		if err != nil && (data.Groups != nil || data.Times != nil) { // too few of them to fill the folds
-			return f.crossValidate(&dataset.Set{X: data.X})
-		} else if err != nil { // or too few distinct rows
-			training = nil
-		}
-		if err = f.fit(data.X, training); err != nil || f.probes == nil {
+		training, held, _ := holdout.Fold(Unlabelled(data), folds, fold, 0) // with too few blocks it gives no rows
+		if err := f.fit(data.X, training); err != nil {
 			return err
+		}
+		if f.probes == nil {
+			break
 		}
 		f.measure(dense.Select(data.X, held))
 	}
-	if data.IsSeries() {
+	switch {
+	case !f.suffices() && (data.Groups != nil || data.Times != nil): // they are too few, or too uneven, to fill the folds
+		f.distances = nil
+		return f.crossValidate(&dataset.Set{X: data.X})
+	case data.IsSeries():
 		return f.fit(data.X, dense.Indices(data.Len()))
 	}
 	return nil
 }
+
+func (f *fitting) suffices() bool { return f.probes != nil && len(f.distances) >= FewestRows }
 
 // fit leaves no probes if there are too few distinct rows.
 func (f *fitting) fit(x *tensor.Dense, rows []int) error {

@@ -47,28 +47,31 @@ func (n Network) places() ([]place, error) {
 		switch shape := whole.Inputs[at].Shape()[1:]; {
 		case above == 0 && dense.Size(shape) >= narrowest && dense.Size(shape) != dense.Size(whole.Output.Shape()):
 			places, above = append(places, placeAt(at, shape)), dense.Size(shape)
-			places[1].Unit = true
+			places[1].Unit, places[1].OneScale = true, true
 		case above > 0 && dense.Size(shape) > above:
 			places[0] = placeAt(at, shape)
 		}
 	}
-	places[0].Ignored = n.expectedToChange()
+	places[0].Ignored, places[0].Categories = n.columns()
 	afford(places, cost(whole))
 	return places, nil
 }
 
 func (n Network) isTable() bool { return n.Schema != nil && len(n.Schema.Columns) > 0 }
 
-// expectedToChange returns the features of a table's dates and groups. New rows will have new ones.
-func (n Network) expectedToChange() (features []int) {
+// columns returns the features of a table's dates and groups, of which new rows will have new ones, and of each other category.
+func (n Network) columns() (changing []int, categories [][]int) {
 	for i, first := 0, 0; n.isTable() && i < len(n.Schema.Columns); i++ {
 		c := n.Schema.Columns[i]
-		if c.Kind == dataset.KindTime || c.Name == n.Schema.Time || c.Name == n.Schema.Group {
-			features = append(features, dense.Indices(first + c.Features())[first:]...)
+		switch features := dense.Indices(first + c.Features())[first:]; {
+		case c.Kind == dataset.KindTime || c.Name == n.Schema.Time || c.Name == n.Schema.Group:
+			changing = append(changing, features...)
+		case c.Kind == dataset.KindCategory && c.Numbered == nil:
+			categories = append(categories, features)
 		}
 		first += c.Features()
 	}
-	return features
+	return changing, categories
 }
 
 // multiplies reports whether a layer has a matrix of weights. Its input has then been through any activation and pooling.
@@ -87,6 +90,7 @@ func isMatrix(shape []int) bool { return len(shape) > 1 && shape[0] > 1 }
 func placeAt(layers int, shape []int) place {
 	const mostFeatures = 4096
 	p := place{Probe: Probe{Layers: layers}, features: dense.Size(shape)}
+	p.OneScale = layers == 0 && len(shape) == 3
 	for side := 2; len(shape) == 3 && p.features > mostFeatures && side <= min(shape[1], shape[2]); side++ {
 		p.Pool, p.features = side, shape[0]*(shape[1]/side)*(shape[2]/side)
 	}

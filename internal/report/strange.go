@@ -49,7 +49,7 @@ func newStrange(schema *dataset.Schema, data *scored) (s *strange, err error) {
 	for _, row := range order[:min(len(order), strangestRows)] {
 		r, x := describeRow(data, row), dense.As(tensor.Float64, dense.Rows(data.X, row, row+1))
 		if len(schema.RowShape) == 3 {
-			note := fmt.Sprintf("%s, taken for %s", r.Actual, r.Answer)
+			note := fmt.Sprintf("actual %s, predicted %s", r.Actual, r.Answer)
 			pictures = append(pictures, chart{fmt.Sprintf("row %d: %s", r.Row, r.Novelty), note, func(p *plot.Plot) error {
 				drawImage(p, pictureOf(x.Float64s(), schema.RowShape))
 				return nil

@@ -37,7 +37,9 @@ func (g *graph) distance(m *mixture.Mixture, x value) value {
 	whitened := g.reshape(g.op("Add", g.op("MatMul", z, stored(m.Whitening)), stored(m.Shifts)), rank)
 	least := g.reduce("ReduceMin", g.reshape(g.reduce("ReduceSumSquare", whitened), m.Shifts.Size()/rank))
 	residual := g.op("Max", g.op("Sub", g.reduce("ReduceSumSquare", u), g.reduce("ReduceSumSquare", z)), g.scalar(0))
-	return g.op("Add", least, g.times(residual, m.Residual))
+	marked := g.op("MatMul", x, g.weights(m.Marks, m.Marks.Size(), 1))
+	unseen := g.op("Max", g.op("Sub", g.scalar(float64(m.Marked)-0.5), marked), g.scalar(0))
+	return g.op("Add", g.op("Add", least, g.times(residual, m.Residual)), g.times(unseen, 2*mixture.Unseen))
 }
 
 // rank adds up a ramp between each knot and the next, and a tail at either end.

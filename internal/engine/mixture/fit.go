@@ -19,6 +19,8 @@ import (
 const (
 	// FewestRows is the least that a Gaussian is fitted to, so that it gives none of them away.
 	FewestRows = 10
+	// crowd is the fewest rows behind any one value, as in package privacy.
+	crowd = 3
 	// floor is the least variance in any direction, as a share of the components' mean.
 	floor = 3e-3
 )
@@ -27,20 +29,21 @@ const (
 type Settings struct {
 	Rank, Gaussians int
 	Unit            bool
-	Ignored         []int // features
+	OneScale        bool    // the features share a unit, as pixels do
+	Ignored         []int   // features
+	Categories      [][]int // the features of each one-hot column
 }
 
 // Fit takes at least FewestRows rows, in random order, and overwrites them.
 func Fit[T simd.Float](x simd.Matrix[T], s Settings) (*Mixture, error) {
 	m, rng := &Mixture{Unit: s.Unit}, random.Fixed()
-	standardize(m, x, s.Ignored)
-	axes, squares := linalg.Principal(x, max(1, min(s.Rank, x.Rows/4)), 2, rng)
-	rank, kept := len(squares), floats.Sum(squares)/float64(x.Rows)
-	spreads := dense.Float64s(m.Spread)
-	kept = max(kept, 1e-6) // where all the rows are alike
+	markCategories(m, x, s.Categories)
+	standardize(m, x, s)
+	axes, squares := linalg.Principal(blurred(x), max(1, min(s.Rank, x.Rows/4)), 2, rng)
+	rank, spreads, z := len(squares), dense.Float64s(m.Spread), simd.CopyAs[float64](compute.Product(x.N(), axes.T()))
+	kept := max(floats.Dot(z.Data, z.Data)/float64(x.Rows), 1e-6) // above 0 even where all the rows are alike
 	m.Residual = float64(rank) / max(floats.Dot(spreads, spreads)-kept, floor*kept)
 
-	z := simd.CopyAs[float64](compute.Product(x.N(), axes.T()))
 	gaussians, err := fitGaussians(z, max(1, min(s.Gaussians, x.Rows/(4*FewestRows))), floor*kept/float64(rank))
 	if err != nil {
 		return nil, err
@@ -55,9 +58,42 @@ func Fit[T simd.Float](x simd.Matrix[T], s Settings) (*Mixture, error) {
 	return m, nil
 }
 
+// blurred returns sums of neighbouring rows, which are centred and in random order. Those have about the same covariance.
+// But where one row alone varies in some direction, the rows' own covariance along it would be that row.
+func blurred[T simd.Float](x simd.Matrix[T]) simd.Matrix[T] {
+	sums := simd.Zeros[T](x.Rows, x.Cols)
+	for i := range x.Rows {
+		for next := range crowd {
+			simd.For[T]().Combine(sums.Row(i), 1, sums.Row(i), T(1/math.Sqrt(crowd)), x.Row((i+next)%x.Rows))
+		}
+	}
+	return sums
+}
+
+// markCategories marks the columns in which hardly any row has none of the categories.
+func markCategories[T simd.Float](m *Mixture, x simd.Matrix[T], columns [][]int) {
+	// Those rows will be the strangest, so they must leave room among the top 5%.
+	marks, room := make([]T, x.Cols), x.Rows/40
+	for _, features := range columns {
+		none := 0
+		for i := range x.Rows {
+			if !slices.ContainsFunc(features, func(j int) bool { return x.Row(i)[j] != 0 }) {
+				none++
+			}
+		}
+		if none <= min(room, x.Rows/100) {
+			for _, j := range features {
+				marks[j] = 1
+			}
+			m.Marked, room = m.Marked+1, room-none
+		}
+	}
+	m.Marks = dense.Of(marks, x.Cols)
+}
+
 // standardize turns x into u, and clips that, so that no outlier has a direction to itself.
 // A feature's unit is its trimmed range: its deviation would make too much of a rare category, or of a pixel that is seldom lit.
-func standardize[T simd.Float](m *Mixture, x simd.Matrix[T], ignored []int) {
+func standardize[T simd.Float](m *Mixture, x simd.Matrix[T], s Settings) {
 	const rangeRows, flagWidths = 1000, 4
 	for i := range x.Rows {
 		simd.For[T]().Affine(x.Row(i), x.Row(i), 0, inverseLength(m, x.Row(i)), 0)
@@ -66,7 +102,8 @@ func standardize[T simd.Float](m *Mixture, x simd.Matrix[T], ignored []int) {
 	eachColumn(x.Band(0, min(x.Rows, rangeRows)), func(j int, values []float64) {
 		r := stats.Trim(values)
 		if r.Low == r.High {
-			r.Low, r.High = simd.Extremes(values)
+			slices.Sort(values)
+			r.Low, r.High = values[crowd-1], values[len(values)-crowd]
 		}
 		widths[j] = flagWidths * (r.High - r.Low)
 		for _, value := range values {
@@ -75,24 +112,26 @@ func standardize[T simd.Float](m *Mixture, x simd.Matrix[T], ignored []int) {
 			}
 		}
 	})
-	// A constant feature has no scale of its own, and those of a direction share one.
+	// A constant feature has no scale of its own.
 	typical := 1.0
 	if varied := slices.DeleteFunc(slices.Sorted(slices.Values(widths)), func(width float64) bool { return width == 0 }); len(varied) > 0 {
 		typical = stats.Quantile(varied, 0.5)
 	}
-	gain := make([]float64, x.Cols)
+	gain, widest := make([]float64, x.Cols), slices.Max(widths)
 	for j, width := range widths {
-		if m.Unit {
-			width = 1
+		if s.OneScale {
+			width = widest
 		}
 		gain[j] = min(1/cmp.Or(width, typical), 1e30)
 	}
-	for _, j := range ignored {
+	for _, j := range s.Ignored {
 		gain[j] = 0
 	}
 	eachColumn(x, func(j int, values []float64) {
 		for i, value := range values {
-			values[i] = min(max((value-origin[j])*gain[j], -1), 1)
+			if values[i] = min(max((value-origin[j])*gain[j], -1), 1); widths[j] == 0 {
+				values[i] = 0
+			}
 		}
 		var mean float64
 		if mean, spread[j] = stat.PopMeanStdDev(values, nil); gain[j] > 0 {
@@ -166,6 +205,7 @@ func estimate(z simd.Matrix[float64], clusters [][]int, ridge float64) ([]gaussi
 			floats.AddScaled(shift.Data, -1/float64(own.Rows), own.Row(i))
 		}
 		simd.For[float64]().Add(own, simd.Matrix[float64]{Data: shift.Data, Rows: own.Rows, Cols: own.Cols})
+		own = blurred(own)
 		gaussians[k].shift, scatters[k] = shift, compute.Product(own.T(), own.N())
 		floats.AddScaled(pooled, priorRows/float64(z.Rows), scatters[k].Data)
 	}

@@ -18,6 +18,10 @@ type Mixture struct {
 	// Unit says that x is first brought to length 1.
 	Unit     bool    `json:"unit,omitempty"`
 	Residual float64 `json:"residual"`
+	// Marks is 1 on the features of so many one-hot columns. Having no category in one adds [Unseen] to the distance.
+	// Its zeros lie near the mean, so the Gaussians would make nothing of them.
+	Marked int           `json:"marked,omitempty"`
+	Marks  *tensor.Dense `json:"-"`
 
 	Origin, Gain *tensor.Dense `json:"-"` // (features)
 	// Spread is the deviation of each element of u in the sample, once that is clipped to ±1.
@@ -30,10 +34,13 @@ type Mixture struct {
 // LeastSquare is added to a row's squared length, so that one of zeros can be scaled.
 const LeastSquare = 1e-30
 
+// Unseen is the distance of a new category, far beyond that of any ordinary row.
+const Unseen = 1e4
+
 // Tensors returns where the mixture keeps each of them.
 func (m *Mixture) Tensors() map[string]**tensor.Dense {
 	return map[string]**tensor.Dense{
-		"origin": &m.Origin, "gain": &m.Gain, "spread": &m.Spread, "axes": &m.Axes, "whitening": &m.Whitening, "shifts": &m.Shifts,
+		"marks": &m.Marks, "origin": &m.Origin, "gain": &m.Gain, "spread": &m.Spread, "axes": &m.Axes, "whitening": &m.Whitening, "shifts": &m.Shifts,
 	}
 }
 
@@ -45,7 +52,7 @@ func (m *Mixture) Fits(features int, dt tensor.Dtype) bool {
 		}
 	}
 	rank, width := dense.RowSize(m.Axes), m.Shifts.Size()
-	return m.Origin.Size() == features && m.Gain.Size() == features && m.Spread.Size() == features && dense.Len(m.Axes) == features &&
+	return m.Marks.Size() == features && m.Origin.Size() == features && m.Gain.Size() == features && m.Spread.Size() == features && dense.Len(m.Axes) == features &&
 		dense.Len(m.Whitening) == rank && dense.RowSize(m.Whitening) == width && width%rank == 0 && m.Residual >= 0
 }
 
@@ -109,6 +116,9 @@ func (m *Meter[T]) Distances(out []T, x simd.Matrix[T]) {
 			distance := slices.Min(squares.Row(i)[:m.gaussians])
 			if m.rank < x.Cols {
 				distance += T(m.Residual) * max(0, r.Dot(u.Row(i), u.Row(i))-r.Dot(z.Row(i), z.Row(i)))
+			}
+			if m.Marked > 0 { // an estimate that fills a gap need not add up to exactly 1
+				distance += 2 * Unseen * max(0, T(m.Marked)-0.5-r.Dot(x.Row(t*tile+i), dense.Floats[T](m.Marks)))
 			}
 			if out[t*tile+i] = math.MaxFloat32; distance < math.MaxFloat32 {
 				out[t*tile+i] = distance

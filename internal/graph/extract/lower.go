@@ -57,7 +57,7 @@ func (e *extractor) lower(t *term.Term) *term.Term {
 	return nil
 }
 
-func inBlocks(t *term.Term) bool { return t.Pairs() != nil && t.Pairs().Blocks > 1 }
+func inBlocks(t *term.Term) bool { return t.Pairs() != nil && t.Pairs().Blocks > 0 }
 
 // blockGram takes the kernel between each pair's difference and 0, or between its inner product and 1.
 func blockGram(p op.Pairs, x, y *term.Term) *term.Term {

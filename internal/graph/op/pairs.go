@@ -23,7 +23,7 @@ type Pairs struct {
 	Phase      Operand // optional: added to the inner products
 	Weights    Operand // optional: multiplies the result
 
-	// Blocks, if above 1, cuts the rows and the centres into so many runs, and a row meets only the centres of its own.
+	// Blocks, unless 0, cuts the rows and the centres into so many runs, and a row meets only the centres of its own.
 	Blocks int
 
 	Homogeneous, Pooled bool // as in conv.Convolution
