@@ -25,7 +25,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	if c.Penalty == 0 && c.HiddenPenalty == 0 && c.Depth != AutoDepth {
 		r.Factors = []float64{1, 8, 40}
 	}
-	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
+	r.Fit = func(ctx context.Context, data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
 		c.Options = options
 		d, err := newDesign(data, c)
 		if err != nil {

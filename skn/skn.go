@@ -81,7 +81,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (*model.Model, error)
 	r.NeedsHoldout = c.Train.Patience > 0 || c.Form == MLP
 	holdsNone := c.Holdout == 0 && c.Validation == nil && !r.NeedsHoldout && data.Len() < 10000
 	r.Validates = !holdsNone && recipe.TrainingRows(data, c.Options) < data.Len()
-	r.Fit = func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
+	r.Fit = func(ctx context.Context, data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error) {
 		if c.Options = options; holdsNone {
 			c.Holdout = -1
 		}

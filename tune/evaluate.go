@@ -16,6 +16,7 @@ import (
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
@@ -205,7 +206,7 @@ func (e *evaluation) run(ctx context.Context, j *job) error {
 	b := base{data: training, options: options, scale: j.scale}
 	defer b.close()
 	for _, i := range j.trials {
-		m, err := b.fit(ctx, e.trials[i])
+		m, err := b.fit(novelty.Skip(ctx), e.trials[i])
 		o := &outcome{Task: truth}
 		switch {
 		case err == nil:

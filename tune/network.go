@@ -55,7 +55,7 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 	if err := cmp.Or(t.checkNetwork(p), setting.Inapplicable("to a trial, which has its own", stated)); err != nil {
 		return nil, invalid(err)
 	}
-	fit := func(data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
+	fit := func(ctx context.Context, data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
 		b := base{data: data, options: t.options(data, options), scale: &sharedScale{}}
 		defer b.close()
 		return b.fit(ctx, t)
@@ -65,7 +65,7 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 		options.Stop = halt.After(grace)
 	}
 	if t.Tabular {
-		return fit(data, options, 1)
+		return fit(ctx, data, options, 1)
 	}
 	// Folds give it a score, and a temperature or intervals. A settled Holdout skips them, as there is no time after a stop.
 	settled := t.options(data, options)

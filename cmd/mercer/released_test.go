@@ -74,3 +74,11 @@ func TestAVersion2ModelGivesItsIntervals(t *testing.T) {
 	want := numbersOf(t, readText(t, testdata+"v2/shops.csv"))
 	testkit.Near(t, "the bounds' ratios", floats.DivTo(want, numbersOf(t, printed), want), slices.Repeat([]float64{1}, len(want)), 1e-3)
 }
+
+func TestVersion2ModelsGiveTheirNovelty(t *testing.T) {
+	for name, data := range map[string]string{"v2/novelty-fruit": "fruit.csv", "v2/novelty-strokes": "strokes.npy"} {
+		printed, err := command(t, "predict", testdata+name+".safetensors", testdata+data, "--novelty")
+		testkit.Must(t, err)
+		testkit.Near(t, name, numbersOf(t, printed), numbersOf(t, readText(t, testdata+name+".csv")), 1e-3)
+	}
+}

@@ -45,10 +45,15 @@ func Unlabelled(data *dataset.Set) *dataset.Set {
 	return &dataset.Set{X: data.X, Targets: dense.Zeros(tensor.Float32, data.Len()), Weights: data.Weights, Groups: data.Groups, Times: data.Times}
 }
 
+type skipKey struct{}
+
+// Skip returns a context whose fits get no detector. It is for models that are only scored, and then thrown away.
+func Skip(ctx context.Context) context.Context { return context.WithValue(ctx, skipKey{}, true) }
+
 // Fit returns a detector, or nil if there are too few distinct rows.
 func Fit(ctx context.Context, n Network, s Sample) (*Detector, error) {
 	const mostRows, mostHeld = 5000, 2000
-	if len(s.Training) < FewestRows {
+	if len(s.Training) < FewestRows || ctx.Value(skipKey{}) != nil {
 		return nil, nil
 	}
 	places, err := n.places()

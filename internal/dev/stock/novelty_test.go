@@ -169,7 +169,7 @@ func auroc(usual, strange []float64) float64 {
 // noveltyTime returns the fastest time of a prediction with novelty, over that without.
 func noveltyTime(b *testing.B, m *model.Model, x *tensor.Dense) float64 {
 	fastest := map[bool]float64{false: math.Inf(1), true: math.Inf(1)}
-	for turn := range 40 {
+	for turn := range 200 {
 		novelty, began := turn%2 == 1, time.Now()
 		_, err := m.PredictWith(b.Context(), x, model.Extras{Novelty: novelty})
 		testkit.Must(b, err)

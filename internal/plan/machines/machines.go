@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/layerwise"
@@ -106,7 +107,7 @@ func LearnScales(ctx context.Context, data *dataset.Set, prepared []nodes.Layer,
 	stage := Network{Form: RFF, Layers: []Layer{under}}.Stage(0)
 	stage.Layers = append([]nodes.Layer{&nodes.Scale{}}, stage.Layers...)
 	plan := layerwise.Plan{Prepare: prepared, Output: stage, OutputLoss: loss}
-	m, err := layerwise.Fit(ctx, data, plan, recipe.Aside(options, "learning scales"))
+	m, err := layerwise.Fit(novelty.Skip(ctx), data, plan, recipe.Aside(options, "learning scales"))
 	if err != nil {
 		return nil, errors.Wrap(err, "learning the features' scales")
 	}

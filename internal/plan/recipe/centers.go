@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/privacy"
 
 	"github.com/pkg/errors"
@@ -137,7 +138,7 @@ func (c Choice) pilot(ctx context.Context, rows []int) (*model.Model, error) {
 	}
 	options.Validation, options.Holdout = nil, -1
 	rows = rows[:min(len(rows), pilotRows)]
-	return layerwise.Fit(ctx, c.Data.Select(rows), layerwise.Plan{Prepare: c.Prepared, Output: layerwise.Stage{
+	return layerwise.Fit(novelty.Skip(ctx), c.Data.Select(rows), layerwise.Plan{Prepare: c.Prepared, Output: layerwise.Stage{
 		Layers: []nodes.Layer{&nodes.Expansion{Kernel: c.Kernel, Count: min(c.Count/4, 800), Spread: OutputSpread}},
 		Train:  Schedule(train.Config{}, train.Config{BatchSize: 256, Rate: 0.5}, len(rows), 400, 1),
 	}}, options)

@@ -12,6 +12,7 @@ import (
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
@@ -28,7 +29,7 @@ type PenaltySearch struct {
 	// Factors on the default penalty are tried in turn, while each does better. They begin with 1.
 	Factors []float64
 	// Fit trains under the default penalty times a factor.
-	Fit func(data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error)
+	Fit func(ctx context.Context, data *dataset.Set, options layerwise.Options, factor float64) (*model.Model, error)
 	// Validates says that Fit holds rows out of the whole table, and so finds a temperature and a score itself.
 	// NeedsHoldout says that it cannot do without them.
 	Validates, NeedsHoldout bool
@@ -55,7 +56,7 @@ func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	}
 	fewGroups := p.Data.Groups != nil && len(dense.Members(p.Data.Groups)) < 500 // a tenth of them would say little
 	if settled || len(p.Factors) == 1 && p.Validates && !fewGroups {
-		return p.Fit(p.Data, p.Options, 1)
+		return p.Fit(ctx, p.Data, p.Options, 1)
 	}
 	best := outcome{factor: 1, loss: math.Inf(1)}
 	for _, factor := range p.Factors {
@@ -66,9 +67,9 @@ func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 		}
 		best = o
 	}
-	m, err := p.Fit(p.Data, p.Options, best.factor)
+	m, err := p.Fit(ctx, p.Data, p.Options, best.factor)
 	if errors.Is(err, layerwise.ErrCollapsed) && best.factor != 1 {
-		m, err = p.Fit(p.Data, Aside(p.Options, "again, with less penalty"), 1)
+		m, err = p.Fit(ctx, p.Data, Aside(p.Options, "again, with less penalty"), 1)
 	}
 	if err != nil || best.rows == nil {
 		return m, err
@@ -123,7 +124,7 @@ func (p PenaltySearch) try(ctx context.Context, factor float64) (o outcome, err 
 		if err != nil || halt.Asked(p.Options.Stop) {
 			return o, err
 		}
-		m, err := p.Fit(p.Data.Select(training), Aside(unwarned(p.Options), "cross-validating"), factor)
+		m, err := p.Fit(novelty.Skip(ctx), p.Data.Select(training), Aside(unwarned(p.Options), "cross-validating"), factor)
 		if err != nil {
 			return o, err
 		}

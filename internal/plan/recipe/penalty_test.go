@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -22,13 +23,13 @@ func TestOnlyTheModelThatIsKeptWarns(t *testing.T) {
 				warned = append(warned, p.Stage)
 			}
 		}},
-		Fit: func(data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
+		Fit: func(ctx context.Context, data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
 			fits++
 			p := layerwise.Progress{Stage: "network"}
 			p.Warning = "odd"
 			options.Progress(p)
 			output := layerwise.Stage{Layers: []nodes.Layer{&nodes.Dense{}}}
-			return layerwise.Fit(t.Context(), data, layerwise.Plan{Output: output}, options)
+			return layerwise.Fit(ctx, data, layerwise.Plan{Output: output}, options)
 		},
 	}.Run(t.Context())
 	testkit.Must(t, err)
