@@ -6,7 +6,6 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/model"
 )
@@ -14,6 +13,7 @@ import (
 // newModel returns a model that knows where the training rows lay and, if it is a regression that was validated,
 // by how much it misses. earlier is the model that it goes on from, if any.
 func (s *Stack) newModel(ctx context.Context, spec model.Spec, earlier *model.Spec) (_ *model.Model, err error) {
+	const mostCalibrationRows = 5000
 	if earlier != nil {
 		spec.Ranges = earlier.Ranges
 	}
@@ -30,18 +30,19 @@ func (s *Stack) newModel(ctx context.Context, spec model.Spec, earlier *model.Sp
 		spec.Detector = earlier.Detector
 	}
 	m, err := model.New(spec)
-	if err != nil || spec.Classes != nil || len(s.trainer.Validation) == 0 {
+	validation := s.trainer.Validation
+	if err != nil || spec.Classes != nil || len(validation) == 0 {
 		return m, err
 	}
-	switch part, err := s.intervals(ctx, m); {
-	case errors.Is(err, model.ErrUncalibrated):
-		return m, nil
-	case err != nil:
+	held, err := s.trainer.Subset(ctx, validation[:min(len(validation), mostCalibrationRows)])
+	if err != nil {
 		return nil, err
-	default:
-		spec.Calibration = conformal.Of(part)
-		return model.New(spec)
 	}
+	calibrated, err := m.Calibrate(novelty.Skip(ctx), held, nil) // it keeps the detector of the training rows
+	if errors.Is(err, model.ErrUncalibrated) {
+		return m, nil
+	}
+	return calibrated, err
 }
 
 func (s *Stack) detector(ctx context.Context, spec model.Spec) (*model.Detector, error) {
@@ -49,25 +50,6 @@ func (s *Stack) detector(ctx context.Context, spec model.Spec) (*model.Detector,
 	data := s.trainer.Data
 	network := novelty.Network{Layers: spec.Layers, Shape: spec.Shape, Dtype: spec.Dtype, Schema: spec.Schema, InputOnly: len(data.Validation) < fewestHeld}
 	return novelty.Fit(ctx, network, novelty.Sample{Subset: data.Subset, Training: data.Training, Held: data.Validation})
-}
-
-func (s *Stack) intervals(ctx context.Context, m *model.Model) (*conformal.Part, error) {
-	const mostRows = 5000
-	data := s.trainer.Data
-	rows := data.Validation[:min(len(data.Validation), mostRows)]
-	held, err := data.Subset(ctx, rows)
-	if err != nil {
-		return nil, err
-	}
-	predictions, err := m.Predict(ctx, held.X)
-	if err != nil {
-		return nil, err
-	}
-	sample := conformal.SampleOf(held, data.Select(rows), data.Scaling)
-	for _, p := range predictions {
-		sample.Predicted = append(sample.Predicted, p.Values...)
-	}
-	return conformal.Fit(ctx, sample)
 }
 
 // observe widens a spec's ranges to take in the training rows.

@@ -40,7 +40,7 @@ func FromGraph(ctx context.Context, output, input *gorgonia.Node, data *dataset.
 	if spec.Layers, err = g.Layers(); err != nil {
 		return nil, err
 	}
-	some := data.Select(random.Subset(task.Counted(data), mostRows))
+	some := data.Select(random.Subset(task.Counted(data.Len(), data.Weights), mostRows))
 	if t.Classes != nil {
 		err = spec.classify(ctx, g, g.Output == output, some)
 	}

@@ -82,7 +82,7 @@ func (m *Model) sample(data *dataset.Set, most int) (*dataset.Set, error) {
 	if checked.X = x; len(checked.Classes) == 0 && checked.Targets == nil {
 		checked.Classes = m.spec.Classes // as in Evaluate
 	}
-	sample := checked.Select(random.Subset(task.Counted(data), most))
+	sample := checked.Select(random.Subset(task.Counted(data.Len(), data.Weights), most))
 	if sample.Len() == 0 {
 		return nil, errors.New("every row has the weight 0")
 	}

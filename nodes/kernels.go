@@ -86,6 +86,10 @@ func LeaveOneOut(k kernel.Kernel, x, targets *gorgonia.Node, ridge float64) (*go
 	c.Kernel(k)
 	c.Require(kernel.Fused(k), func() error { return errors.Errorf("a %T is no function of r² alone or of x·y alone", k) })
 	c.Same("x has %d rows", c.Operand("x", x, 2)[0], "targets has %d", c.Operand("targets", targets, 2)[0])
-	c.Require(ridge >= 0, func() error { return errors.Errorf("the ridge is %v, but must not be negative", ridge) })
+	checkRidge(c, ridge)
 	return c.Then(func() (*gorgonia.Node, error) { return op.LeaveOneOut(k, x, targets, ridge) })
+}
+
+func checkRidge(c *op.Checker, ridge float64) {
+	c.Require(ridge >= 0, func() error { return errors.Errorf("the ridge is %v, but must not be negative", ridge) })
 }

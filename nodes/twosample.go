@@ -42,11 +42,14 @@ func TwoSampleTest(ctx context.Context, k kernel.Kernel, x, y *tensor.Dense, see
 	if err != nil {
 		return 0, 0, err
 	}
+	for _, row := range order {
+		marks.Row(row)[divisions] = 1
+	}
 	var statistics, diagonal []float64
 	for range rounds {
 		for j := range divisions {
 			for place, row := range order {
-				if marks.Row(row)[j], marks.Row(row)[divisions] = 0, 1; place < n {
+				if marks.Row(row)[j] = 0; place < n {
 					marks.Row(row)[j] = 1
 				}
 			}

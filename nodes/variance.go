@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
@@ -22,7 +21,7 @@ func (s *Scope) Variance(k kernel.Kernel, x, centers *gorgonia.Node, ridge float
 	c.Kernel(k)
 	rows := c.Operand("x", x, 2)
 	c.Same("x has %d columns", rows[1], "centers has %d", c.Operand("centers", centers, 2)[1])
-	c.Require(ridge >= 0, func() error { return errors.Errorf("the ridge is %v, but must not be negative", ridge) })
+	checkRidge(c, ridge)
 	return c.Then(func() (*gorgonia.Node, error) {
 		cross, gram := c.Keep(s.gram(&k, x, centers)), c.Keep(s.gram(&k, centers, centers))
 		if c.Err != nil {

@@ -79,7 +79,7 @@ const mostRows = 10000
 
 // Fit calibrates on the rows that have some weight.
 func Fit(ctx context.Context, s Sample) (*Part, error) {
-	rows := random.Subset(slices.DeleteFunc(dense.Indices(s.Len()), func(row int) bool { return s.Weights[row] == 0 }), mostRows)
+	rows := random.Subset(task.Counted(s.Len(), s.Weights), mostRows)
 	predicted := selectRows(mat.NewDense(s.Len(), s.Outputs, s.Scaling.Warp(slices.Clone(s.Predicted))), rows)
 	sizes := mat.NewDense(len(rows), s.Outputs, s.Scaling.Warp(s.Select(rows).Targets))
 	sizes.Sub(sizes, predicted)

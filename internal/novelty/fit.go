@@ -34,7 +34,7 @@ type Sample struct {
 // SampleOf returns the sample of a set's rows that have some weight.
 func SampleOf(data *dataset.Set) Sample {
 	subset := func(_ context.Context, rows []int) (*dataset.Set, error) { return data.Select(rows), nil }
-	return Sample{Subset: subset, Training: task.Counted(data)}
+	return Sample{Subset: subset, Training: task.Counted(data.Len(), data.Weights)}
 }
 
 // Unlabelled returns a set with targets of 0 in place of its own, which makes rows that have none a valid set.
@@ -47,7 +47,7 @@ func Unlabelled(data *dataset.Set) *dataset.Set {
 
 type skipKey struct{}
 
-// Skip returns a context whose fits get no detector. It is for models that are only scored, and then thrown away.
+// Skip returns a context whose fits get no detector. It is for a model that has one already, or is only scored and thrown away.
 func Skip(ctx context.Context) context.Context { return context.WithValue(ctx, skipKey{}, true) }
 
 // Fit returns a detector, or nil if there are too few distinct rows.

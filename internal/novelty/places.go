@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/privacy"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
 )
@@ -90,7 +91,7 @@ func isMatrix(shape []int) bool { return len(shape) > 1 && shape[0] > 1 }
 func placeAt(layers int, shape []int) place {
 	const mostFeatures = 4096
 	p := place{Probe: Probe{Layers: layers}, features: dense.Size(shape)}
-	p.OneScale = layers == 0 && len(shape) == 3
+	p.Crowd, p.OneScale = privacy.Crowd, layers == 0 && len(shape) == 3
 	for side := 2; len(shape) == 3 && p.features > mostFeatures && side <= min(shape[1], shape[2]); side++ {
 		p.Pool, p.features = side, shape[0]*(shape[1]/side)*(shape[2]/side)
 	}

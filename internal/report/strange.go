@@ -45,30 +45,42 @@ func newStrange(schema *dataset.Schema, data *scored) (s *strange, err error) {
 	if s.Figures, err = render(setAside(data, order)); err != nil {
 		return nil, err
 	}
-	var pictures []chart
-	for _, row := range order[:min(len(order), strangestRows)] {
+	strangest := order[:min(len(order), strangestRows)]
+	if len(schema.RowShape) == 3 {
+		s.Pictures, err = render(pictureCharts(data, strangest, schema.RowShape)...)
+	} else {
+		s.tabulate(data, strangest)
+	}
+	return s, err
+}
+
+func pictureCharts(data *scored, rows, shape []int) (charts []chart) {
+	for _, row := range rows {
 		r, x := describeRow(data, row), dense.As(tensor.Float64, dense.Rows(data.X, row, row+1))
-		if len(schema.RowShape) == 3 {
-			note := fmt.Sprintf("actual %s, predicted %s", r.Actual, r.Answer)
-			pictures = append(pictures, chart{fmt.Sprintf("row %d: %s", r.Row, r.Novelty), note, func(p *plot.Plot) error {
-				drawImage(p, pictureOf(x.Float64s(), schema.RowShape))
-				return nil
-			}})
+		note := fmt.Sprintf("actual %s, predicted %s", r.Actual, r.Answer)
+		charts = append(charts, chart{fmt.Sprintf("row %d: %s", r.Row, r.Novelty), note, func(p *plot.Plot) error {
+			drawImage(p, pictureOf(x.Float64s(), shape))
+			return nil
+		}})
+	}
+	return charts
+}
+
+func (s *strange) tabulate(data *scored, rows []int) {
+	for _, row := range rows {
+		s.Rows = append(s.Rows, describeRow(data, row))
+	}
+	x := dense.Matrix[float64](dense.As(tensor.Float64, dense.Select(data.X, rows)))
+	for first, c := range data.Columns() {
+		if len(s.Columns) == mostCells {
+			s.Omitted++
 			continue
 		}
-		s.Columns, s.Omitted = nil, 0
-		for first, c := range data.Columns() {
-			if len(s.Columns) == mostCells {
-				s.Omitted++
-				continue
-			}
-			s.Columns = append(s.Columns, cmp.Or(c.Name, fmt.Sprint("column ", first+1)))
-			r.Cells = append(r.Cells, cellOf(c, x.Float64s()[first:][:c.Features()]))
+		s.Columns = append(s.Columns, cmp.Or(c.Name, fmt.Sprint("column ", first+1)))
+		for i := range s.Rows {
+			s.Rows[i].Cells = append(s.Rows[i].Cells, cellOf(c, x.Row(i)[first:][:c.Features()]))
 		}
-		s.Rows = append(s.Rows, r)
 	}
-	s.Pictures, err = render(pictures...)
-	return s, err
 }
 
 // setAside plots the error of the rows that remain, as up to half of them go, the strangest first.

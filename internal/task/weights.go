@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
@@ -65,8 +64,7 @@ func (t Task) Balanced() []float64 {
 	return weights
 }
 
-// Counted returns the rows of data that do not have the weight 0.
-func Counted(data *dataset.Set) []int {
-	weightless := func(row int) bool { return data.Weights != nil && data.Weights[row] == 0 }
-	return slices.DeleteFunc(dense.Indices(data.Len()), weightless)
+// Counted returns those of so many rows that do not have the weight 0. Nil weights count them all.
+func Counted(rows int, weights []float64) []int {
+	return slices.DeleteFunc(dense.Indices(rows), func(row int) bool { return weights != nil && weights[row] == 0 })
 }

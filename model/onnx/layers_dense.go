@@ -8,7 +8,7 @@ import (
 	"github.com/mercer/mercer/nodes"
 )
 
-func exportDense(l layer, x value) (value, error) { return l.linear(l.flatten(x), "weights"), nil }
+func exportDense(l layer, x value) (value, error) { return l.linear(l.flatten(x)), nil }
 
 func exportUnits(l layer, x value) (value, error) {
 	return l.compare(l.flatten(x), l.tensor("centers")).gram(*l.Kernels["kernel"])
@@ -32,8 +32,8 @@ func exportExpansion(l layer, x value) (value, error) {
 func exportFourier(l layer, x value) (value, error) { return l.fourier(l.flatten(x)), nil }
 
 // linear returns rows·weights + bias.
-func (l layer) linear(rows value, weights string) value {
-	return l.op("Add", l.op("MatMul", rows, l.stored(weights)), l.stored("bias"))
+func (l layer) linear(rows value) value {
+	return l.op("Add", l.op("MatMul", rows, l.stored("weights")), l.stored("bias"))
 }
 
 // fourier returns √(2/q)·cos(rows·omega + phase)·weights + bias.
@@ -44,5 +44,5 @@ func (l layer) fourier(rows value) value {
 	}
 	// ONNX Runtime 1.26 has Sin for doubles, but not Cos.
 	angles := l.op("Add", l.op("MatMul", rows, l.stored("omega")), l.plus(l.stored("phase"), math.Pi/2))
-	return l.linear(l.times(l.op("Sin", angles), gain*math.Sqrt(2/float64(features))), "weights")
+	return l.linear(l.times(l.op("Sin", angles), gain*math.Sqrt(2/float64(features))))
 }

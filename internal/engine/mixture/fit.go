@@ -19,8 +19,6 @@ import (
 const (
 	// FewestRows is the least that a Gaussian is fitted to, so that it gives none of them away.
 	FewestRows = 10
-	// crowd is the fewest rows behind any one value, as in package privacy.
-	crowd = 3
 	// floor is the least variance in any direction, as a share of the components' mean.
 	floor = 3e-3
 )
@@ -28,6 +26,7 @@ const (
 // Settings say what to fit. The rank and the number of Gaussians are the most, and few rows get fewer.
 type Settings struct {
 	Rank, Gaussians int
+	Crowd           int // the fewest rows behind any one value
 	Unit            bool
 	OneScale        bool    // the features share a unit, as pixels do
 	Ignored         []int   // features
@@ -39,12 +38,12 @@ func Fit[T simd.Float](x simd.Matrix[T], s Settings) (*Mixture, error) {
 	m, rng := &Mixture{Unit: s.Unit}, random.Fixed()
 	markCategories(m, x, s.Categories)
 	standardize(m, x, s)
-	axes, squares := linalg.Principal(blurred(x), max(1, min(s.Rank, x.Rows/4)), 2, rng)
+	axes, squares := linalg.Principal(blurred(x, s.Crowd), max(1, min(s.Rank, x.Rows/4)), 2, rng)
 	rank, spreads, z := len(squares), dense.Float64s(m.Spread), simd.CopyAs[float64](compute.Product(x.N(), axes.T()))
 	kept := max(floats.Dot(z.Data, z.Data)/float64(x.Rows), 1e-6) // above 0 even where all the rows are alike
 	m.Residual = float64(rank) / max(floats.Dot(spreads, spreads)-kept, floor*kept)
 
-	gaussians, err := fitGaussians(z, max(1, min(s.Gaussians, x.Rows/(4*FewestRows))), floor*kept/float64(rank))
+	gaussians, err := fitGaussians(z, max(1, min(s.Gaussians, x.Rows/(4*FewestRows))), s.Crowd, floor*kept/float64(rank))
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +59,11 @@ func Fit[T simd.Float](x simd.Matrix[T], s Settings) (*Mixture, error) {
 
 // blurred returns sums of neighbouring rows, which are centred and in random order. Those have about the same covariance.
 // But where one row alone varies in some direction, the rows' own covariance along it would be that row.
-func blurred[T simd.Float](x simd.Matrix[T]) simd.Matrix[T] {
+func blurred[T simd.Float](x simd.Matrix[T], crowd int) simd.Matrix[T] {
 	sums := simd.Zeros[T](x.Rows, x.Cols)
 	for i := range x.Rows {
 		for next := range crowd {
-			simd.For[T]().Combine(sums.Row(i), 1, sums.Row(i), T(1/math.Sqrt(crowd)), x.Row((i+next)%x.Rows))
+			simd.For[T]().Combine(sums.Row(i), 1, sums.Row(i), T(1/math.Sqrt(float64(crowd))), x.Row((i+next)%x.Rows))
 		}
 	}
 	return sums
@@ -103,7 +102,7 @@ func standardize[T simd.Float](m *Mixture, x simd.Matrix[T], s Settings) {
 		r := stats.Trim(values)
 		if r.Low == r.High {
 			slices.Sort(values)
-			r.Low, r.High = values[crowd-1], values[len(values)-crowd]
+			r.Low, r.High = values[s.Crowd-1], values[len(values)-s.Crowd]
 		}
 		widths[j] = flagWidths * (r.High - r.Low)
 		for _, value := range values {
@@ -165,7 +164,7 @@ type gaussian struct {
 }
 
 // fitGaussians is classification EM, from k-means: each row belongs to one Gaussian.
-func fitGaussians(z simd.Matrix[float64], count int, ridge float64) (gaussians []gaussian, err error) {
+func fitGaussians(z simd.Matrix[float64], count, crowd int, ridge float64) (gaussians []gaussian, err error) {
 	const rounds, seedRows = 5, 1000
 	identity := simd.Zeros[float64](z.Cols, z.Cols)
 	linalg.AddRidge(identity, 1)
@@ -175,7 +174,7 @@ func fitGaussians(z simd.Matrix[float64], count int, ridge float64) (gaussians [
 	}
 	for round := 0; round < rounds && err == nil; round++ {
 		clusters := slices.DeleteFunc(dense.Members(likeliest(z, gaussians)), func(rows []int) bool { return len(rows) < FewestRows })
-		gaussians, err = estimate(z, clusters, ridge)
+		gaussians, err = estimate(z, clusters, crowd, ridge)
 	}
 	return gaussians, err
 }
@@ -196,7 +195,7 @@ func likeliest(z simd.Matrix[float64], gaussians []gaussian) []int {
 }
 
 // estimate shrinks each cluster's covariance towards the pooled one, since it may have fewer rows than components.
-func estimate(z simd.Matrix[float64], clusters [][]int, ridge float64) ([]gaussian, error) {
+func estimate(z simd.Matrix[float64], clusters [][]int, crowd int, ridge float64) ([]gaussian, error) {
 	const priorRows = 10
 	gaussians, scatters, pooled := make([]gaussian, len(clusters)), make([]simd.Matrix[float64], len(clusters)), make([]float64, z.Cols*z.Cols)
 	for k, rows := range clusters {
@@ -205,7 +204,7 @@ func estimate(z simd.Matrix[float64], clusters [][]int, ridge float64) ([]gaussi
 			floats.AddScaled(shift.Data, -1/float64(own.Rows), own.Row(i))
 		}
 		simd.For[float64]().Add(own, simd.Matrix[float64]{Data: shift.Data, Rows: own.Rows, Cols: own.Cols})
-		own = blurred(own)
+		own = blurred(own, crowd)
 		gaussians[k].shift, scatters[k] = shift, compute.Product(own.T(), own.N())
 		floats.AddScaled(pooled, priorRows/float64(z.Rows), scatters[k].Data)
 	}

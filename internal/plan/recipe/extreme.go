@@ -61,7 +61,7 @@ func WarnOfExtremeTargets(data *dataset.Set, options layerwise.Options) {
 	if err != nil || t.Classes != nil || options.Progress == nil {
 		return
 	}
-	rows := slices.DeleteFunc(dense.Indices(t.Len()), func(row int) bool { return t.Weights[row] == 0 })
+	rows := task.Counted(t.Len(), t.Weights)
 	for j := range t.Outputs {
 		values := make([]float64, len(rows))
 		for i, row := range rows {
