@@ -14,8 +14,21 @@ import (
 	"github.com/mercer/mercer/setting"
 )
 
-// fitCategories names the categories that a crowd of rows have. A rarer one could be a person's name.
-func (r *reader) fitCategories(col *Column, c *infer.Cells) error {
+// categories is the coding of a column as one feature for each of its values.
+type categories struct{}
+
+func (categories) describe(col *Column, features []float64) string {
+	if at := slices.Index(features[:len(col.Categories)], 1); at >= 0 {
+		return col.Categories[at]
+	}
+	if number := int(features[len(features)-1]); number > 0 && number <= len(col.Numbered) {
+		return col.Numbered[number-1]
+	}
+	return "(new or rare)"
+}
+
+// fit names the categories that a crowd of rows have. A rarer one could be a person's name.
+func (categories) fit(r *reader, col *Column, c *infer.Cells) error {
 	spellings := c.Distinct()
 	if c.Present() < len(c.Values) {
 		spellings = append(slices.Clip(spellings), "")
@@ -38,11 +51,8 @@ func (r *reader) fitCategories(col *Column, c *infer.Cells) error {
 
 // usesOf counts the cells of each category, however they spell it.
 func usesOf(categories []string, c *infer.Cells) map[string]int {
-	spelt, uses, known := map[string]int{}, map[string]int{}, literal.NewVocabulary(categories)
-	for i := range c.Values {
-		spelt[c.Category(i)]++
-	}
-	for spelling, count := range spelt {
+	uses, known := map[string]int{}, literal.NewVocabulary(categories)
+	for spelling, count := range c.Uses() {
 		if index := known.Find(spelling); index >= 0 {
 			uses[categories[index]] += count
 		}
@@ -54,7 +64,11 @@ func usesOf(categories []string, c *infer.Cells) map[string]int {
 func (r *reader) numberRarest(columns []binding, count int, rows []int) {
 	const mostValues, common = 1 << 26, 256
 	fits := func() bool { return r.CheckBudget(count, r.schema.columnFeatures(), frame.FloatBytes) == nil }
-	if count*r.schema.columnFeatures() <= mostValues && fits() {
+	words := 0
+	for _, b := range columns {
+		words += len(b.Hashes)
+	}
+	if count*(r.schema.columnFeatures()-words) <= mostValues && fits() {
 		return
 	}
 	type level struct {
@@ -84,8 +98,8 @@ func (r *reader) numberRarest(columns []binding, count int, rows []int) {
 	}
 }
 
-// encodeCategories sets one feature of each row, or none for a category that the schema does not name.
-func (r *reader) encodeCategories(col *Column, c *infer.Cells, x []float32, stride int) error {
+// encode sets one feature of each row, or none for a category that the schema does not name.
+func (categories) encode(r *reader, col *Column, c *infer.Cells, x []float32, stride int) error {
 	known := r.categories[col.Name]
 	respelt := map[string]int{} // matching another spelling is slow, so each is matched once
 	for i := range c.Values {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mercer/mercer/dataset/internal/lists"
@@ -14,6 +15,8 @@ type Column struct {
 	Categories []string `json:"categories,omitempty"`
 	// Numbered holds the rarer categories of a large table. They share one more feature, which is their place here, from 1.
 	Numbered []string `json:"numbered,omitempty"`
+	// Hashes stand for the words or tags that have a feature, the commonest first. docs/format.md says how they are made.
+	Hashes []uint32 `json:"hashes,omitempty"`
 	// Fill replaces a missing value: it is the training mean, to rounding. Where it is nil, a missing value is an error.
 	Fill *float64 `json:"fill,omitempty"`
 	// Gaps is set if training had missing numbers or times here. See [Column.GapCode].
@@ -31,11 +34,14 @@ type Column struct {
 	Decimal DecimalMark `json:"decimal,omitempty"`
 	// Symbol is the currency or percent sign that its numbers had.
 	Symbol string `json:"symbol,omitempty"`
-	// DateOrder is set if its dates had the year last.
+	// DateOrder is set if its dates needed one. FirstYear starts the century in which a year of two digits lies.
 	DateOrder DateOrder `json:"date_order,omitempty"`
+	FirstYear int       `json:"first_year,omitempty"`
+	// Clock is set if its values are durations or times of day. It is "h:mm" or "m:ss", which says how 3:45 is read.
+	Clock string `json:"clock,omitempty"`
 	// Caption is what it had in a row of units below the header.
 	Caption string `json:"caption,omitempty"`
-	// NotMissing lists those of [Schema.Missing] that are values of this label.
+	// NotMissing lists the marks for a missing value that are values of this label.
 	NotMissing []string `json:"not_missing,omitempty"`
 }
 
@@ -46,7 +52,10 @@ type Kind string
 const (
 	KindNumber   Kind = "number"   // one feature: (value − Offset) / Unit
 	KindTime     Kind = "time"     // likewise, of a date or time in seconds since 1970
+	KindDuration Kind = "duration" // likewise, of a duration or a time of day in seconds
 	KindCategory Kind = "category" // one feature, 0 or 1, for each of Categories, and one for all that are Numbered
+	KindText     Kind = "text"     // one feature, 0 or 1, for each word in Hashes
+	KindTags     Kind = "tags"     // likewise, for each item of a list
 	KindLabel    Kind = "label"    // the class, or a target
 	KindWeight   Kind = "weight"   // how much the row counts
 	KindIgnored  Kind = "ignored"
@@ -59,17 +68,31 @@ type DateOrder string
 const (
 	DayFirst   DateOrder = "dmy"
 	MonthFirst DateOrder = "mdy"
+	YearFirst  DateOrder = "ymd"
 )
 
 // Features returns how many features of X the column becomes: none for a label, a weight or an ignored one.
 func (c Column) Features() int {
-	switch c.Kind {
-	case KindNumber, KindTime:
+	if c.IsQuantity() {
 		return 1
-	case KindCategory:
-		return len(c.Categories) + min(1, len(c.Numbered))
 	}
-	return 0
+	return len(c.Categories) + min(1, len(c.Numbered)) + len(c.Hashes)
+}
+
+// IsQuantity reports a column of numbers, times or durations.
+func (c Column) IsQuantity() bool {
+	return c.Kind == KindNumber || c.Kind == KindTime || c.Kind == KindDuration
+}
+
+// Value returns the quantity that a feature stands for.
+func (c Column) Value(feature float64) float64 { return feature*cmp.Or(c.Unit, 1) + c.Offset }
+
+// Describe returns what the column's features in one row stand for, as far as they show it. A missing value is "".
+func (c Column) Describe(features []float64) string {
+	if gap, ok := c.GapCode(); ok && float32(features[0]) == gap {
+		return ""
+	}
+	return codings[c.Kind].describe(&c, features)
 }
 
 func (c Column) isFeature() bool { return c.Features() > 0 }

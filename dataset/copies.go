@@ -70,7 +70,7 @@ func (s *Set) columnHashes() []func(row int) uint64 {
 		case x.Dims() > 2 || len(hashes) > mostColumns: // so many values never agree by chance
 			whole := hashOf(x, 0, dense.RowSize(x))
 			return []func(int) uint64{func(row int) uint64 { return whole(row) + label(row) }}
-		case column.Categories == nil && identifies(x, first):
+		case column.IsQuantity() && identifies(x, first):
 			identifiers = append(identifiers, hash)
 		default:
 			hashes = append(hashes, hash)

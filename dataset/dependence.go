@@ -9,7 +9,6 @@ import (
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
 )
 
@@ -51,6 +50,9 @@ func (r *reader) chooseDependence(columns []binding, rows []int) (err error) {
 		case b.Name == sc.Group && b.Kind == "":
 			b.Kind = KindCategory
 		case b.Name == sc.Time:
+			if b.Clock = string(infer.ClockOf(r.cells(b, rows).Parse())); b.Clock != "" && b.Kind == "" {
+				b.Kind = KindDuration
+			}
 			c, dates := r.moments(b, rows)
 			if err := c.CheckNumbers("as the %s it must hold dates, such as 2024-01-31, or numbers", option.Time); err != nil {
 				return err
@@ -69,8 +71,8 @@ func (r *reader) chooseDependence(columns []binding, rows []int) (err error) {
 // moments parses a column as numbers, or else as dates.
 func (r *reader) moments(b binding, rows []int) (c *infer.Cells, dates bool) {
 	c = r.cells(b, rows).Parse()
-	if dates = c.Raw != nil && !c.MostlyNumeric(); dates {
-		c.ParseTimes(literal.DateOrderOf(c.Distinct(), literal.DateOrder(b.DateOrder)))
+	if dates = c.Raw != nil && (b.Kind == KindTime || !c.MostlyNumeric()); dates {
+		r.parseTimes(b.Column, c)
 	}
 	return c, dates
 }
@@ -148,7 +150,7 @@ func (s *Set) evidence(without string) infer.Evidence {
 	for first, c := range s.Columns() {
 		if c.Name != without && len(e.Features) < mostFeatures {
 			e.Features = append(e.Features, func(a, b int) float64 {
-				if c.Categories != nil {
+				if !c.IsQuantity() {
 					return apart(!slices.Equal(x.Row(a)[first:][:c.Features()], x.Row(b)[first:][:c.Features()]))
 				}
 				return math.Abs(float64(x.Row(a)[first] - x.Row(b)[first]))

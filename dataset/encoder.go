@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/literal"
@@ -19,7 +20,8 @@ import (
 //
 // Row is a map with string keys, a struct or a pointer to one. A struct's field is named by its tag "mercer",
 // or else its tag "json", or else as in Go; the name "-" leaves it out.
-// A value is a string, which is read like a cell, a number, a bool, a [time.Time], or a pointer to one of those.
+// A value is a string, which is read like a cell, a number, a bool, a [time.Time], a [time.Duration],
+// a slice of tags, or a pointer to one of those.
 // Nil and NaN are missing values. A field that the model needs may be missing, but not absent.
 type Encoder[Row any] struct {
 	reader reader  // each call works on a copy
@@ -60,7 +62,7 @@ func (e *Encoder[Row]) Encode(rows ...Row) (*Set, Summary, error) {
 	columns := len(e.reader.schema.Columns)
 	n := &namedRows{
 		reader: e.reader, rows: len(rows), source: frame.Source{Path: encoderInput},
-		text: make([]string, len(rows)*columns), typed: make([]bool, len(rows)*columns), filled: make([]int, columns),
+		text: make([]string, len(rows)*columns), types: make([]cell.Type, len(rows)*columns), filled: make([]int, columns),
 	}
 	n.source.GuessMark = n.decimalMark
 	all := reflect.ValueOf(rows)
@@ -82,22 +84,22 @@ type namedRows struct {
 	reader
 	rows   int
 	source frame.Source
-	text   []string // column after column
-	typed  []bool   // likewise
-	filled []int    // for each column, how many rows it has reached
+	text   []string    // column after column
+	types  []cell.Type // likewise
+	filled []int       // for each column, how many rows it has reached
 	extra  map[string]bool
 }
 
 // decimalMark is for an older model, which does not know its own.
 func (n *namedRows) decimalMark() literal.Mark {
-	hasComma := func(cell string) bool { return strings.Contains(cell, ",") && literal.IsNumber(cell) }
+	hasComma := func(text string) bool { return strings.Contains(text, ",") && literal.IsNumber(text) }
 	if slices.ContainsFunc(n.text, hasComma) {
 		return literal.UnknownMark
 	}
 	return literal.Point
 }
 
-func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) (err error) {
+func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) error {
 	for name, value := range values {
 		index := n.Trained.ByName.Find(name)
 		switch {
@@ -110,10 +112,11 @@ func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) (err e
 			return errors.Errorf("two fields stand for %s", phrase.Column(n.schema.Columns[index].Name))
 		case n.schema.Columns[index].Kind != KindIgnored:
 			n.filled[index] = row + 1
-			at := index*n.rows + row
-			if n.text[at], n.typed[at], err = spell(value); err != nil {
+			v, err := cell.Of(value)
+			if err != nil {
 				return errors.WithMessage(err, phrase.Column(name))
 			}
+			n.text[index*n.rows+row], n.types[index*n.rows+row] = strings.TrimFunc(v.Text, literal.IsPadding), v.Type
 		}
 	}
 	var absent []string
@@ -134,7 +137,7 @@ func (n *namedRows) encode() (*Set, error) {
 	for i, filled := range n.filled {
 		if col, start := &n.schema.Columns[i], i*n.rows; filled > 0 {
 			text := func() []string { return n.text[start:][:n.rows] }
-			source := frame.Column{Name: col.Name, Source: &n.source, Text: text, Typed: n.typed[start:][:n.rows]}
+			source := frame.Column{Name: col.Name, Source: &n.source, Text: text, Types: n.types[start:][:n.rows]}
 			columns = append(columns, binding{col, &source})
 		}
 	}

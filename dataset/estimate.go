@@ -26,7 +26,7 @@ func (r *reader) fitEstimates(set *Set) {
 	var owners []*Column
 	first := 0
 	for i, c := range r.schema.Columns {
-		if c.Kind != KindTime && c.Name != r.schema.Group && c.Name != r.schema.Time && c.Features() <= infer.FewValues && c.Numbered == nil {
+		if c.Kind != KindTime && c.Name != r.schema.Group && c.Name != r.schema.Time && c.Features() <= infer.FewValues && c.Numbered == nil && c.Hashes == nil {
 			for j := range c.Features() {
 				features, owners = append(features, first+j), append(owners, &r.schema.Columns[i])
 			}

@@ -10,22 +10,23 @@ import (
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
 	"gorgonia.org/tensor"
 )
 
 // A coding is how one kind of column becomes features.
-type coding struct {
+type coding interface {
 	// fit fills in a column from its training cells.
-	fit func(*reader, *Column, *infer.Cells) error
+	fit(r *reader, col *Column, c *infer.Cells) error
 	// encode writes the features of cell i from x[i*stride] on.
-	encode func(r *reader, col *Column, c *infer.Cells, x []float32, stride int) error
+	encode(r *reader, col *Column, c *infer.Cells, x []float32, stride int) error
+	describe(col *Column, features []float64) string
 }
 
 var codings = map[Kind]coding{
-	KindNumber:   {(*reader).fitNumbers, (*reader).encodeNumbers},
-	KindTime:     {(*reader).fitTimes, (*reader).encodeNumbers},
-	KindCategory: {(*reader).fitCategories, (*reader).encodeCategories},
+	KindNumber: numbers{}, KindTime: times{}, KindDuration: durations{}, KindCategory: categories{},
+	KindText: bag{"word", literal.Words}, KindTags: bag{"tag", literal.Tags},
 }
 
 // fitFeature infers a column's kind, unless the user chose it, and fits its coding.
@@ -62,7 +63,7 @@ func (r *reader) encodeFeatures(columns []binding, count int, rows []int) (*tens
 			return nil, err
 		}
 		for row := 0; b.Estimates != nil && row < count; row++ {
-			if b.Categories == nil && math.IsNaN(c.Values[row]) || b.Categories != nil && c.Category(row) == "" {
+			if b.IsQuantity() && math.IsNaN(c.Values[row]) || !b.IsQuantity() && c.Category(row) == "" {
 				gaps = append(gaps, gap{row, start, b.Estimates})
 			}
 		}
@@ -83,6 +84,6 @@ func (r *reader) checkMemory(rows int, columns []binding) error {
 	if widest.Features() <= infer.FewValues {
 		return err
 	}
-	return setting.Errorf("%v; %s has %d categories, and %s leaves it out",
+	return setting.Errorf("%v; %s makes %d features, and %s leaves it out",
 		err, phrase.Column(widest.Name), widest.Features(), option.Ignore)
 }

@@ -2,16 +2,12 @@ package dataset
 
 import (
 	"cmp"
-	"encoding/json"
 	"iter"
-	"math"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/internal/literal"
 )
 
 // field is an exported field of a struct, or of one that it embeds.
@@ -66,31 +62,4 @@ func valuesOf(row reflect.Value, fields []field) iter.Seq2[string, reflect.Value
 			}
 		}
 	}
-}
-
-// spell returns a value as a file's cell would hold it, and whether it was a number.
-func spell(value reflect.Value) (cell string, typed bool, err error) {
-	if value.Kind() == reflect.Interface {
-		value = value.Elem()
-	}
-	switch value = reflect.Indirect(value); {
-	case !value.IsValid():
-		return "", false, nil
-	case value.CanFloat() && math.IsNaN(value.Float()):
-		return "", false, nil
-	case value.CanFloat():
-		return strconv.FormatFloat(value.Float(), 'f', -1, value.Type().Bits()), true, nil
-	case value.CanInt():
-		return strconv.FormatInt(value.Int(), 10), true, nil
-	case value.CanUint():
-		return strconv.FormatUint(value.Uint(), 10), true, nil
-	case value.Kind() == reflect.String:
-		return strings.TrimFunc(value.String(), literal.IsPadding), value.Type() == reflect.TypeFor[json.Number](), nil
-	case value.Kind() == reflect.Bool:
-		return strconv.FormatBool(value.Bool()), false, nil
-	}
-	if at, ok := reflect.TypeAssert[time.Time](value); ok {
-		return at.Format(time.RFC3339Nano), false, nil
-	}
-	return "", false, errors.Errorf("it holds a %v, but must hold text, a number, a bool or a time", value.Kind())
 }

@@ -84,7 +84,7 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 	if err := r.chooseDependence(columns, rows); err != nil {
 		return nil, err
 	}
-	features := ofKind(columns, "", KindCategory, KindNumber)
+	features := ofKind(columns, "", KindCategory, KindNumber, KindDuration, KindText)
 	if len(features) == 1 && features[0].Kind == "" && r.cells(features[0], rows).Parse().CountsRows() {
 		features[0].Kind = KindNumber // by itself it is the argument of a curve, and no ID
 	}
@@ -114,6 +114,7 @@ func (r *reader) fitTable(t *frame.Frame, columns []binding, rows []int) (*tenso
 
 // encodeTraining settles the schema's features, and makes X from count rows.
 func (r *reader) encodeTraining(columns []binding, count int, rows []int) (*tensor.Dense, error) {
+	r.trimBags(columns, count)
 	r.numberRarest(columns, count, rows)
 	r.schema.RowShape = []int{r.schema.columnFeatures()}
 	r.index()

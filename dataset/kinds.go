@@ -50,6 +50,7 @@ func (o Options) kindOptions() []kindOption {
 		{option.Ignore, KindIgnored, o.Ignore},
 		{option.Categorical, KindCategory, o.Categorical},
 		{option.Numeric, KindNumber, o.Numeric},
+		{option.Text, KindText, o.Text},
 	}
 	if o.Weight != "" {
 		options = append(options, kindOption{option.Weight, KindWeight, []string{o.Weight}})
@@ -110,7 +111,7 @@ func (r *reader) checkAgreement() error {
 		return setting.Errorf("%s: %s is %s, but the model was trained to %s", r.Path, option.Task, r.opts.Task, sc.task())
 	}
 	if len(sc.Columns) == 0 {
-		return r.Refuse("a model trained on plain numbers", option.Categorical, option.Numeric, option.Group, option.Time)
+		return r.Refuse("a model trained on plain numbers", option.Categorical, option.Numeric, option.Text, option.Group, option.Time)
 	}
 	for _, o := range []struct {
 		field           setting.Name

@@ -19,11 +19,20 @@ import (
 
 // fitLabels decides the task and the classes. It returns the rows that have a label, or nil if all do.
 func (r *reader) fitLabels(t *frame.Frame, labels []binding) (rows []int, err error) {
+	for _, b := range labels {
+		if c := r.cells(b, nil).Parse(); r.opts.Task == Regress || r.opts.Task == "" && !t.Classes && c.Other > 0 && len(c.Distinct()) > infer.FewValues {
+			if b.Clock = string(infer.ClockOf(c)); b.Clock != "" {
+				r.Warn("%s holds durations or times of day, so it is predicted in seconds", c.Subject())
+			}
+		}
+	}
 	first, classify := r.cells(labels[0], nil), r.opts.Task != Regress && len(labels) == 1
 	switch {
 	case len(labels) > 1 && r.opts.Task == Classify:
 		return nil, errors.Errorf("%s: classification takes one label column, but there are %d: %s",
 			r.Path, len(labels), phrase.QuoteList(frame.Names(sourcesOf(labels))))
+	case len(labels) == 1 && r.opts.Task == "" && labels[0].Clock != "":
+		classify = false
 	case len(labels) == 1 && r.opts.Task == "" && !t.Classes:
 		if classify, err = infer.AreClasses(first.Parse()); err != nil {
 			return nil, err
@@ -56,11 +65,8 @@ func (r *reader) fitClasses(t *frame.Frame, c *infer.Cells) error {
 		return setting.Errorf("%s is the label, but every row has %s: training needs two classes, or another %s",
 			c.Subject(), phrase.Quote(r.schema.Classes[0]), option.Label)
 	}
-	sizes := map[string]int{}
-	for i := range c.Values {
-		sizes[c.Category(i)]++
-	}
-	lone := lists.Filter(c.Distinct(), func(name string) bool { return sizes[name] == 1 })
+	sizes := usesOf(r.schema.Classes, c)
+	lone := lists.Filter(r.schema.Classes, func(name string) bool { return sizes[name] == 1 })
 	if len(lone) > 0 && t.Rows > infer.FewValues {
 		r.Warn("%s has %s with only one row, which may be a slip or the wrong %s: %s",
 			c.Subject(), phrase.Count(len(lone), "class"), option.Label, phrase.QuoteList(lone))

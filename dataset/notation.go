@@ -34,7 +34,7 @@ func shareDecimalMark(columns []Column, separatorMark literal.Mark) {
 		mark = columns[i].Decimal
 	}
 	for i, col := range columns {
-		if col.Range != nil && col.Kind != KindTime {
+		if col.Range != nil && col.Kind != KindTime && col.Clock == "" {
 			columns[i].Decimal = cmp.Or(col.Decimal, mark)
 		}
 	}
@@ -63,9 +63,6 @@ func (a *assumption) check() error {
 func (r *reader) parseAs(col *Column, c *infer.Cells) error {
 	switch {
 	case c.Raw == nil:
-		return nil
-	case col.Kind == KindTime:
-		c.ParseTimes(literal.DateOrder(col.DateOrder))
 		return nil
 	case col.Range == nil || col.Decimal == "": // an older model, or one trained on data in memory
 		c.Parse()

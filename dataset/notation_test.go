@@ -45,7 +45,7 @@ func TestARowIsReadAsTrainingWrote(t *testing.T) {
 		`1.25 if Decimal is "." and 1250`: {"a,b,y\n0,1.5,x\n5000,2,z\n", "a;b\n1.250;2\n7;1,5\n"},
 		"which is 0.5% or 50%":            {"use,n,y\n0%,1,a\n100%,2,b\n", "use,n\n45,1\n0.5,1\n"},
 		"in training it was in $":         {"a,n,y\n$3,1,a\n$9,2,b\n", "a,n\n€4,1\n"},
-		"in training it held dates":       {"on,n,y\n01/02/2024,1,a\n31/03/2024,2,b\n", "on,n\n03/31/2024,1\n"},
+		"in training it held dates":       {"on,n,y\n01/02/2024,1,a\n31/03/2024,2,b\n", "on,n\n03/31/2024,1\n31/03/2024,1\n"},
 	} {
 		_, _, err := readtest.Schema(t, test[0], dataset.Options{}).Read(readtest.File(t, test[1]), dataset.Options{})
 		testkit.Fails(t, err, want)

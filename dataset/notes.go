@@ -50,7 +50,9 @@ type columnNotes struct {
 	unseen             map[string]bool // categories
 	far                int             // values far outside training's range
 	firstFar           string
-	reading            string // how a % sign, or the lack of one, was taken
+	unknown            int               // rows of text with no known word
+	reading            string            // how a % sign, or the order of dates, was taken
+	order              literal.DateOrder // that the file's dates have shown
 	fractionAssumption assumption
 }
 
@@ -85,6 +87,8 @@ func (n *columnNotes) addFar(col *Column, c *infer.Cells, i int) {
 		switch {
 		case col.Kind == KindTime:
 			return time.Unix(int64(value), 0).UTC().Format(time.DateTime)
+		case col.Clock != "":
+			return fmt.Sprintf("%.10g s", value)
 		case col.Symbol == "%":
 			return fmt.Sprintf("%.6g%%", 100*value)
 		}
@@ -102,6 +106,9 @@ func (r *reader) warnOfColumns() {
 		if len(n.unseen) > 0 {
 			r.Warn("%s: %s has values that were rare or absent in training, which count as none of its categories: %s",
 				r.Path, phrase.Column(n.name), phrase.QuoteList(slices.Sorted(maps.Keys(n.unseen))))
+		}
+		if n.unknown > 0 {
+			r.Warn("%s: %s has no word or tag that the model knows in %s", r.Path, phrase.Column(n.name), phrase.Count(n.unknown, "row"))
 		}
 		if n.reading != "" {
 			r.Warn("%s: %s %s", r.Path, phrase.Column(n.name), n.reading)

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -13,7 +14,14 @@ import (
 	"github.com/mercer/mercer/setting"
 )
 
-func (*reader) fitNumbers(col *Column, c *infer.Cells) error {
+// numbers is the coding of a quantity as one feature.
+type numbers struct{}
+
+func (numbers) describe(col *Column, features []float64) string {
+	return fmt.Sprintf("%.7g", col.Value(features[0]))
+}
+
+func (numbers) fit(_ *reader, col *Column, c *infer.Cells) error {
 	expected := "its other values are numbers: correct it, or use %s, %s or %s"
 	options := []any{option.Missing, option.Categorical, option.Ignore}
 	if c.Other > 0 && c.FirstOther == 0 {
@@ -27,13 +35,6 @@ func (*reader) fitNumbers(col *Column, c *infer.Cells) error {
 	}
 	col.fitScale(c.Values)
 	return nil
-}
-
-func (*reader) fitTimes(col *Column, c *infer.Cells) error {
-	col.DateOrder, col.Range = DateOrder(c.Order), rangeOf(c.Values)
-	col.fitScale(c.Values)
-	return c.CheckNumbers("its other values are dates: correct it, or use %s, %s or %s",
-		option.Missing, option.Categorical, option.Ignore)
 }
 
 // fitScale sets the fill, and an offset and unit where float32 needs them.
@@ -101,16 +102,16 @@ func (c *Column) feature(value float64) float32 {
 	return float32((value - c.Offset) / cmp.Or(c.Unit, 1))
 }
 
-func (r *reader) encodeNumbers(col *Column, c *infer.Cells, x []float32, stride int) error {
-	err := r.parseAs(col, c)
-	if col.Kind == KindTime {
-		err = cmp.Or(err, c.CheckNumbers("in training it held dates: write it as they were, or as 2024-01-31"))
-	} else {
-		err = cmp.Or(err, c.CheckNumbers("in training it held numbers: correct it, or use %s", option.Missing))
-	}
-	if err != nil {
+func (numbers) encode(r *reader, col *Column, c *infer.Cells, x []float32, stride int) error {
+	c.Truths = col.Range != nil && *col.Range == Range{0, 1}
+	if err := cmp.Or(r.parseAs(col, c), c.CheckNumbers("in training it held numbers: correct it, or use %s", option.Missing)); err != nil {
 		return err
 	}
+	return r.encodeQuantities(col, c, x, stride)
+}
+
+// encodeQuantities takes cells that are parsed.
+func (r *reader) encodeQuantities(col *Column, c *infer.Cells, x []float32, stride int) error {
 	gapCode, reserved := col.GapCode()
 	for i, value := range c.Values {
 		switch {

@@ -38,6 +38,8 @@ type Options struct {
 	Categorical []string `json:"categorical,omitempty"`
 	// Numeric lists columns whose values are numbers, even if they look like codes, as 042 does.
 	Numeric []string `json:"numeric,omitempty"`
+	// Text lists columns of free text, whose words become features, even if they look like names.
+	Text []string `json:"text,omitempty"`
 	// Missing lists marks for a missing value, such as -999. Among numbers they join the usual
 	// marks. Among text they replace them, so that "NA" can be a category.
 	Missing []string `json:"missing,omitempty"`
@@ -149,7 +151,7 @@ func (o Options) request(path string) frame.Request {
 		Given: map[setting.Name]bool{
 			option.Label: len(o.Label) > 0, option.Ignore: len(o.Ignore) > 0, option.Weight: o.Weight != "",
 			option.Group: !zeroOr(o.Group, None), option.Time: !zeroOr(o.Time, None),
-			option.Categorical: len(o.Categorical) > 0, option.Numeric: len(o.Numeric) > 0,
+			option.Categorical: len(o.Categorical) > 0, option.Numeric: len(o.Numeric) > 0, option.Text: len(o.Text) > 0,
 			option.Missing: len(o.Missing) > 0, option.LabelFile: o.LabelFile != "", option.Keep: len(o.Keep) > 0,
 			option.Header: o.Header != "", option.Separator: o.Separator != "", option.Decimal: o.Decimal != "",
 			option.Skip: o.Skip != 0, option.Encoding: o.Encoding != "",

@@ -27,6 +27,7 @@ type reader struct {
 	opts       Options
 	schema     *Schema
 	categories map[string]*literal.Vocabulary // by the column's name
+	hashed     map[string]map[uint32]int      // likewise, each hash's feature
 	chunked    bool
 	kept       []string // the names of the columns that opts.Keep lists
 	notes
@@ -55,12 +56,18 @@ func (r *reader) index() {
 	for _, layout := range sc.layouts() {
 		r.Trained.Widths = append(r.Trained.Widths, len(layout))
 	}
-	r.categories = map[string]*literal.Vocabulary{}
+	r.categories, r.hashed = map[string]*literal.Vocabulary{}, map[string]map[uint32]int{}
 	for _, c := range sc.Columns {
 		r.Trained.Columns = append(r.Trained.Columns,
 			frame.TrainedColumn{Name: c.Name, Caption: c.Caption, Feature: c.isFeature(), Categories: c.Categories})
 		if c.Kind == KindCategory {
 			r.categories[c.Name] = new(literal.NewVocabulary(slices.Concat(c.Categories, c.Numbered)))
+		}
+		if c.Hashes != nil {
+			r.hashed[c.Name] = map[uint32]int{}
+		}
+		for feature, hash := range c.Hashes {
+			r.hashed[c.Name][hash] = feature
 		}
 	}
 }
@@ -131,5 +138,7 @@ func sourcesOf(bindings []binding) []frame.Column {
 
 // cells returns the given rows of a column, or all if rows is nil, with no text parsed yet.
 func (r *reader) cells(b binding, rows []int) *infer.Cells {
-	return infer.Unparsed(&r.Request, b.source, rows, b.NotMissing...)
+	c := infer.Unparsed(&r.Request, b.source, rows, b.NotMissing...)
+	c.Clock = literal.Clock(b.Clock)
+	return c
 }

@@ -1,11 +1,14 @@
 package dataset
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 
 	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/literal"
 	"gorgonia.org/tensor"
 )
 
@@ -75,6 +78,19 @@ func (sc *Schema) task() Task {
 
 func (sc *Schema) labelCount() int { return max(sc.Targets, 1) }
 
+// Features yields each column that has features in X, after the index of its first.
+func (sc *Schema) Features() iter.Seq2[int, Column] {
+	return func(yield func(int, Column) bool) {
+		for i, first := 0, 0; sc != nil && i < len(sc.Columns); i++ {
+			c := sc.Columns[i]
+			if c.isFeature() && !yield(first, c) {
+				return
+			}
+			first += c.Features()
+		}
+	}
+}
+
 // features returns 0 for a shape that is past the limits.
 func (sc *Schema) features() int { return frame.Product(frame.MaxFeatures, sc.RowShape...) }
 
@@ -97,7 +113,7 @@ func (sc *Schema) inputColumns() int {
 // labelColumns returns how each label or target is written. Images and data built in memory do not say.
 func (sc *Schema) labelColumns() []Column {
 	if len(sc.Columns) == 0 {
-		return make([]Column, sc.labelCount())
+		return slices.Repeat([]Column{{NotMissing: lists.Filter(sc.Classes, literal.NewMissing(nil).AmongText)}}, sc.labelCount())
 	}
 	return ofKind(sc.Columns, KindLabel)
 }

@@ -84,17 +84,14 @@ func (s *Set) Select(rows []int) *Set {
 // Columns yields each column that has features in X, after the index of its first.
 // Where no schema describes them, each feature is a column of numbers.
 func (s *Set) Columns() iter.Seq2[int, Column] {
+	if s.Schema != nil && len(s.Schema.Columns) > 0 && s.Schema.features() == dense.RowSize(s.X) {
+		return s.Schema.Features()
+	}
 	return func(yield func(int, Column) bool) {
-		described := s.Schema != nil && len(s.Schema.Columns) > 0 && s.Schema.features() == dense.RowSize(s.X)
-		for first, next := 0, 0; first < dense.RowSize(s.X) && (!described || next < len(s.Schema.Columns)); next++ {
-			c := Column{Kind: KindNumber}
-			if described {
-				c = s.Schema.Columns[next]
-			}
-			if c.isFeature() && !yield(first, c) {
+		for feature := range dense.RowSize(s.X) {
+			if !yield(feature, Column{Kind: KindNumber}) {
 				return
 			}
-			first += c.Features()
 		}
 	}
 }

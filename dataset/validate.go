@@ -7,6 +7,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/literal"
 )
 
 // Validate checks that the schema is consistent and within the limits,
@@ -68,19 +69,22 @@ func (sc *Schema) validateColumns() error {
 }
 
 func (c Column) validate() error {
-	kinds := []Kind{KindNumber, KindTime, KindCategory, KindLabel, KindWeight, KindIgnored}
 	switch {
-	case !slices.Contains(kinds, c.Kind):
+	case codings[c.Kind] == nil && !slices.Contains([]Kind{KindLabel, KindWeight, KindIgnored}, c.Kind):
 		return errors.Errorf("its kind %s is unknown", phrase.Quote(string(c.Kind)))
 	case (c.Kind == KindCategory) != (len(c.Categories) > 0) || c.Kind != KindCategory && c.Numbered != nil:
 		return errors.Errorf("it is of kind %q and has %d categories", c.Kind, len(c.Categories))
+	case (c.Kind == KindText || c.Kind == KindTags) != (len(c.Hashes) > 0):
+		return errors.Errorf("it is of kind %q and has %d hashes", c.Kind, len(c.Hashes))
+	case !zeroOr(literal.Clock(c.Clock), literal.HoursFirst, literal.MinutesFirst) || c.Kind == KindDuration && c.Clock == "":
+		return errors.Errorf("its clock %s is unknown", phrase.Quote(c.Clock))
 	case !isFinite(c.Offset) || !isFinite(c.Unit) || c.Unit < 0 || c.Fill != nil && !isFinite(*c.Fill):
 		return errors.New("its fill, offset and unit must be finite, and its unit not negative")
 	case !c.Range.isValid():
 		return errors.New("its range must be finite and run upwards")
 	case !zeroOr(c.Decimal, DecimalPoint, DecimalComma) || utf8.RuneCountInString(c.Symbol) > 1:
 		return errors.New(`its decimal mark must be "." or ",", and its symbol one character`)
-	case !zeroOr(c.DateOrder, DayFirst, MonthFirst):
+	case !zeroOr(c.DateOrder, DayFirst, MonthFirst, YearFirst):
 		return errors.Errorf("its date order %s is unknown", phrase.Quote(string(c.DateOrder)))
 	}
 	return frame.CheckNames("categories", slices.Concat(c.Categories, c.Numbered), frame.MaxCategories)

@@ -32,10 +32,8 @@ func (s *Spec) columns() (columns []column) {
 		end += features
 	}
 	if s.hasTable() {
-		for _, c := range s.Schema.Columns {
-			if c.Features() > 0 {
-				add(c, c.Features())
-			}
+		for _, c := range s.Schema.Features() {
+			add(c, c.Features())
 		}
 		return columns
 	}
@@ -52,9 +50,6 @@ func (s *Spec) columns() (columns []column) {
 	}
 	return columns
 }
-
-// decode returns the number that a feature stands for.
-func (c *column) decode(feature float64) float64 { return feature*cmp.Or(c.Unit, 1) + c.Offset }
 
 // cell returns the bytes of the column's features in one row of x.
 func (c *column) cell(x *tensor.Dense, row int) []byte {
@@ -120,12 +115,12 @@ func markOutside[T simd.Float](predictions []Prediction, columns []column, x sim
 }
 
 func isOutside[T simd.Float](c *column, features []T) bool {
-	if c.Categories != nil {
-		return !slices.ContainsFunc(features, func(feature T) bool { return feature != 0 })
+	if !c.IsQuantity() {
+		return c.Categories != nil && !slices.ContainsFunc(features, func(feature T) bool { return feature != 0 })
 	}
 	low, high := simd.Extremes(features)
 	if gap, ok := c.GapCode(); ok && float32(low) == gap {
 		return false
 	}
-	return c.Range.IsFar(c.decode(float64(low))) || high != low && c.Range.IsFar(c.decode(float64(high)))
+	return c.Range.IsFar(c.Value(float64(low))) || high != low && c.Range.IsFar(c.Value(float64(high)))
 }

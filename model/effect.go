@@ -38,6 +38,9 @@ func (m *Model) Effects(ctx context.Context, data *dataset.Set, columnName strin
 	if at < 0 {
 		return nil, errors.Errorf("the model uses no column %q", columnName)
 	}
+	if m.columns[at].Hashes != nil {
+		return nil, errors.Errorf("column %q holds text or tags, whose words the model does not keep", columnName)
+	}
 	c, averaged := m.columns[at], surveyed.Select(random.Subset(dense.Indices(surveyed.Len()), averagedRows))
 	gridPoints := c.gridPoints(surveyed.X)
 	effects := make([]Effect, len(gridPoints))
@@ -101,7 +104,7 @@ func (c *column) spreadNumbers(features []float64) (gridPoints []gridPoint) {
 		}
 	}
 	for _, feature := range slices.Compact(tried) {
-		gridPoints = append(gridPoints, gridPoint{Effect{Number: c.decode(feature)}, []float64{feature}})
+		gridPoints = append(gridPoints, gridPoint{Effect{Number: c.Value(feature)}, []float64{feature}})
 	}
 	return gridPoints
 }

@@ -34,7 +34,7 @@ func (f *fitting) additives(ctx context.Context) (members []*member, err error) 
 	members = []*member{f.lines.member("additive", nil)}
 	var factors []*coding.Term
 	for _, p := range members[0].pieces[:len(terms)] {
-		if !f.forecasts() || !slices.Contains(f.drifts, p.term.Feature) {
+		if p.term.Rows == nil && (!f.forecasts() || !slices.Contains(f.drifts, p.term.Feature)) {
 			factors = append(factors, p.term.Coarser(p.coefficients))
 		}
 	}

@@ -100,7 +100,7 @@ func (r *run) drifting() (features []int) {
 	}
 	for feature, c := range r.data.Columns() {
 		var explained, rows float64
-		for i := 0; c.Categories == nil && i < len(series); i++ {
+		for i := 0; c.IsQuantity() && i < len(series); i++ {
 			var values []float64
 			for _, row := range series[i] {
 				values = append(values, dense.At(t.x, t.rows[row], feature))

@@ -61,7 +61,7 @@ func (f *fitting) newSolving(ctx context.Context, by folds, logistic bool, terms
 func (f *fitting) priors(terms []*coding.Term, variances []float64) (own []glm.Term) {
 	const least, ofConstant = 1e-9, 10
 	for i, t := range terms {
-		own = append(own, glm.Term{Cells: t.Cells, Count: t.Count(), Ordered: t.Ordered, Variance: variances[i] + least})
+		own = append(own, glm.Term{Cells: t.Cells, Rows: t.Rows, Count: t.Count(), Ordered: t.Ordered, Variance: variances[i] + least})
 	}
 	own = append(own, glm.Term{Cells: slices.Repeat([]int32{1}, f.rows.Len()), Count: 1, Variance: ofConstant, Fixed: true})
 	if groups := f.training.groups; groups != nil {

@@ -24,6 +24,7 @@ func addFormatFlags(flags *pflag.FlagSet, o *dataset.Options) {
 	flags.StringVar((*string)(&o.Task), "task", "", "classify or regress (default: by the label's values)")
 	flags.StringSliceVar(&o.Categorical, "categorical", nil, "`COLUMNS` whose numbers are categories")
 	flags.StringSliceVar(&o.Numeric, "numeric", nil, "`COLUMNS` whose codes, such as 042, are numbers")
+	flags.StringSliceVar(&o.Text, "text", nil, "`COLUMNS` of free text, whose words are features")
 	flags.StringSliceVar(&o.Missing, "missing", nil, "`MARKS` for a missing value, such as -999")
 	flags.StringVar(&o.LabelFile, "label-file", "", "a `FILE` that holds DATA's labels")
 	flags.StringVar((*string)(&o.Header), "header", "", "yes or no: whether the first row names the columns")

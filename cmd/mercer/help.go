@@ -42,7 +42,7 @@ var examples = map[string][]string{
 
 // flagGroups orders the help. A flag that is in none comes first, so the list holds only what can wait.
 var flagGroups = []struct{ title, names string }{
-	{"Columns", "label ignore weight task categorical numeric missing label-file"},
+	{"Columns", "label ignore weight task categorical numeric text missing label-file"},
 	{"Pictures", "size"},
 	{"Scoring", "test test-label-file holdout"},
 	{"Search", "trials budget folds search-rows"},

@@ -11,7 +11,7 @@ import (
 var settingFlags = map[setting.Name]string{
 	// reading
 	"Label": "label", "Ignore": "ignore", "Weight": "weight", "Task": "task", "Group": "group", "Time": "time",
-	"Categorical": "categorical", "Numeric": "numeric", "Missing": "missing", "LabelFile": "label-file",
+	"Categorical": "categorical", "Numeric": "numeric", "Text": "text", "Missing": "missing", "LabelFile": "label-file",
 	"Keep": "keep", "KeepRare": "exact", "Exact": "exact", "Size": "size", "Memory": "memory",
 	"Header": "header", "Separator": "separator", "Decimal": "decimal", "Skip": "skip", "Encoding": "encoding",
 	// models

@@ -93,7 +93,7 @@ func Features(data *dataset.Set) (group, time []int) {
 		case c.Name == "":
 		case data.Groups != nil && c.Name == data.Schema.Group:
 			group = dense.Indices(first + c.Features())[first:]
-		case data.Times != nil && c.Name == data.Schema.Time && c.Categories == nil:
+		case data.Times != nil && c.Name == data.Schema.Time && c.IsQuantity():
 			time = []int{first}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 type Missing struct {
 	text    map[string]bool
 	numbers map[float64]bool
+	values  []string // usual marks that are values here
 }
 
 // NewMissing takes the user's own marks.
@@ -39,7 +40,7 @@ func (m Missing) AmongText(cell string) bool {
 	if len(m.text) > 0 {
 		return cell == "" || m.text[cell]
 	}
-	return cell == "" || slices.Contains(UsualMarks, cell)
+	return cell == "" || slices.Contains(UsualMarks, cell) && !slices.Contains(m.values, cell)
 }
 
 // AmongNumbers reports whether a cell in a column of numbers is missing.
@@ -65,10 +66,12 @@ func (m Missing) SpellsNumber(cell string) bool {
 	return len(m.numbers) > 0 && m.numbers[ParseNumber(cell).Likeliest()]
 }
 
-// Without returns m less some of the user's marks.
+// Without returns m less some marks.
 func (m Missing) Without(marks []string) Missing {
 	if len(marks) == 0 {
 		return m
 	}
-	return NewMissing(slices.DeleteFunc(slices.Collect(maps.Keys(m.text)), NewMissing(marks).AmongText))
+	less := NewMissing(slices.DeleteFunc(slices.Collect(maps.Keys(m.text)), NewMissing(marks).AmongText))
+	less.values = marks
+	return less
 }

@@ -1,4 +1,4 @@
-// Package literal reads one cell of text as a number, a time, a missing value or a name.
+// Package literal reads one cell of text as a number, a time, a duration, a missing value, a name or words.
 package literal
 
 import (

@@ -1,143 +1,175 @@
 package literal
 
 import (
-	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/araddon/dateparse"
 )
 
-// DateOrder says how to read a date such as 01/02/2024. With no order, a date must show its own.
-type DateOrder string
-
-// The orders.
-const (
-	DayFirst   DateOrder = "dmy"
-	MonthFirst DateOrder = "mdy"
-)
-
-// recentYear keeps a code such as 4711-03 from being a month.
-const recentYear = `(1[6-9]\d\d|2[01]\d\d)`
+// A stamp is a date with any time of day, before a [Layout] says which of its numbers is which.
+type stamp struct {
+	// shape has a letter for each field: Y for four digits, n for fewer, M for a month's name, Q and W for those letters.
+	shape   string
+	fields  []string
+	dotted  bool
+	seconds float64 // from midnight in UTC
+}
 
 var (
-	yearLast = regexp.MustCompile(`^(\d\d?)([./-])(\d\d?)[./-](\d{4})\b,?`)
-	offset   = regexp.MustCompile(`(:\d\d(?:[.,]\d+)?) ?(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?$`)
-	isoWeek  = regexp.MustCompile(`^` + recentYear + `-?W([0-5]\d)$`)
-	// dateShape holds dateparse back, which would make a date of 10:30 or 2014.
-	dateShape = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?($|[T ]\d)|^` + recentYear + `-\d\d?$|` +
-		`(?i)^(\w+,? |\d\d?-)?(\d\d? )?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -].*\d\d`)
+	timeOfDay = regexp.MustCompile(`(?:^|[T ,:_])(?:(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?` + halfDay + `)?)|(\d\d? ?` + halfDay + `))` +
+		`(?: ?([A-Z]{1,4})\b)?(?: ?([+-]\d\d?):?(\d\d)?(?: [A-Z]{2,5}| [+-]\d+| ?\(.*\)| ?\[.*\])?)?`)
+	dateField   = regexp.MustCompile(`\d+|\pL+`)
+	notBetween  = regexp.MustCompile(`\d[ ,:;|+_]+\d|[^\pL\d ,./-]`)
+	looseMonth  = regexp.MustCompile(`^(1[6-9]|2[01])\d\d[-/M]\d\d?$|^\d\d?[-/](1[6-9]|2[01])\d\d$|^\pL+-\d\d$`)
+	compactTime = regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)`)
+	dottedTime  = regexp.MustCompile(`^([\w-]{9,11})[ -](\d\d)\.(\d\d)\.(\d\d)`) // of Oracle and Db2
 
-	// respellings turn the forms that dateparse refuses or misreads into ones that it knows.
-	respellings = []struct {
-		form *regexp.Regexp
-		as   string
-	}{
-		{regexp.MustCompile(`^(\d{4})[/.](\d\d?)[/.](\d\d?)`), "$1-$2-$3"},
-		{regexp.MustCompile(`^(\d{4})[/M](\d\d?)$`), "$1-$2"},
-		{regexp.MustCompile(`^(\d{4})[ -]?(Q[1-4])$`), "$1-$2"},
-		{regexp.MustCompile(`^(\d\d?|Q[1-4])[/ -](\d{4})$`), "$2-$1"},
-		{regexp.MustCompile(`^(\d{4})[ -]([A-Za-z]{3,9})$`), "1 $2 $1"},
-		{regexp.MustCompile(`^([A-Za-z]{3,9})(?:[ -](\d{4})|-(\d\d))$`), "1 $1 $2$3"},
-		{regexp.MustCompile(`^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)`), "$1-$2-${3}T$4:$5:$6"},
-		{regexp.MustCompile(`^(\d\d)([A-Za-z]{3})(\d{4})(?::|$)`), "$1-$2-$3 "},         // SAS
-		{regexp.MustCompile(`^([\w-]{9,11})[ -](\d\d)\.(\d\d)\.(\d\d)`), "$1 $2:$3:$4"}, // Oracle and Db2
-		{regexp.MustCompile(`^[A-Z][a-z]+day,? `), ""},
+	monthNames = strings.Fields("january february march april may june july august september october november december")
+	dayNames   = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+	fillers    = strings.Fields("st nd rd th of at m 年 月 日")
+
+	// zones has the hours that each is ahead of UTC. Names that stand for several, such as IST, are left out.
+	zones = map[string]float64{
+		"": 0, "Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
+		"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
+		"BRT": -3, "WAT": 1, "SAST": 2, "EAT": 3, "PKT": 5, "WIB": 7, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9,
+		"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
 	}
-	quarters = strings.NewReplacer("-Q1", "-01", "-Q2", "-04", "-Q3", "-07", "-Q4", "-10")
+
+	// layouts has the layout of each shape that allows only one.
+	layouts = map[string]string{
+		"Ynn": "2006 1 2", "nMY": "2 Jan 2006", "MnY": "Jan 2 2006", "YMn": "2006 Jan 2", "nMn": "2 Jan 06", "Mnn": "Jan 2 06",
+		"Yn": "2006 1", "nY": "1 2006", "MY": "Jan 2006", "YM": "2006 Jan", "Mn": "Jan 06",
+	}
 )
 
-// ParseTime returns a date, a month or a time in seconds since 1970, or NaN. A time with no offset is in UTC.
-func ParseTime(text string, order DateOrder) (seconds float64) {
-	const shortest, longest = len("1998Q1"), 64
-	if len(text) < shortest || len(text) > longest || !strings.ContainsAny(text, "0123456789") {
-		return math.NaN()
+// ParseTime returns a date, a month or a time in seconds since 1970, or NaN. A time with no zone is in UTC.
+func ParseTime(text string, layout Layout) float64 {
+	if t, ok := parseISO(text); ok {
+		return float64(t.Unix()) + float64(t.Nanosecond())/1e9
 	}
-	if !isISO(text) {
-		if text = respell(text, order); !dateShape.MatchString(text) {
-			return math.NaN()
-		}
+	s := readStamp(text)
+	if day, ok := s.date(layout); ok {
+		return float64(day.Unix()) + s.seconds
 	}
-	defer func() {
-		if recover() != nil { // dateparse indexes past the end of some malformed dates
-			seconds = math.NaN()
-		}
-	}()
-	t, err := dateparse.ParseIn(cutOffset(text))
-	if err != nil || t.Year() == 0 {
-		return math.NaN()
-	}
-	return float64(t.Unix()) + float64(t.Nanosecond())/1e9
+	return math.NaN()
 }
 
-// cutOffset takes off an offset such as +01:00, which dateparse misreads after a fraction of a second.
-func cutOffset(text string) (string, *time.Location) {
-	var match []string
-	if strings.LastIndexAny(text, "+-") > len(time.DateOnly) {
-		match = offset.FindStringSubmatch(text)
-	}
-	if match == nil {
-		return text, time.UTC
-	}
-	ahead, _ := time.ParseDuration(match[2] + match[3] + "h0" + match[4] + "m")
-	return strings.TrimSuffix(text, match[0]) + match[1], time.FixedZone("", int(ahead.Seconds()))
-}
-
-// isISO spares the usual form the regular expressions, which take longer than all the rest.
-func isISO(text string) bool {
-	const date = len(time.DateOnly)
-	return len(text) >= date && text[4] == '-' && text[7] == '-' && LeadingDigits(text) == 4 &&
-		isDigit(text[date-1]) &&
-		(len(text) == date || len(text) > date+1 && isDigit(text[date+1]) && (text[date] == 'T' || text[date] == ' '))
-}
-
-func respell(text string, order DateOrder) string {
-	switch cmp.Or(order, DateOrderOf([]string{text}, "")) {
-	case DayFirst:
-		text = yearLast.ReplaceAllString(text, "$4-$3-$1")
-	case MonthFirst:
-		text = yearLast.ReplaceAllString(text, "$4-$1-$3")
-	}
-	for _, r := range respellings {
-		if r.form.MatchString(text) {
-			text = r.form.ReplaceAllString(text, r.as)
-		}
-	}
-	if match := isoWeek.FindStringSubmatch(text); match != nil {
-		return mondayOf(match[1], match[2])
-	}
-	return quarters.Replace(strings.TrimSpace(text))
-}
-
-// mondayOf counts from the week that has 4 January in it.
-func mondayOf(year, week string) string {
-	fourth, _ := time.Parse(time.DateOnly, year+"-01-04")
-	number, _ := strconv.Atoi(week)
-	sinceMonday := (int(fourth.Weekday()) + 6) % 7
-	return fourth.AddDate(0, 0, 7*(number-1)-sinceMonday).Format(time.DateOnly)
-}
-
-// IsTime reports whether text is a time in either order.
+// IsTime reports whether text is a time under any layout.
 func IsTime(text string) bool {
-	return !IsNumber(text) && !math.IsNaN(ParseTime(text, DateOrderOf([]string{text}, DayFirst)))
+	return !IsNumber(text) && slices.ContainsFunc(dateOrders, func(order DateOrder) bool { return !math.IsNaN(ParseTime(text, Layout{Order: order})) })
 }
 
-// DateOrderOf returns the order of the first date that can have only one, or else the fallback.
-func DateOrderOf(cells []string, fallback DateOrder) DateOrder {
-	pastDecember := func(digits string) bool { return len(digits) == 2 && digits > "12" }
-	for _, cell := range cells {
-		switch match := yearLast.FindStringSubmatch(cell); {
-		case match == nil:
-		case pastDecember(match[1]):
-			return DayFirst
-		case pastDecember(match[3]):
-			return MonthFirst
-		case match[2] == ".": // who writes dots puts the day first
-			fallback = DayFirst
+// UnknownZone returns the name of a time's zone, if it does not give the offset.
+func UnknownZone(text string) string {
+	if match := timeOfDay.FindStringSubmatch(text); match != nil && match[4] == "" {
+		if _, known := zones[match[3]]; !known {
+			return match[3]
 		}
 	}
-	return fallback
+	return ""
+}
+
+// parseISO spares the usual forms the regular expressions, which take longer than all the rest.
+func parseISO(text string) (time.Time, bool) {
+	const date = len(time.DateOnly)
+	layout := time.DateTime
+	switch {
+	case len(text) < date || text[4] != '-':
+		return time.Time{}, false
+	case len(text) == date:
+		layout = time.DateOnly
+	case text[date] == 'T':
+		layout = time.RFC3339
+	}
+	t, err := time.Parse(layout, text)
+	return t, err == nil && t.Year() > 0
+}
+
+// readStamp returns one with no shape if the text cannot be a date.
+func readStamp(text string) (s stamp) {
+	const shortest, longest = len("1998Q1"), 80
+	if len(text) < shortest || len(text) > longest || !strings.ContainsAny(text, "0123456789") {
+		return s
+	}
+	text = dottedTime.ReplaceAllString(compactTime.ReplaceAllString(text, "$1-$2-$3 $4:$5:$6"), "$1 $2:$3:$4")
+	if text, s.seconds = cutTimeOfDay(strings.ReplaceAll(text, "\u202f", " ")); math.IsNaN(s.seconds) {
+		return s
+	}
+	for _, field := range dateField.FindAllString(text, -1) {
+		word := strings.ToLower(field)
+		begins := func(name string) bool { return len(word) >= 3 && strings.HasPrefix(name, word) }
+		switch {
+		case slices.Contains(fillers, word) || slices.ContainsFunc(dayNames, begins):
+			continue
+		case slices.ContainsFunc(monthNames, begins):
+			s.shape, field = s.shape+"M", field[:3]
+		case field == "Q" || field == "W":
+			s.shape += field
+		case !IsDigits(field) || len(field) == 3 || len(field) > 4:
+			return stamp{}
+		case len(field) == 4:
+			s.shape += "Y"
+		default:
+			s.shape += "n"
+		}
+		s.fields = append(s.fields, field)
+	}
+	// Few digits must stand as a date has them, or codes such as 4711-03 and 1 2 24 would pass.
+	if (s.shape == "Yn" || s.shape == "nY" || s.shape == "Mn") && !looseMonth.MatchString(text) ||
+		!strings.ContainsAny(s.shape, "MQ") && notBetween.MatchString(text) {
+		return stamp{}
+	}
+	s.dotted = strings.Contains(text, ".")
+	return s
+}
+
+// cutTimeOfDay returns the rest of the text, and the seconds from midnight in UTC, which are NaN for a wrong time or zone.
+func cutTimeOfDay(text string) (date string, seconds float64) {
+	match := timeOfDay.FindStringSubmatch(text)
+	if match == nil {
+		return text, 0
+	}
+	hours, known := zones[match[3]]
+	if match[4] != "" {
+		offset, _ := time.ParseDuration(match[4] + "h0" + match[5] + "m")
+		hours, known = offset.Hours(), true
+	}
+	if seconds = parseClock(match[1]+match[2], HoursFirst); !known || seconds > day {
+		seconds = math.NaN()
+	}
+	return strings.Trim(strings.Replace(text, match[0], " ", 1), " ,"), seconds - hours*hour
+}
+
+func (s stamp) date(layout Layout) (time.Time, bool) {
+	form := layouts[s.shape]
+	switch s.shape {
+	case "YQn", "QnY", "YWn":
+		return s.period()
+	case "nnY", "nnn":
+		if layout.Order == "" && strings.TrimLeft(s.fields[0], "0") == strings.TrimLeft(s.fields[1], "0") {
+			layout.Order = DayFirst // both read the same
+		}
+		form = numericLayouts[layout.Order][s.shape]
+	}
+	t, err := time.Parse(form, strings.Join(s.fields, " "))
+	if first := layout.FirstYear; first != 0 && !strings.Contains(s.shape, "Y") {
+		t = t.AddDate(first+((t.Year()-first)%100+100)%100-t.Year(), 0, 0)
+	}
+	return t, form != "" && err == nil && t.Year() > 0
+}
+
+// period returns the first day of a quarter, or of an ISO week. Week 1 has 4 January in it.
+func (s stamp) period() (time.Time, bool) {
+	year, _ := strconv.Atoi(s.fields[strings.Index(s.shape, "Y")])
+	number, _ := strconv.Atoi(s.fields[strings.Index(s.shape, "n")])
+	plausible := number >= 1 && year >= 1600 && year < 2200
+	if s.shape != "YWn" {
+		return time.Date(year, time.Month(3*number-2), 1, 0, 0, 0, 0, time.UTC), plausible && number <= 4
+	}
+	fourth := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC)
+	return fourth.AddDate(0, 0, 7*(number-1)-(int(fourth.Weekday())+6)%7), plausible && number <= 53
 }

@@ -13,6 +13,8 @@ import (
 type Vocabulary struct {
 	exact map[string]int
 	byKey [len(keys)]map[string]int
+	// truths has the indices of false and true, if those are all its values.
+	truths map[int]int
 }
 
 // keys are the ways to match a name that is not spelled alike, from the strictest.
@@ -23,13 +25,20 @@ func NewVocabulary(names []string) (v Vocabulary) {
 	for i, name := range names {
 		v.Add(name, i)
 	}
+	if AreTruths(names) {
+		v.truths = map[int]int{}
+		for i, name := range names {
+			v.truths[Truth(name)] = i
+		}
+		delete(v.truths, -1)
+	}
 	return v
 }
 
 // Add adds a name.
 func (v *Vocabulary) Add(name string, index int) {
 	if v.exact == nil {
-		*v = Vocabulary{map[string]int{}, [...]map[string]int{{}, {}, {}}}
+		*v = Vocabulary{exact: map[string]int{}, byKey: [...]map[string]int{{}, {}, {}}}
 	}
 	v.exact[name] = index
 	for i, keyOf := range keys {
@@ -48,7 +57,8 @@ func (v *Vocabulary) Exact(name string) (index int, ok bool) {
 }
 
 // Find returns a name's index, or −1. It prefers the exact spelling, then the same value, then a code that a
-// spreadsheet has taken for a number, then the same words in another case. A name that could be two is neither.
+// spreadsheet has taken for a number, then the same words in another case, then another word for true or false.
+// A name that could be two is neither.
 func (v *Vocabulary) Find(name string) int {
 	if index, ok := v.exact[name]; ok {
 		return index
@@ -57,6 +67,9 @@ func (v *Vocabulary) Find(name string) int {
 		if index, ok := v.byKey[i][keyOf(name)]; ok {
 			return index
 		}
+	}
+	if index, ok := v.truths[Truth(name)]; ok {
+		return index
 	}
 	return -1
 }

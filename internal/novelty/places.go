@@ -62,15 +62,16 @@ func (n Network) isTable() bool { return n.Schema != nil && len(n.Schema.Columns
 
 // columns returns the features of a table's dates and groups, of which new rows will have new ones, and of each other category.
 func (n Network) columns() (changing []int, categories [][]int) {
-	for i, first := 0, 0; n.isTable() && i < len(n.Schema.Columns); i++ {
-		c := n.Schema.Columns[i]
+	const commonWords = 64 // any text has some rare words
+	for first, c := range n.Schema.Features() {
 		switch features := dense.Indices(first + c.Features())[first:]; {
 		case c.Kind == dataset.KindTime || c.Name == n.Schema.Time || c.Name == n.Schema.Group:
 			changing = append(changing, features...)
+		case c.Hashes != nil:
+			changing = append(changing, features[min(len(features), commonWords):]...)
 		case c.Kind == dataset.KindCategory && c.Numbered == nil:
 			categories = append(categories, features)
 		}
-		first += c.Features()
 	}
 	return changing, categories
 }

@@ -72,12 +72,12 @@ func newColumns(ctx context.Context, m *model.Model, data *dataset.Set, classes 
 			share = 100 * i.Importance / all[0].Importance
 		}
 		c.Importances = append(c.Importances, importance{i.Column, spell(i.Importance, all[0].Importance), share})
-		if len(leading) < maxEffects && i.Importance > 0 {
+		if column := columnNamed(m.Schema(), i.Column); len(leading) < maxEffects && i.Importance > 0 && column.Hashes == nil {
 			effects, err := m.Effects(ctx, data, i.Column)
 			if err != nil {
 				return nil, err
 			}
-			leading = append(leading, columnEffect{columnNamed(m.Schema(), i.Column), effects})
+			leading = append(leading, columnEffect{column, effects})
 		}
 	}
 	c.Loss, c.Quantity = "RMSE", m.Schema().LabelNames()[0]

@@ -7,7 +7,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -78,7 +77,7 @@ func (s *strange) tabulate(data *scored, rows []int) {
 		}
 		s.Columns = append(s.Columns, cmp.Or(c.Name, fmt.Sprint("column ", first+1)))
 		for i := range s.Rows {
-			s.Rows[i].Cells = append(s.Rows[i].Cells, cellOf(c, x.Row(i)[first:][:c.Features()]))
+			s.Rows[i].Cells = append(s.Rows[i].Cells, c.Describe(x.Row(i)[first:][:c.Features()]))
 		}
 	}
 }
@@ -112,26 +111,6 @@ func describeRow(data *scored, row int) strangeRow {
 		r.Actual, r.Answer = fmt.Sprintf("%.5g", data.actual.At(row, 0)), fmt.Sprintf("%.5g", data.predicted.At(row, 0))
 	}
 	return r
-}
-
-// cellOf returns the value that some features stand for. It is empty for a missing one.
-func cellOf(c dataset.Column, features []float64) string {
-	value := features[0]*cmp.Or(c.Unit, 1) + c.Offset
-	switch gap, hasGaps := c.GapCode(); {
-	case c.Kind == dataset.KindCategory:
-		if at := slices.Index(features[:len(c.Categories)], 1); at >= 0 {
-			return c.Categories[at]
-		}
-		if number := int(features[len(features)-1]); c.Numbered != nil && number > 0 {
-			return c.Numbered[number-1]
-		}
-		return "(new or rare)"
-	case hasGaps && float32(features[0]) == gap:
-		return ""
-	case c.Kind == dataset.KindTime:
-		return time.Unix(int64(value), 0).UTC().Round(time.Hour).Format(time.DateOnly)
-	}
-	return fmt.Sprintf("%.7g", value)
 }
 
 // pictureOf shows three channels as colours, and of any other number the first. Values beyond 0 and 1 widen the scale.

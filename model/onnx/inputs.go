@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/literal"
+	"github.com/mercer/mercer/setting"
 )
 
 // rows declares the graph's inputs, and returns the rows that the network takes.
@@ -21,9 +22,11 @@ func (g *graph) rows(schema *dataset.Schema, rowShape []int) (value, error) {
 		return g.cast(g.input(name, g.element(), rowShape...), typeDouble), nil
 	}
 	var cells []cell
-	for _, column := range schema.Columns {
+	for _, column := range schema.Features() {
 		switch {
-		case column.Features() == 0:
+		case column.Hashes != nil:
+			return "", setting.Errorf("column %q holds %s, which the model knows only by hashes, and ONNX has no operator that hashes a string: "+
+				"to export it, train with that column given to {Ignore} or {Categorical}", column.Name, column.Kind)
 		case column.Name == "" || slices.Contains(g.outputs, column.Name):
 			return "", errors.Errorf("an input needs a name, and not that of the output: "+
 				"rename the column %q, and train again", column.Name)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/internal/literal"
 )
@@ -44,8 +45,10 @@ type Column struct {
 	// IndexLevels is set on the first columns, to their number, if the header leaves them unnamed.
 	// pandas and R write the row index there.
 	IndexLevels int
-	// Typed marks the rows whose text was formatted from a number, and so has no thousands separator.
-	Typed []bool
+	// Types has each row's, if the source declares them.
+	Types []cell.Type
+	// Untrimmed is Text with any padding that the source had.
+	Untrimmed func() []string
 	// Verbatim is set if no text, not even "NA", stands for a missing value.
 	Verbatim bool
 }
@@ -60,6 +63,14 @@ type Source struct {
 	GuessMark     func() literal.Mark
 	ForcedMark    literal.Mark // the one that the user or the format prescribes, if any
 	SeparatorMark literal.Mark // the one that usually goes with the separator, if any
+
+	// Tick is the seconds in which the format counts a time or a duration that it holds as a number, if it does.
+	// Such times count from Epoch, in seconds since 1970.
+	Tick, Epoch float64
+	// HasNumbers is set if some column is declared to hold numbers, so that digits declared as text were meant so.
+	HasNumbers bool
+	// Totals marks the rows that sum up others. Text among their numbers is a missing value.
+	Totals map[int]bool
 }
 
 // Position returns where a row is, for a message.

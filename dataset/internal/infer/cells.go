@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
@@ -25,7 +26,10 @@ type Cells struct {
 	// How the values are written, as far as they show it.
 	Mark   literal.Mark
 	Symbol rune
-	Order  literal.DateOrder
+	Layout literal.Layout
+	// With a Clock, the numbers are durations in seconds. With Truths, True is 1 and False is 0.
+	Clock  literal.Clock
+	Truths bool
 
 	// Numeric counts the numbers, and Other the values that are neither numbers nor missing.
 	Numeric, Other int
@@ -95,24 +99,53 @@ func (c *Cells) Parse() *Cells {
 	return c
 }
 
+// Type returns the one that the source declares for value i.
+func (c *Cells) Type(i int) cell.Type {
+	switch {
+	case c.Types != nil:
+		return c.Types[c.row(i)]
+	case c.Raw == nil:
+		return cell.Float
+	}
+	return cell.Text
+}
+
 // Number returns text i as a number, with each decimal mark.
 func (c *Cells) Number(i int) literal.Number {
-	if c.Typed == nil || !c.Typed[c.row(i)] {
-		return literal.ParseNumber(c.Raw[i])
-	}
-	value, err := strconv.ParseFloat(c.Raw[i], 64)
-	if err != nil && !math.IsInf(value, 0) {
-		value = math.NaN()
+	var value float64
+	switch text := c.Raw[i]; {
+	case c.Clock != "" && literal.ParseNumber(text).Point == 0:
+	case c.Clock != "" && c.Type(i).IsNumber():
+		value = c.ticks(i)
+	case c.Clock != "":
+		value = literal.ParseDuration(text, c.Clock)
+	case c.Type(i).IsNumber():
+		value, _ = strconv.ParseFloat(text, 64)
+	case c.Truths && literal.Truth(text) >= 0:
+		value = float64(literal.Truth(text))
+	default:
+		return literal.ParseNumber(text)
 	}
 	return literal.Number{Point: value, Comma: value}
 }
 
+// ticks returns the seconds that number i stands for, or NaN if the format has no unit for them.
+func (c *Cells) ticks(i int) float64 {
+	const microseconds = 1e6 // finer digits are rounding
+	count, _ := strconv.ParseFloat(c.Raw[i], 64)
+	return math.Round(count*cmp.Or(c.Source.Tick, math.NaN())*microseconds) / microseconds
+}
+
 // ParseTimes reads the text as seconds since 1970.
-func (c *Cells) ParseTimes(order literal.DateOrder) {
-	for i, cell := range c.Raw {
-		c.Values[i] = literal.ParseTime(cell, order)
+func (c *Cells) ParseTimes(layout literal.Layout) {
+	for i, text := range c.Raw {
+		if c.Type(i).IsNumber() {
+			c.Values[i] = c.Source.Epoch + c.ticks(i)
+		} else {
+			c.Values[i] = literal.ParseTime(text, layout)
+		}
 	}
-	c.Order, c.doubt = order, nil
+	c.Layout, c.doubt = layout, nil
 	c.Tally()
 }
 
@@ -125,7 +158,7 @@ func (c *Cells) Tally() {
 			c.Values[i] = math.NaN()
 		case !math.IsNaN(value):
 			c.Numeric++
-		case c.Raw != nil && !c.Missing.AmongNumbers(c.Raw[i]):
+		case c.Raw != nil && !c.Missing.AmongNumbers(c.Raw[i]) && !c.Source.Totals[c.row(i)]:
 			if c.Other++; c.Other == 1 {
 				c.FirstOther = i
 			}
@@ -139,9 +172,12 @@ func (c *Cells) MostlyNumeric() bool { return c.Numeric > 0 && c.Numeric >= c.Ot
 // CheckNumbers fails unless every value is a finite number or missing. The format says what was expected.
 func (c *Cells) CheckNumbers(format string, args ...any) error {
 	if c.Other > 0 {
-		if n := literal.ParseNumber(c.Raw[c.FirstOther]); math.IsNaN(n.Point) != math.IsNaN(n.Comma) {
+		if n := literal.ParseNumber(c.Raw[c.FirstOther]); math.IsNaN(n.Point) != math.IsNaN(n.Comma) && c.Clock == "" {
 			return c.ErrorAt(c.FirstOther,
 				"but its decimal mark is not the one that the other values have, or that %s gives", option.Decimal)
+		}
+		if zone := literal.UnknownZone(c.Raw[c.FirstOther]); zone != "" {
+			return c.ErrorAt(c.FirstOther, "but %s does not name one time zone: write its offset, such as +05:30", zone)
 		}
 		return c.ErrorAt(c.FirstOther, "but "+format, args...)
 	}

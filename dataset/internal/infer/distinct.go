@@ -5,7 +5,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/phrase"
@@ -24,6 +26,15 @@ func (c *Cells) Distinct() []string {
 		}
 	}
 	return c.distinct
+}
+
+// Uses counts the rows of each spelling.
+func (c *Cells) Uses() map[string]int {
+	uses := map[string]int{}
+	for i := range c.Values {
+		uses[c.Category(i)]++
+	}
+	return uses
 }
 
 // Present counts the values that are not missing as categories.
@@ -49,20 +60,23 @@ func (c *Cells) numbers() (values []float64, counts []int) {
 }
 
 // Levels turns spellings into the column's categories or classes: numbers by value, then text.
-// Of two spellings of one value it keeps the first.
+// Of several spellings of one value it keeps the commonest, or the first of those.
 func (c *Cells) Levels(spellings []string) []string {
 	var names, merged, alike []string
+	uses := c.Uses()
+	keyOf := keyFor(spellings, uses)
+	spellings = slices.SortedStableFunc(slices.Values(spellings), func(a, b string) int { return uses[b] - uses[a] })
 	same, similar := map[string]string{}, map[string]string{}
 	for _, name := range spellings {
-		canonical, loose := literal.Canonical(name), literal.Loose(name)
-		if first, ok := same[canonical]; ok {
+		key, loose := keyOf(name), literal.Loose(name)
+		if first, ok := same[key]; ok {
 			merged = append(merged, phrase.Quote(name)+" as "+phrase.Quote(first))
 			continue
 		}
 		if first, ok := similar[loose]; ok {
 			alike = append(alike, phrase.Quote(first)+" and "+phrase.Quote(name))
 		}
-		same[canonical], similar[loose] = name, name
+		same[key], similar[loose] = name, name
 		names = append(names, strings.Clone(name)) // or the schema would keep the whole column alive
 	}
 	if len(merged) > 0 {
@@ -82,4 +96,25 @@ func (c *Cells) Levels(spellings []string) []string {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(literal.Canonical(a), literal.Canonical(b)))
 	})
 	return names
+}
+
+// keyFor returns what the spellings of one value share. Case is no difference, unless it is the only one, as in the
+// genotypes AA, Aa and aa, or the values are many single letters that are about as common in each case.
+func keyFor(spellings []string, uses map[string]int) func(string) string {
+	const fewLetters = 6
+	if literal.AreTruths(spellings) {
+		return func(name string) string { return strconv.Itoa(literal.Truth(name)) }
+	}
+	folded := func(name string) string { return literal.Folded(literal.Canonical(name)) }
+	values, paired := map[string]bool{}, 0
+	for _, name := range spellings {
+		values[folded(name)] = true
+		if lower := strings.ToLower(name); utf8.RuneCountInString(name) == 1 && lower != name && 3*min(uses[name], uses[lower]) > max(uses[name], uses[lower]) {
+			paired++
+		}
+	}
+	if delete(values, ""); len(values) == 1 || paired >= fewLetters {
+		return literal.Canonical
+	}
+	return folded
 }

@@ -1,4 +1,4 @@
-// Package infer decides from a column's cells what it is: numbers, times or categories, a row ID, a class or a target.
+// Package infer decides from a column's cells what it is: numbers, times, categories or text, a row ID, a class or a target.
 // It sees only [frame.Column]s, so every format gets the same decisions.
 package infer
 
@@ -9,6 +9,9 @@ type Kind string
 const (
 	Number   Kind = "number"
 	Time     Kind = "time"
+	Duration Kind = "duration"
+	Tags     Kind = "tags"
+	Text     Kind = "text"
 	Category Kind = "category"
 	Ignored  Kind = "ignored"
 )
@@ -17,9 +20,11 @@ const (
 const FewValues = 20
 
 // rules are tried in order, until one returns a kind or an error.
-var rules = []func(*Cells) (Kind, error){rowIndex, paddedCodes, numbers, empty, times, quantities, freeText}
+var rules = []func(*Cells) (Kind, error){
+	rowIndex, truths, digitCodes, epochs, tags, numbers, empty, times, durations, freeText, quantities, identifiers,
+}
 
-// Column decides what parsed cells are, and warns where it may be wrong. It leaves times parsed as such.
+// Column decides what parsed cells are, and warns where it may be wrong. It leaves times and durations parsed as such.
 func Column(c *Cells) (Kind, error) {
 	for _, rule := range rules {
 		if kind, err := rule(c); kind != "" || err != nil {

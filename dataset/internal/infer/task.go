@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/literal"
@@ -17,6 +18,8 @@ import (
 func AreClasses(c *Cells) (bool, error) {
 	values, sizes := c.numbers()
 	switch {
+	case c.Other > 0 && literal.AreTruths(c.Distinct()):
+		return true, nil
 	case !c.MostlyNumeric():
 		return true, c.checkCategorical("set %s to classify, or choose another %s", option.Task, option.Label)
 	case c.Other > 0:
@@ -77,9 +80,24 @@ func looksCounted(values []float64, sizes []int) bool {
 	return true
 }
 
-// MarksInLabel returns those of the user's marks for a missing value that were meant for the features only,
-// as 0 is when the classes are 0 and 1.
+// isClassNA reports an NA that is about as common as the other words of a label with no gaps, as North America may be.
+func isClassNA(c *Cells) bool {
+	count := lists.Count(c.Raw, func(text string) bool { return text == "NA" })
+	if count == 0 || c.Present()+count < len(c.Raw) || c.Parse().Numeric > 0 || ClockOf(c) != "" {
+		return false
+	}
+	classes := len(slices.Compact(slices.Sorted(slices.Values(lists.Map(c.Distinct(), literal.Folded)))))
+	return classes > 0 && count > 1 && 3*count*classes >= c.Present()
+}
+
+// MarksInLabel returns the marks for a missing value that are values of the label: a common NA,
+// or one of the user's that was meant for the features only, as 0 is when the classes are 0 and 1.
 func MarksInLabel(req *frame.Request, label frame.Column, columns []frame.Column, marks []string) (kept []string) {
+	if c := Unparsed(req, &label, nil); len(marks) == 0 && !label.Verbatim && isClassNA(c) {
+		c.Warn(`%s is the label, and "NA" is one of its classes, being about as common as the others: if it means no label, give it to %s`,
+			c.Subject(), option.Missing)
+		return []string{"NA"}
+	}
 	for _, mark := range marks {
 		holds := func(col frame.Column) bool {
 			isMark := func(cell string) bool { return literal.ByValue(cell) == literal.ByValue(mark) }

@@ -31,7 +31,7 @@ func TestTaskIsDecidedFromTheLabel(t *testing.T) {
 		"two spellings":  {label: func(i int) string { return []string{"0", "1", "1.0"}[i%3] }, classes: 2, warning: `"1.0" as "1"`},
 		"lone class":     {label: func(i int) string { return []string{"a", "b", "c"}[max(i%2, 2-2*i)] }, classes: 3, warning: "only one row"},
 		"full stop":      {label: func(i int) string { return []string{"no", "no."}[i%2] }, classes: 2, warning: "apart"},
-		"differing case": {label: func(i int) string { return []string{"no", "yes", "Yes"}[i%3] }, classes: 3, warning: "only in case"},
+		"differing case": {label: func(i int) string { return []string{"no", "yes", "Yes"}[i%3] }, classes: 2, warning: `read "Yes" as "yes"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			content := readtest.Table("a,y", 100, func(i int) string { return fmt.Sprint(i%7, ",", test.label(i)) })

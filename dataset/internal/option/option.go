@@ -13,6 +13,8 @@ const (
 	Task        setting.Name = "Task"
 	Categorical setting.Name = "Categorical"
 	Numeric     setting.Name = "Numeric"
+	Text        setting.Name = "Text"
+	Sheet       setting.Name = "Sheet"
 	Missing     setting.Name = "Missing"
 	LabelFile   setting.Name = "LabelFile"
 	Keep        setting.Name = "Keep"
@@ -29,5 +31,5 @@ const (
 // ForText lists the options that say how text is parsed, and ForColumns those that say what a table's columns are.
 var (
 	ForText    = []setting.Name{Header, Separator, Decimal, Skip, Encoding}
-	ForColumns = []setting.Name{Label, Ignore, Weight, Group, Time, Categorical, Numeric, Missing}
+	ForColumns = []setting.Name{Label, Ignore, Weight, Group, Time, Categorical, Numeric, Text, Missing}
 )

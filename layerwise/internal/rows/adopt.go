@@ -109,22 +109,20 @@ func matchFeatures(want, have *dataset.Schema) (picks []pick, err error) {
 	case want.Columns == nil || have.Columns == nil || want.Named != have.Named:
 		return nil, nil
 	}
-	columns, firsts, next := map[string]dataset.Column{}, map[string]int{}, 0
-	for _, column := range have.Columns {
-		columns[column.Name], firsts[column.Name] = column, next
-		next += column.Features()
+	columns, firsts := map[string]dataset.Column{}, map[string]int{}
+	for first, column := range have.Features() {
+		columns[column.Name], firsts[column.Name] = column, first
 	}
-	for _, column := range want.Columns {
+	for _, column := range want.Features() {
 		own, first := columns[column.Name], firsts[column.Name]
 		switch {
-		case column.Features() == 0:
 		case own.Kind != column.Kind:
 			return nil, errors.Errorf("it has no %s column %q", column.Kind, column.Name)
 		case column.Numbered != nil || own.Numbered != nil:
 			if !slices.Equal(own.Numbered, column.Numbered) {
 				return nil, errors.Errorf("it numbers the categories of %q in another way", column.Name)
 			}
-		case column.Categories == nil:
+		case column.IsQuantity():
 			unit := cmp.Or(column.Unit, 1)
 			p := pick{from: first, scale: cmp.Or(own.Unit, 1) / unit, shift: (own.Offset - column.Offset) / unit}
 			if gap, ok := own.GapCode(); ok && column.Fill != nil {
@@ -132,16 +130,22 @@ func matchFeatures(want, have *dataset.Schema) (picks []pick, err error) {
 			}
 			picks = append(picks, p)
 		}
-		for _, category := range column.Categories {
-			var p pick
-			if at := slices.Index(own.Categories, category); at >= 0 {
-				p = pick{from: first + at, scale: 1}
-			}
-			picks = append(picks, p)
-		}
+		picks = slices.Concat(picks, byName(column.Categories, own.Categories, first), byName(column.Hashes, own.Hashes, first))
 		if column.Numbered != nil {
 			picks = append(picks, pick{from: first + len(own.Categories), scale: 1})
 		}
 	}
 	return picks, nil
+}
+
+// byName picks each wanted category or word from among those that the data has, whose features start at first.
+func byName[T comparable](want, have []T, first int) (picks []pick) {
+	found := map[T]pick{}
+	for at, name := range have {
+		found[name] = pick{from: first + at, scale: 1}
+	}
+	for _, name := range want {
+		picks = append(picks, found[name])
+	}
+	return picks
 }

@@ -22,6 +22,8 @@ const (
 	allSteps, mostSteps = 900, 12
 	// mostLevels bounds the categories that have a code. The rarer ones count in the terms alone.
 	mostLevels = 256
+	// mostWords does so for the words or tags of one column.
+	mostWords = 64
 	// fence is where a number is clipped, in robust standard deviations from its median.
 	fence = 3
 )

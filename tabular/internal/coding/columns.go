@@ -19,20 +19,21 @@ func codesOf(sample *dataset.Set) (codes []Code) {
 	shares := map[int]float64{}
 	numbers, column := 0, -1
 	for _, f := range sample.Columns() {
-		if f.Categories == nil {
+		if f.IsQuantity() {
 			numbers++
 		}
 	}
 	for first, f := range sample.Columns() {
 		column++
-		for feature := first; feature < first+f.Features(); feature++ {
+		count := max(1, len(f.Categories), min(len(f.Hashes), mostWords))
+		for feature := first; feature < first+count; feature++ {
 			values := dense.Column(sample.X, feature)
-			if f.Categories == nil {
+			if f.IsQuantity() {
 				for _, c := range numberCodes(values, f, min(mostSteps, allSteps/numbers)) {
 					c.Feature, c.Column = feature, column
 					codes = append(codes, c)
 				}
-			} else if share := stat.Mean(values, nil); feature < first+len(f.Categories) && share > 0 && share < 1 {
+			} else if share := stat.Mean(values, nil); share > 0 && share < 1 {
 				shares[feature] = share
 				levels = append(levels, Code{Feature: feature, High: 1, Column: column, Gain: 1, Plain: true})
 			}

@@ -24,6 +24,8 @@ type Term struct {
 	Of []*Term
 
 	Cells []int32 // of each row, from 1; 0 is none
+	// Rows is set for words or tags, of which a row has any number. It gives the row of each of Cells.
+	Rows []int32
 }
 
 // Features returns the first feature of each column that it depends on.
@@ -47,6 +49,10 @@ func (c *Coding) Terms(ctx context.Context, data *dataset.Set, x *tensor.Dense, 
 	for first, column := range data.Columns() {
 		if column.Categories != nil {
 			terms = append(terms, levels(x, rows, first, column))
+			continue
+		}
+		if column.Hashes != nil {
+			terms = append(terms, words(x, rows, first, column.Features()))
 			continue
 		}
 		values := make([]float64, len(rows))
@@ -127,6 +133,18 @@ func levels(x *tensor.Dense, rows []int, first int, column dataset.Column) *Term
 		}
 	}
 	return t.keepCrowds(func(level int) Code { return around(first+min(level-1, own), max(1, level-own)) })
+}
+
+func words(x *tensor.Dense, rows []int, first, count int) *Term {
+	t := &Term{Feature: first, Rows: []int32{}}
+	for i, row := range rows {
+		for word, mark := range dense.As(tensor.Float32, dense.Rows(x, row, row+1)).Float32s()[first:][:count] {
+			if mark != 0 {
+				t.Rows, t.Cells = append(t.Rows, int32(i)), append(t.Cells, int32(word+1))
+			}
+		}
+	}
+	return t.keepCrowds(func(word int) Code { return around(first+word-1, 1) })
 }
 
 // levelOf returns a row's category, from 1, given its column's features. So many categories have one each.

@@ -9,6 +9,8 @@ import (
 // A Term puts each row into one of its cells, and has a coefficient for each cell.
 type Term struct {
 	Cells []int32 // of each row, from 1; 0 is none
+	// Rows, unless it is nil, gives the row of each of Cells. A row may then be in any number of cells, as a text has words.
+	Rows  []int32
 	Count int
 	// Ordered cells are the bins of a number. The prior is then on the steps between them, and has heavy tails,
 	// so that a few sharp steps may stand beside long flat stretches.
@@ -60,6 +62,13 @@ func (a *Additive) Len() (cells int) {
 	return cells
 }
 
+func (t *term) row(entry int) int {
+	if t.Rows != nil {
+		return int(t.Rows[entry])
+	}
+	return entry
+}
+
 func (t *term) own(m matrix) matrix { return m.Band(t.first, t.Count) }
 
 func (a *Additive) forward(scores, penalty, coefficients matrix) error {
@@ -68,7 +77,7 @@ func (a *Additive) forward(scores, penalty, coefficients matrix) error {
 		own := t.own(coefficients)
 		for i, cell := range t.Cells {
 			if cell > 0 {
-				row := scores.Data[i*width:][:width]
+				row := scores.Data[t.row(i)*width:][:width]
 				r.Combine(row, 1, row, 1, own.Data[int(cell-1)*width:][:width])
 			}
 		}
@@ -97,7 +106,7 @@ func (t *term) total(sums, rows matrix) matrix {
 	for i, cell := range t.Cells {
 		if cell > 0 {
 			sum := sums.Data[int(cell-1)*width:][:width]
-			r.Combine(sum, 1, sum, 1, rows.Data[i*width:][:width])
+			r.Combine(sum, 1, sum, 1, rows.Data[t.row(i)*width:][:width])
 		}
 	}
 	return sums
