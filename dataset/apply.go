@@ -33,7 +33,9 @@ func (r *reader) apply(t *frame.Frame) (*Set, error) {
 			"%s: the values run from %v to %v, but the model was trained on pixels from 0 to 1: scale them likewise",
 			r.Path, slices.Min(values), slices.Max(values))
 	}
-	if t.Labels == nil {
+	if r.opts.EveryRow {
+		t.Labels = nil
+	} else if t.Labels == nil {
 		t.Labels = sourcesOf(ofKind(columns, KindLabel))
 	}
 	return r.withLabels(x, t, columns, weights)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/dataset/internal/format"
 	"github.com/mercer/mercer/dataset/internal/format/picture"
 	"github.com/mercer/mercer/dataset/internal/frame"
@@ -23,10 +24,12 @@ type Chunk struct {
 	// Pictures have the one column "file", with their paths, unless [Options.Labelled] is set.
 	Kept      [][]string
 	KeptNames []string
+	// KeptTypes has the type that the source declares for each cell of Kept.
+	KeptTypes [][]cell.Type
 }
 
 // ReadChunks is [Schema.Read] in constant memory: it calls use with each chunk of rows, and stops at an error.
-// The summary covers the whole file. Only text and pictures are read in parts: an array,
+// The summary covers the whole file. Most formats are read in parts, but an array,
 // a folder of IDX or CIFAR-10 files, or data with a LabelFile is one chunk.
 func (sc *Schema) ReadChunks(path string, opts Options, use func(Chunk) error) (Summary, error) {
 	return sc.readChunks(path, opts, format.Read, use)
@@ -63,7 +66,7 @@ func (sc *Schema) chunkLimit() frame.Limit {
 // keptColumns returns a chunk that lacks only its Set.
 func (r *reader) keptColumns(t *frame.Frame) (Chunk, error) {
 	if t.Files != nil && !r.opts.Labelled {
-		return Chunk{Kept: slices.Collect(slices.Chunk(t.Files, 1)), KeptNames: []string{"file"}}, nil
+		return r.keep(t, frame.Column{Name: "file", Text: func() []string { return t.Files }}), nil
 	}
 	if len(r.opts.Keep) == 0 {
 		return Chunk{}, nil
@@ -78,13 +81,19 @@ func (r *reader) keptColumns(t *frame.Frame) (Chunk, error) {
 	}
 	columns = dense.Pick(columns, indices)
 	r.kept = frame.Names(columns)
-	chunk := Chunk{Kept: make([][]string, t.Rows), KeptNames: frame.Names(columns)}
+	return r.keep(t, columns...), nil
+}
+
+func (r *reader) keep(t *frame.Frame, columns ...frame.Column) Chunk {
+	chunk := Chunk{Kept: make([][]string, t.Rows), KeptTypes: make([][]cell.Type, t.Rows), KeptNames: frame.Names(columns)}
 	for _, col := range columns {
-		col.Verbatim = true // so that a -999 stays one
+		if col.Verbatim = true; col.Untrimmed != nil { // so that a -999 stays one
+			col.Text = col.Untrimmed
+		}
 		c := infer.Unparsed(&r.Request, &col, nil)
 		for i := range chunk.Kept {
-			chunk.Kept[i] = append(chunk.Kept[i], c.Spelling(i))
+			chunk.Kept[i], chunk.KeptTypes[i] = append(chunk.Kept[i], c.Spelling(i)), append(chunk.KeptTypes[i], c.Type(i))
 		}
 	}
-	return chunk, nil
+	return chunk
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/cell"
@@ -92,11 +91,7 @@ type namedRows struct {
 
 // decimalMark is for an older model, which does not know its own.
 func (n *namedRows) decimalMark() literal.Mark {
-	hasComma := func(text string) bool { return strings.Contains(text, ",") && literal.IsNumber(text) }
-	if slices.ContainsFunc(n.text, hasComma) {
-		return literal.UnknownMark
-	}
-	return literal.Point
+	return frame.MarkOfText([]frame.Column{{Text: func() []string { return n.text }}})
 }
 
 func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) error {
@@ -116,7 +111,7 @@ func (n *namedRows) add(row int, values iter.Seq2[string, reflect.Value]) error 
 			if err != nil {
 				return errors.WithMessage(err, phrase.Column(name))
 			}
-			n.text[index*n.rows+row], n.types[index*n.rows+row] = strings.TrimFunc(v.Text, literal.IsPadding), v.Type
+			n.text[index*n.rows+row], n.types[index*n.rows+row] = literal.Trim(v.Text), v.Type
 		}
 	}
 	var absent []string

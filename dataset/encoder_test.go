@@ -74,7 +74,7 @@ func TestBadRowsNameTheField(t *testing.T) {
 		`input: row 2: column "size" holds "big", but in training it held numbers`: {"size": "big", "town": "Bonn"},
 		`row 2: the row lacks 1 column that the model needs: "town"`:               {"size": 1},
 		`row 2: the row lacks 2 columns`:                                           nil,
-		`row 2: column "town": it holds a map`:                                   {"size": 1, "town": row{}},
+		`row 2: column "town": it holds a map`:                                     {"size": 1, "town": row{}},
 		`two fields stand for column "size"`:                                       {"size": 1, "Size": 2, "town": "Bonn"},
 		"which is infinite":                                                        {"size": math.Inf(1), "town": "Bonn"},
 		"too large for float32":                                                    {"size": 1e60, "town": "Bonn"},

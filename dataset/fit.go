@@ -16,7 +16,7 @@ import (
 
 // fit decides what each column of the training data is, and encodes it.
 func (r *reader) fit(t *frame.Frame) (*Set, error) {
-	r.schema = &Schema{Named: t.Named, Missing: slices.Clone(r.opts.Missing), FirstIndex: t.FirstIndex, Indices: t.Indices}
+	r.schema = &Schema{Named: t.Named, Missing: slices.Clone(r.opts.Missing), Encoding: r.Encoding, FirstIndex: t.FirstIndex, Indices: t.Indices}
 	columns, err := r.fitRoles(t)
 	if err != nil {
 		return nil, err

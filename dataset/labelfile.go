@@ -78,7 +78,7 @@ func (r *reader) loadLabels(path string, rows int) (*frame.Frame, error) {
 
 func (r *reader) parseLabels(path string, content []byte, header frame.Header) (*frame.Frame, phrase.Warnings, error) {
 	var labels *frame.Frame
-	req := &frame.Request{Path: path, Missing: r.Missing, Header: header, Yield: func(t *frame.Frame) error {
+	req := &frame.Request{Path: path, Missing: r.Missing, Header: header, Memory: r.Memory, Trained: frame.Trained{Encoding: cmp.Or(r.Encoding, r.Trained.Encoding)}, Yield: func(t *frame.Frame) error {
 		labels = t
 		return nil
 	}}

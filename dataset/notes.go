@@ -32,6 +32,7 @@ func (r *reader) summarise() Summary {
 	r.warnOfLabels()
 	summary := r.summary
 	summary.Path, summary.Shape = r.Path, slices.Clone(r.schema.RowShape)
+	summary.labelsUnread = r.opts.EveryRow
 	summary.Classes = slices.Concat(r.schema.Classes, r.unseenClasses)
 	if r.unlabelled > 0 && !r.opts.Labelled {
 		summary.LabelNames = nil

@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
 )
@@ -48,11 +49,13 @@ type Options struct {
 	LabelFile string `json:"label_file,omitempty"`
 	// Labelled leaves out the rows that have no label, for scoring a model. Training always does.
 	Labelled bool `json:"labelled,omitempty"`
+	// EveryRow is for predicting. It gives a row for each of the file's, even an empty one or a total, and does not read the labels.
+	EveryRow bool `json:"every_row,omitempty"`
 	// Keep lists columns whose cells [Schema.ReadChunks] hands over as they are, such as identifiers.
-	// A row of empty cells is then a row of missing values, and is not skipped.
+	// No row is then skipped, as with EveryRow.
 	Keep []string `json:"keep,omitempty"`
 
-	// Size is the width and height to which training's PNG and JPEG pictures are stretched. By default it is 64×64,
+	// Size is the width and height to which training's PNG and JPEG pictures are fitted. By default the longer side is 64,
 	// or less for smaller pictures. It becomes part of [Schema.RowShape], which later pictures follow.
 	Size image.Point `json:"size,omitzero"`
 
@@ -60,7 +63,7 @@ type Options struct {
 	// It changes nothing for other data.
 	Bytes bool `json:"bytes,omitempty"`
 
-	// Memory is a number of bytes, by default 3.5 GiB.
+	// Memory is a number of bytes, by default half of the machine's, or three quarters of a container's limit if that is less.
 	// A table or pictures whose features would take more than half of it are refused.
 	Memory int64 `json:"memory,omitempty"`
 
@@ -73,10 +76,11 @@ type Options struct {
 	// Skip is a number of lines to pass over. Most title lines are found without it.
 	Skip int `json:"skip,omitempty"`
 	// Encoding is that of text without a byte-order mark, such as "windows-1252". The default is UTF-8.
+	// Later text that is not UTF-8 is by default taken to be in training's.
 	Encoding string `json:"encoding,omitempty"`
+	// Sheet names that of a workbook. The default is the first that is neither hidden nor empty.
+	Sheet string `json:"sheet,omitempty"`
 }
-
-const defaultMemory = 7 << 29
 
 // Task says what is predicted.
 type Task string
@@ -113,6 +117,8 @@ func (o Options) validate() error {
 		return setting.Invalid(option.Decimal, phrase.Quote(string(o.Decimal)), `be "." or ","`)
 	case o.Labelled && len(o.Keep) > 0:
 		return setting.Errorf("%s does not apply where rows with no label are left out", option.Keep)
+	case o.Labelled && o.EveryRow:
+		return setting.Errorf("{EveryRow} does not apply where rows with no label are left out")
 	case o.Memory < 0:
 		return setting.Errorf("%s is %d bytes, but cannot be negative", option.Memory, o.Memory)
 	case o.Size != image.Point{} && min(o.Size.X, o.Size.Y) < 1:
@@ -147,14 +153,15 @@ func (o Options) request(path string) frame.Request {
 	return frame.Request{
 		Path: path, Missing: literal.NewMissing(o.Missing), Separator: o.separator(), Header: frame.Header(o.Header),
 		Decimal: literal.Mark(o.Decimal), Skip: o.Skip, Encoding: o.Encoding,
-		Size: o.Size, Bytes: o.Bytes, Labelled: o.Labelled, Memory: cmp.Or(o.Memory, defaultMemory),
+		Size: o.Size, Bytes: o.Bytes, Labelled: o.Labelled, Memory: cmp.Or(o.Memory, host.Budget()),
+		Sheet: o.Sheet, EveryRow: o.EveryRow || len(o.Keep) > 0, Spare: max(1, len(o.Label)) + len(o.Ignore) + min(1, len(o.Weight)),
 		Given: map[setting.Name]bool{
 			option.Label: len(o.Label) > 0, option.Ignore: len(o.Ignore) > 0, option.Weight: o.Weight != "",
 			option.Group: !zeroOr(o.Group, None), option.Time: !zeroOr(o.Time, None),
 			option.Categorical: len(o.Categorical) > 0, option.Numeric: len(o.Numeric) > 0, option.Text: len(o.Text) > 0,
 			option.Missing: len(o.Missing) > 0, option.LabelFile: o.LabelFile != "", option.Keep: len(o.Keep) > 0,
 			option.Header: o.Header != "", option.Separator: o.Separator != "", option.Decimal: o.Decimal != "",
-			option.Skip: o.Skip != 0, option.Encoding: o.Encoding != "",
+			option.Skip: o.Skip != 0, option.Encoding: o.Encoding != "", option.Sheet: o.Sheet != "",
 		},
 	}
 }

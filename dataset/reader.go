@@ -12,6 +12,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/literal"
+	"github.com/mercer/mercer/setting"
 )
 
 // A loader answers a request with frames. Every source of rows is one.
@@ -48,7 +49,7 @@ func (r *reader) index() {
 	sc := r.schema
 	r.Missing = literal.NewMissing(slices.Concat(r.opts.Missing, sc.Missing))
 	r.Trained = frame.Trained{
-		RowShape: sc.RowShape, Named: sc.Named, Regression: sc.task() == Regress,
+		RowShape: sc.RowShape, Named: sc.Named, Encoding: sc.Encoding, Regression: sc.task() == Regress,
 		ByName: literal.NewVocabulary(namesOf(sc.Columns)), ByClass: literal.NewVocabulary(sc.Classes),
 		Inputs: sc.inputColumns(), Widths: []int{sc.inputColumns(), sc.inputColumns() + sc.labelCount()},
 		FirstIndex: sc.FirstIndex, Indices: sc.Indices,
@@ -91,6 +92,9 @@ func (r *reader) read(load loader, use func(Chunk) error) (Summary, error) {
 		}
 		r.index()
 		encode = r.apply
+	}
+	if r.opts.EveryRow && !r.Later {
+		return Summary{}, setting.Errorf("%s: {EveryRow} does not apply to training data", r.Path)
 	}
 	if !r.chunked && r.Given[option.Keep] {
 		return Summary{}, r.Refuse("data that is read whole", option.Keep)

@@ -33,6 +33,8 @@ type Schema struct {
 	Targets int `json:"targets,omitempty"`
 	// Missing is the [Options.Missing] of training.
 	Missing []string `json:"missing,omitempty"`
+	// Encoding is the [Options.Encoding] of training.
+	Encoding string `json:"encoding,omitempty"`
 	// Pixels is set if the training data was images with values in [0, 1].
 	Pixels bool `json:"pixels,omitempty"`
 	// PixelDivisor is what the training file's pixels were divided by: 255, 65535, or 1 for floats.
@@ -50,6 +52,22 @@ type Schema struct {
 // It reads a file's numbers by position, with the label last or absent.
 func NumericSchema(shape []int, classes []string, targets int) *Schema {
 	return &Schema{RowShape: slices.Clone(shape), Classes: slices.Clone(classes), Targets: targets}
+}
+
+// For returns a copy that reads the same features for another task: these classes or, if there are none, so many targets.
+// If that takes another number of label columns, it makes them up.
+func (sc *Schema) For(classes []string, targets int) *Schema {
+	other := *sc
+	if other.Classes, other.Targets = slices.Clone(classes), 0; classes == nil {
+		other.Targets = targets
+	}
+	if len(sc.Columns) > 0 && len(ofKind(sc.Columns, KindLabel)) != other.labelCount() {
+		other.Columns = lists.Filter(sc.Columns, func(c Column) bool { return c.Kind != KindLabel })
+		for i := range other.labelCount() {
+			other.Columns = append(other.Columns, Column{Name: "target " + strconv.Itoa(i+1), Kind: KindLabel})
+		}
+	}
+	return &other
 }
 
 // LabelNames returns the names of the label or target columns, for the header of predictions.

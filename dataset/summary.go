@@ -28,7 +28,8 @@ type Summary struct {
 	// Warnings lists what was skipped, filled in or assumed. Show them to the user.
 	Warnings []string `json:"warnings,omitempty"`
 
-	warnings map[string]error // by text, with the settings that they name
+	warnings     map[string]error // by text, with the settings that they name
+	labelsUnread bool
 }
 
 // RewordWarnings returns Warnings with each field of [Options] replaced by what spell returns for it,
@@ -44,8 +45,10 @@ func (s Summary) RewordWarnings(spell func(setting.Name) string) []string {
 
 // String says in one line what was read. It leaves out the warnings.
 func (s Summary) String() string {
-	line := fmt.Sprintf("%s (%s): %s, %s, %s",
-		s.Path, s.Format, phrase.Count(s.Rows, "row"), s.describeFeatures(), s.describeLabels())
+	line := fmt.Sprintf("%s (%s): %s, %s", s.Path, s.Format, phrase.Count(s.Rows, "row"), s.describeFeatures())
+	if !s.labelsUnread {
+		line += ", " + s.describeLabels()
+	}
 	if s.Weight != "" {
 		line += ", weighted by " + phrase.Quote(s.Weight)
 	}

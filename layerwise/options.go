@@ -30,7 +30,7 @@ type Options struct {
 	Exact bool
 
 	// Memory is the bytes that training aims to stay within, the data included. Frozen outputs and
-	// features that do not fit are computed again for each batch. 0 is 3.5 GiB.
+	// features that do not fit are computed again for each batch. 0 is the default of dataset.Options.
 	// A run that needs more even so is refused, with its size. Garbage comes on top, unless GOMEMLIMIT bounds it.
 	Memory int64
 

@@ -133,6 +133,10 @@ func own(spec Spec) (*Model, error) {
 	if err != nil {
 		return nil, setting.InCall(err, "model")
 	}
+	// A set keeps its schema when it is given another task after it was read.
+	if sc, outputs := spec.Schema, dense.Size(network.Shape()); sc != nil && (spec.Classes == nil && sc.Targets != outputs || spec.Classes != nil && sc.Targets > 0) {
+		spec.Schema = sc.For(spec.Classes, outputs)
+	}
 	spec.Ranges = slices.Clone(spec.Ranges)
 	shown := sync.OnceValue(func() []nodes.Layer { return nodes.Clone(spec.Layers) })
 	return &Model{spec, network, probed, spec.columns(), spec.Mirrors(), formatVersion, shown}, nil

@@ -16,7 +16,7 @@ type Options struct {
 	// Either keeps the results so far. Cancelling the context, by contrast, returns none.
 	Budget time.Duration
 	Stop   <-chan struct{}
-	// Memory is the bytes to stay within, by running fewer folds at once than there are cores. 0 is 3.5 GiB.
+	// Memory is the bytes to stay within, by running fewer folds at once than there are cores. 0 is the default of dataset.Options.
 	Memory int64
 	// Progress is called after each trial, by one goroutine at a time.
 	Progress func(done, total int)

@@ -2,10 +2,10 @@ package main
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	_ "github.com/mercer/mercer/dataset/xlsx" // to read workbooks
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
@@ -26,23 +26,31 @@ func addFormatFlags(flags *pflag.FlagSet, o *dataset.Options) {
 	flags.StringSliceVar(&o.Numeric, "numeric", nil, "`COLUMNS` whose codes, such as 042, are numbers")
 	flags.StringSliceVar(&o.Text, "text", nil, "`COLUMNS` of free text, whose words are features")
 	flags.StringSliceVar(&o.Missing, "missing", nil, "`MARKS` for a missing value, such as -999")
-	flags.StringVar(&o.LabelFile, "label-file", "", "a `FILE` that holds DATA's labels")
+	flags.StringVar(&o.LabelFile, "label-file", "", "a `FILE` that holds DATA's labels, row for row, or by name for pictures")
 	flags.StringVar((*string)(&o.Header), "header", "", "yes or no: whether the first row names the columns")
 	flags.StringVar(&o.Separator, "separator", "", "a character, tab or space")
 	flags.StringVar((*string)(&o.Decimal), "decimal", "", "the decimal mark: . or ,")
 	flags.IntVar(&o.Skip, "skip", 0, "`N` lines to pass over")
-	flags.StringVar(&o.Encoding, "encoding", "", "of text that is not Unicode, such as windows-1252")
+	flags.StringVar(&o.Encoding, "encoding", "", "of text that is not Unicode, such as windows-1252 (default: training's)")
+	flags.StringVar(&o.Sheet, "sheet", "", "the `NAME` of a workbook's sheet (default: the first)")
+	flags.Var((*memoryFlag)(&o.Memory), "memory", "`GiB` of memory to stay within"+memoryDefault)
 	flags.Var((*sizeFlag)(&o.Size), "size",
-		"resize training's pictures to `PIXELS`, such as 48 or 96x64 (default: 64, or less for small pictures)")
+		"fit training's pictures into `PIXELS`, such as 48 or 96x64 (default: 64, or less for small pictures)")
 	o.Bytes = true
-	o.Memory = math.MaxInt64 // a command with no --memory could not raise it; the others set it
 }
 
-type reader func(path string, o dataset.Options) (*dataset.Set, dataset.Summary, error)
-
-// read reads a file, and says what it found.
-func (r reader) read(cmd *cobra.Command, path string, o dataset.Options) (*dataset.Set, error) {
-	data, summary, err := r(path, o)
+// read reads a file, or "-" for standard input, and says what it found. With no schema it is training data.
+func read(cmd *cobra.Command, sc *dataset.Schema, path string, o dataset.Options) (data *dataset.Set, err error) {
+	fromPath, fromStream := dataset.Read, dataset.Decode
+	if sc != nil {
+		fromPath, fromStream = sc.Read, sc.Decode
+	}
+	var summary dataset.Summary
+	if path == "-" {
+		data, summary, err = fromStream(dataName(path), cmd.InOrStdin(), o)
+	} else {
+		data, summary, err = fromPath(path, o)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +66,11 @@ func printSummary(cmd *cobra.Command, summary dataset.Summary) {
 }
 
 // readLabelled is read for data that a model is to be scored on.
-func (r reader) readLabelled(cmd *cobra.Command, path string, o dataset.Options) (*dataset.Set, error) {
+func readLabelled(cmd *cobra.Command, sc *dataset.Schema, path string, o dataset.Options) (*dataset.Set, error) {
 	o.Labelled = true
-	data, err := r.read(cmd, path, o)
+	data, err := read(cmd, sc, path, o)
 	if err == nil && !canScore(data) {
-		return nil, errNoLabels(path)
+		return nil, errNoLabels(dataName(path))
 	}
 	return data, err
 }

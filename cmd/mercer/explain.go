@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -42,7 +40,7 @@ type similarRow struct {
 
 func explainCommand() *cobra.Command {
 	var e explainer
-	cmd := modelUse(e.run).command("explain MODEL DATA",
+	cmd := modelUse(e.run).command("explain MODEL DATA|-",
 		"Say how much a model relies on each column, or which rows it takes to be like one")
 	cmd.Flags().BoolVar(&e.asJSON, "json", false, "print the explanation as one JSON object")
 	cmd.Flags().IntVar(&e.row, "row", 0, "list instead the rows that are most like row `N` of DATA, counting from 1")
@@ -70,7 +68,7 @@ func (e *explainer) run(cmd *cobra.Command, m *model.Model, path string, format 
 
 func importances(cmd *cobra.Command, m *model.Model, path string, o dataset.Options) (found explanation, err error) {
 	o.Labelled = true // if only some rows have a label, take those
-	data, err := reader(m.Schema().Read).read(cmd, path, o)
+	data, err := read(cmd, m.Schema(), path, o)
 	if err != nil {
 		return found, err
 	}
@@ -92,22 +90,21 @@ func (e *explainer) similarRows(
 	cmd *cobra.Command, m *model.Model, path string, format dataset.Options,
 ) (found explanation, err error) {
 	const listed = 10
-	read := reader(m.Schema().Read).read
-	data, err := read(cmd, path, format)
+	data, err := read(cmd, m.Schema(), path, format)
 	if err != nil {
 		return found, err
 	}
 	if e.row < 1 || e.row > data.Len() {
-		return found, errors.Errorf("--row is %d, but %s has rows 1 to %d", e.row, path, data.Len())
+		return found, errors.Errorf("--row is %d, but %s has rows 1 to %d", e.row, dataName(path), data.Len())
 	}
 	among, itself := data, e.row-1
 	if e.among != "" {
 		format.LabelFile, itself = "", -1 // those labels are DATA's
-		if among, err = read(cmd, e.among, format); err != nil {
+		if among, err = read(cmd, m.Schema(), e.among, format); err != nil {
 			return found, err
 		}
 	} else if data.Len() == 1 {
-		return found, errors.Errorf("%s has no other row: name a file to look --among", path)
+		return found, errors.Errorf("%s has no other row: name a file to look --among", dataName(path))
 	}
 	matches, err := m.Similar(cmd.Context(), dense.Rows(data.X, e.row-1, e.row), among.X, listed+1)
 	matches = slices.DeleteFunc(matches, func(match model.Match) bool { return match.Index == itself })
@@ -144,9 +141,7 @@ func (e explanation) print(w io.Writer, labelNames []string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	for _, cells := range lines {
 		for i, cell := range cells {
-			if strings.ContainsFunc(cell, unicode.IsControl) { // a terminal would act on those
-				cells[i] = strconv.Quote(cell)
-			}
+			cells[i] = printable(cell)
 		}
 		if _, err := fmt.Fprintln(table, strings.Join(cells, "\t")); err != nil {
 			return errors.WithStack(err)

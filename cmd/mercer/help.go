@@ -21,8 +21,8 @@ var examples = map[string][]string{
 	"train": {
 		"mercer train sales.csv --label price --ignore id --out sales.model",
 		"mercer train train.csv --test test.csv --model kmlp --centers 4000",
-		"mercer train mnist/ --model skcn --augment shift",
-		"mercer train photos/ --model skcn --size 48 --augment flip,shift --out photos.model",
+		"mercer train mnist/ --augment shift",
+		"mercer train photos/ --size 48 --augment flip,shift --out photos.model",
 	},
 	"tune": {
 		"mercer tune sales.csv --label price --budget 10m --out sales.model",
@@ -30,6 +30,7 @@ var examples = map[string][]string{
 	},
 	"predict": {
 		"mercer predict sales.model new.csv --keep id",
+		"mercer predict sales.model new.xlsx --keep id --out predictions.parquet",
 		"zcat new.csv.gz | mercer predict sales.model -",
 		"mercer predict photos.model new/ one.jpg two.png --top 1",
 	},
@@ -48,7 +49,7 @@ var flagGroups = []struct{ title, names string }{
 	{"Search", "trials budget folds search-rows"},
 	{"Model", "model form depth width channels centers kernel bandwidth degree raw unskew learn-scales prune"},
 	{"Training", "method epochs batch rate penalty weight-decay dropout hidden-loss output-loss balanced augment seed"},
-	{"File layout, where the guess is wrong", "header separator decimal skip encoding"},
+	{"File layout, where the guess is wrong", "header separator decimal skip encoding sheet"},
 	{"Temporal cluster", "temporal namespace task-queue api-key profile config-file " +
 		"tls tls-cert-path tls-key-path tls-ca-path tls-server-name"},
 }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -31,12 +30,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(),
 		explainCommand(), exportCommand(), reportCommand(), workerCommand())
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(guard{stdout})
+	root.SetErr(guard{stderr})
 	root.SetHelpFunc(printHelp)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "mercer:", setting.Reword(err, flagOf(cmd)))
+		root.PrintErrln("mercer:", setting.Reword(err, flagOf(cmd)))
 	}
 	return exitStatus(err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
@@ -38,6 +39,7 @@ func (use modelUse) command(usage, short string) *cobra.Command {
 type predictor struct {
 	keep []string
 	top  int
+	out  string
 	uncertainty
 }
 
@@ -48,6 +50,7 @@ func predictCommand() *cobra.Command {
 	cmd.Args = modelAndPictures
 	cmd.Flags().StringSliceVar(&p.keep, "keep", nil, "`COLUMNS` to copy to the end of each row, such as an identifier")
 	cmd.Flags().IntVar(&p.top, "top", 0, "print only the `N` likeliest classes, each with its probability")
+	cmd.Flags().StringVar(&p.out, "out", "", "write to `FILE`, as Parquet if it ends in .parquet, as JSON Lines in .jsonl, and otherwise as CSV")
 	p.addFlags(cmd.Flags())
 	return cmd
 }
@@ -63,11 +66,16 @@ func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dat
 	if err := p.check(cmd, m); err != nil {
 		return err
 	}
-	p.top, format.Keep = min(p.top, len(classes)), p.keep
-	started, watch := false, newWatch(m)
+	p.top, format.Keep, format.EveryRow = min(p.top, len(classes)), p.keep, true
+	return writeTable(cmd, p.out, func(start func(header []string) cell.Writer) error { return p.predict(cmd, m, format, start) })
+}
+
+func (p *predictor) predict(cmd *cobra.Command, m *model.Model, format dataset.Options, start func(header []string) cell.Writer) error {
+	var table cell.Writer
+	classes, watch := m.Classes(), newWatch(m)
 	defer watch.warnOfDrift(cmd)
 	defer watch.warnOfOutside(cmd)
-	return stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
+	err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
 		predictions, err := watch.predict(cmd.Context(), chunk.Set.X, p.level)
 		if errors.Is(err, model.ErrUncalibrated) {
 			return setting.Errorf("%v; train it again with --holdout N", err)
@@ -75,19 +83,22 @@ func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dat
 		if err != nil {
 			return err
 		}
-		var header []string
-		if !started {
-			header, started = p.header(m, chunk.KeptNames), true
+		if table == nil {
+			table = start(p.header(m, chunk.KeptNames))
 		}
-		rows := make([][]string, len(predictions))
+		rows := make([][]cell.Value, len(predictions))
 		for i, prediction := range predictions {
 			rows[i] = p.row(prediction, classes)
+			for j := range chunk.KeptNames {
+				rows[i] = append(rows[i], cell.Value{Text: chunk.Kept[i][j], Type: chunk.KeptTypes[i][j]})
+			}
 		}
-		for i, kept := range chunk.Kept {
-			rows[i] = append(rows[i], kept...)
-		}
-		return dataset.WriteCSV(cmd.OutOrStdout(), header, rows)
+		return table.Write(rows)
 	})
+	if err != nil {
+		return err
+	}
+	return table.Close()
 }
 
 func (p *predictor) header(m *model.Model, kept []string) []string {
@@ -109,7 +120,7 @@ func (p *predictor) header(m *model.Model, kept []string) []string {
 		header = append(header, "novelty")
 	}
 	for _, name := range kept {
-		if slices.Contains(header, name) {
+		for slices.Contains(header, name) {
 			name += " (input)"
 		}
 		header = append(header, name)
@@ -117,12 +128,11 @@ func (p *predictor) header(m *model.Model, kept []string) []string {
 	return header
 }
 
-func (p *predictor) row(prediction model.Prediction, classes []string) []string {
+func (p *predictor) row(prediction model.Prediction, classes []string) (row []cell.Value) {
 	const targetDigits, probabilityDigits = 12, 6 // a target may have a large offset
-	var row []string
 	add := func(digits int, values ...float64) {
 		for _, value := range values {
-			row = append(row, strconv.FormatFloat(value, 'g', digits, 64))
+			row = append(row, cell.Value{Text: strconv.FormatFloat(value, 'g', digits, 64), Type: cell.Float})
 		}
 	}
 	switch {
@@ -130,11 +140,11 @@ func (p *predictor) row(prediction model.Prediction, classes []string) []string 
 		add(targetDigits, prediction.Values...)
 		add(targetDigits, bounds(prediction)...)
 	case p.top == 0:
-		row = append(row, prediction.Class)
+		row = append(row, cell.Value{Text: prediction.Class, Type: cell.Text})
 		add(probabilityDigits, prediction.Values...)
 	default:
 		for _, class := range dense.GreatestFirst(prediction.Values)[:p.top] {
-			row = append(row, classes[class])
+			row = append(row, cell.Value{Text: classes[class], Type: cell.Text})
 			add(probabilityDigits, prediction.Values[class])
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
 // progress draws a bar, if its writer is a terminal. A bar that cannot be drawn is no reason to stop training.
@@ -27,7 +25,7 @@ type progress struct {
 }
 
 func newProgress(cmd *cobra.Command) *progress {
-	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if file, ok := unguarded(cmd.ErrOrStderr()); ok {
 		return &progress{cmd: cmd, terminal: file}
 	}
 	return &progress{cmd: cmd}

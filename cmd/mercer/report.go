@@ -15,18 +15,18 @@ import (
 func reportCommand() *cobra.Command {
 	var out outputFile
 	write := func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
-		data, err := reader(m.Schema().Read).readLabelled(cmd, path, format)
+		data, err := readLabelled(cmd, m.Schema(), path, format)
 		if err != nil {
 			return err
 		}
 		var page bytes.Buffer
-		names := report.Names{Model: filepath.Base(cmd.Flags().Arg(0)), Data: filepath.Base(cmd.Flags().Arg(1))}
+		names := report.Names{Model: filepath.Base(cmd.Flags().Arg(0)), Data: filepath.Base(dataName(path))}
 		if err := report.Write(cmd.Context(), &page, m, data, names); err != nil {
 			return err
 		}
 		return out.write(cmd, page.Bytes())
 	}
-	cmd := modelUse(write).command("report MODEL DATA --out FILE.html",
+	cmd := modelUse(write).command("report MODEL DATA|- --out FILE.html",
 		"Write an HTML page that shows what a model makes of labelled data")
 	cmd.Flags().StringVar(&out.path, "out", "", "write the page to `FILE`")
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {

@@ -11,9 +11,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// stoppedSuffix marks the model of a stopped run, where it lies beside an earlier one.
-const stoppedSuffix = ".stopped"
-
 // checkOutput makes sure that a file can be written, and is none of the inputs.
 func checkOutput(out string, inputs ...string) error {
 	if existing, err := os.Stat(out); err == nil && existing.Mode().IsRegular() {
@@ -34,8 +31,8 @@ func (j *job) settleOutput(inputs ...string) error {
 	if err := checkOutput(j.out, inputs...); err != nil || output.IsStream(j.out) {
 		return err
 	}
-	j.options.Checkpoint = output.Beside(j.out, ".checkpoint")
-	return checkOutput(output.Beside(j.out, stoppedSuffix), inputs...)
+	j.options.Checkpoint = output.Beside(j.out, output.Checkpoint)
+	return checkOutput(output.Beside(j.out, output.Stopped), inputs...)
 }
 
 // save never lets the model of a stopped run replace an earlier one, and keeps the checkpoint until it is of no use.
@@ -46,7 +43,7 @@ func (j *job) save(cmd *cobra.Command, m *model.Model, stopped bool) error {
 	path := j.out
 	if earlier, err := os.Stat(path); stopped && err == nil && earlier.Mode().IsRegular() {
 		cmd.PrintErrln("left", path, "as it was")
-		path = output.Beside(path, stoppedSuffix)
+		path = output.Beside(path, output.Stopped)
 	}
 	if err := m.Save(path); err != nil {
 		rescue(cmd, m)

@@ -91,7 +91,7 @@ func recallText(recall map[string]float64) string {
 		names, title = names[:shown], fmt.Sprintf("lowest recall of %d classes", len(names))
 	}
 	for i, name := range names {
-		names[i] = fmt.Sprintf("%s %.1f%%", name, 100*recall[name])
+		names[i] = fmt.Sprintf("%s %.1f%%", printable(name), 100*recall[name])
 	}
 	return title + ": " + strings.Join(names, ", ")
 }

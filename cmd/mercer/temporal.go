@@ -102,7 +102,7 @@ func (c *cluster) dial(ctx context.Context, handler slog.Handler) (client.Client
 }
 
 // searcher returns what runs a search on the data at path: the cluster if --temporal is given, and otherwise this process.
-func (c *cluster) searcher(cmd *cobra.Command, path string, format dataset.Options) searcher {
+func (c *cluster) searcher(cmd *cobra.Command, path string, format *dataset.Options) searcher {
 	return func(ctx context.Context, data *dataset.Set, config tune.Config, options tune.Options) (*tune.Search, error) {
 		if !c.flags.Changed("temporal") {
 			if err := refuse(c.flags, "without --temporal", namesOf(c.flags)...); err != nil {
@@ -110,12 +110,15 @@ func (c *cluster) searcher(cmd *cobra.Command, path string, format dataset.Optio
 			}
 			return tune.Run(ctx, data, config, options)
 		}
+		if path == "-" {
+			return nil, errors.New("the workers cannot read standard input: give DATA as a file that they can reach")
+		}
 		connection, err := c.dial(ctx, slog.DiscardHandler)
 		if err != nil {
 			return nil, err
 		}
 		defer connection.Close()
-		return temporal.Run(ctx, connection, temporal.Source{Path: path, Options: format}, data, config, temporal.Options{
+		return temporal.Run(ctx, connection, temporal.Source{Path: path, Options: *format}, data, config, temporal.Options{
 			Queue: c.queue, Budget: options.Budget, Stop: options.Stop, Progress: options.Progress,
 			Notice: func(message string) { cmd.PrintErrln(message) },
 		})

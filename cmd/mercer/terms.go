@@ -13,7 +13,7 @@ var settingFlags = map[setting.Name]string{
 	"Label": "label", "Ignore": "ignore", "Weight": "weight", "Task": "task", "Group": "group", "Time": "time",
 	"Categorical": "categorical", "Numeric": "numeric", "Text": "text", "Missing": "missing", "LabelFile": "label-file",
 	"Keep": "keep", "KeepRare": "exact", "Exact": "exact", "Size": "size", "Memory": "memory",
-	"Header": "header", "Separator": "separator", "Decimal": "decimal", "Skip": "skip", "Encoding": "encoding",
+	"Header": "header", "Separator": "separator", "Decimal": "decimal", "Skip": "skip", "Sheet": "sheet", "Encoding": "encoding",
 	// models
 	"Form": "form", "Method": "method", "Depth": "depth", "Width": "width", "Channels": "channels",
 	"AutoDepth": "depth auto", "NoHidden": "depth 0", "AllRows": "centers all",

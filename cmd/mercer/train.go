@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,7 +20,6 @@ type job struct {
 	options         layerwise.Options
 	test, testLabel string
 	out             string
-	gibibytes       float64
 	balanced, json  bool
 	ranking         ranking // of the search that chose the model, if any
 	bar             *progress
@@ -35,7 +35,6 @@ func (j *job) addFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&j.options.Holdout, "holdout", 0, "`N` rows to validate on (default: a tenth, at most 5000; none of fewer than 500, or for skn 10,000)")
 	flags.BoolVar(&j.balanced, "balanced", false, "weigh the classes so that each counts alike")
 	flags.BoolVar(&j.options.Exact, "exact", false, "make centres of the rows themselves, and name the rarest categories: the model then gives its training data away")
-	flags.Float64Var(&j.gibibytes, "memory", 3.5, "`GiB` of memory to stay within")
 }
 
 func trainCommand() *cobra.Command {
@@ -44,10 +43,10 @@ func trainCommand() *cobra.Command {
 		s settings
 	)
 	cmd := &cobra.Command{
-		Use:   "train DATA",
+		Use:   "train DATA|-",
 		Short: "Train a model on a table, or on a folder of pictures",
-		Long: "Train a model on a table, on a folder with a subfolder of PNG or JPEG pictures for each class,\n" +
-			"or on a folder of IDX or CIFAR-10 files.\n" +
+		Long: "Train a model on a table (CSV, Parquet, xlsx, JSON Lines, LIBSVM or .npy), on a folder with a subfolder\n" +
+			"of PNG or JPEG pictures for each class, or on a folder of IDX or CIFAR-10 files.\n" +
 			"Defaults follow the data's size and shape.\n" +
 			"Ctrl-C keeps the best model so far, as MODEL.stopped if MODEL exists. The same command then resumes.",
 		Args: arguments(1),
@@ -71,7 +70,7 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 		return err
 	}
 	defer limitHeap(cmd, j.options.Memory)()
-	data, err := reader(dataset.Read).read(cmd, path, j.format)
+	data, err := read(cmd, nil, path, j.format)
 	if err != nil {
 		return err
 	}
@@ -82,8 +81,9 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 		cmd.PrintErrf("note: found the time in %q: --time names another column, or none\n", found)
 	}
 	var test *dataset.Set
-	if j.format.LabelFile = j.testLabel; j.test != "" {
-		if test, err = reader(data.Schema.Read).readLabelled(cmd, j.test, j.format); err != nil {
+	if format := j.format; j.test != "" {
+		format.LabelFile, format.Encoding = j.testLabel, "" // the schema has it
+		if test, err = readLabelled(cmd, data.Schema, j.test, format); err != nil {
 			return err
 		}
 	}
@@ -103,16 +103,15 @@ func (j *job) settle(flags *pflag.FlagSet, path string) error {
 	switch {
 	case j.options.Holdout < 0:
 		return errors.Errorf("--holdout is %d, but must not be negative", j.options.Holdout)
+	case path == "-" && j.test == "-":
+		return errors.New("DATA and --test cannot both be standard input")
 	case j.testLabel != "" && j.test == "":
 		return errors.New("--test-label-file does not apply without --test")
 	case flags.Changed("holdout") && j.options.Holdout == 0:
 		j.options.Holdout = -1
 	}
-	var err error
-	if j.options.Memory, err = memoryBytes(j.gibibytes); err != nil {
-		return err
-	}
-	j.format.Memory, j.format.KeepRare = j.options.Memory, j.options.Exact
+	j.format.Memory, j.format.KeepRare = cmp.Or(j.format.Memory, host.Budget()), j.options.Exact // a cluster's workers must read alike
+	j.options.Memory = j.format.Memory
 	return j.settleOutput(path, j.test, j.format.LabelFile, j.testLabel)
 }
 

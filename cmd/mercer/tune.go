@@ -40,7 +40,7 @@ func tuneCommand() *cobra.Command {
 			"A flag that describes the model pins that setting in every trial. Ctrl-C ends the search, and trains the best so far.",
 		Args: arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return t.run(cmd, args[0], c.searcher(cmd, args[0], t.job.format))
+			return t.run(cmd, args[0], c.searcher(cmd, args[0], &t.job.format))
 		},
 	}
 	flags := cmd.Flags()
@@ -106,7 +106,7 @@ func (t *tuning) settle() error {
 	t.config.Pins, t.config.Seed, t.config.Balanced = pins, t.job.options.Seed, t.job.balanced
 	t.job.options.Exact = t.job.options.Exact || s.allRows()
 	t.config.Exact = t.job.options.Exact
-	t.options.Checkpoint = output.Beside(t.job.out, ".trials")
+	t.options.Checkpoint = output.Beside(t.job.out, output.Trials)
 	return nil
 }
 

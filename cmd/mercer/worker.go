@@ -15,9 +15,8 @@ import (
 
 func workerCommand() *cobra.Command {
 	var (
-		c         cluster
-		options   temporal.WorkerOptions
-		gibibytes float64
+		c       cluster
+		options temporal.WorkerOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "worker --temporal ADDRESS",
@@ -27,19 +26,13 @@ func workerCommand() *cobra.Command {
 			if err := checkPositive(cmd.Flags(), "slots"); err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("memory") {
-				var err error
-				if options.Memory, err = memoryBytes(gibibytes); err != nil {
-					return err
-				}
-				defer limitHeap(cmd, options.Memory)()
-			}
+			defer limitHeap(cmd, options.Memory)()
 			return work(cmd, &c, options)
 		},
 	}
 	c.addFlags(cmd.Flags(), "the Temporal server's `ADDRESS` (default: $TEMPORAL_ADDRESS, the profile's, or localhost:7233)")
 	cmd.Flags().IntVar(&options.Slots, "slots", 0, "`N` trials at once (default: one for every four cores)")
-	cmd.Flags().Float64Var(&gibibytes, "memory", 0, "`GiB` of memory for the slots to share (default: 3.5 each)")
+	cmd.Flags().Var((*memoryFlag)(&options.Memory), "memory", "`GiB` of memory for the slots to share"+memoryDefault)
 	return cmd
 }
 

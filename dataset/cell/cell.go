@@ -2,12 +2,14 @@
 package cell
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"math"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pkg/errors"
 )
@@ -16,6 +18,12 @@ import (
 type Value struct {
 	Text string
 	Type Type
+}
+
+// A Writer writes a table in parts. Each row has a cell for each column. Close ends the table, and leaves its file open.
+type Writer interface {
+	Write(rows [][]Value) error
+	Close() error
 }
 
 // A Type says how a cell's text is written.
@@ -72,6 +80,14 @@ func OfBool(value bool) Value {
 		return Value{"True", Boolean}
 	}
 	return Value{"False", Boolean}
+}
+
+// OfBytes returns them as text, or in hexadecimal if they are not UTF-8.
+func OfBytes(raw []byte) Value {
+	if utf8.Valid(raw) {
+		return Value{string(raw), Text}
+	}
+	return Value{hex.EncodeToString(raw), Text}
 }
 
 // OfTime returns a Date, a DateTime or an Instant.

@@ -55,6 +55,9 @@ func (m Missing) AmongNumbers(cell string) bool {
 // IsPadding includes the byte-order mark, which joining two files leaves inside the text.
 func IsPadding(char rune) bool { return unicode.IsSpace(char) || char == '\ufeff' || char == '\u200b' }
 
+// Trim takes the padding off a cell.
+func Trim(text string) string { return strings.TrimFunc(text, IsPadding) }
+
 // HasOwn reports whether the user gave any marks.
 func (m Missing) HasOwn() bool { return len(m.text) > 0 }
 

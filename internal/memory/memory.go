@@ -11,13 +11,12 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/setting"
 )
 
 const (
-	// DefaultBudget is what a budget of 0 stands for.
-	DefaultBudget = 3584 << 20
 	// Program is what a process holds before it has any data.
 	Program = 48 << 20
 	// CacheShare is the part of any budget that is kept for caches. The smallest of them save the most time.
@@ -31,7 +30,7 @@ func Budget(bytes int64) (int64, error) {
 	if bytes < 0 {
 		return 0, setting.Invalid("Memory", bytes, "be positive")
 	}
-	return cmp.Or(bytes, DefaultBudget), nil
+	return cmp.Or(bytes, host.Budget()), nil
 }
 
 // A Run is the training of some layers at once, on some rows.

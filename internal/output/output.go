@@ -6,24 +6,75 @@ package output
 
 import (
 	"cmp"
+	"crypto/rand"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/pkg/errors"
+)
+
+// The endings of the files that go with a model. They hold as much as it does, so they get its permissions.
+const (
+	Checkpoint = ".checkpoint"
+	Trials     = ".trials"
+	Stopped    = ".stopped"
 )
 
 // Write writes data to path. Its error gives the cause alone, so the caller should name the path.
 func Write(path string, data []byte) error {
+	return cause(WriteWith(path, func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	}))
+}
+
+// WriteWith is [Write] for data that comes in parts. If write fails, a plain file stays as it was.
+func WriteWith(path string, write func(io.Writer) error) error {
 	if IsStream(path) {
-		return cause(writeThrough(path, data))
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(file), file.Close())
 	}
 	target, err := plainTarget(path)
-	if err == nil {
-		err = maybe.WriteFile(target, data, 0o666)
+	if err != nil {
+		return err
 	}
-	return cause(err)
+	file, err := createBeside(target)
+	if err != nil {
+		return err
+	}
+	if err = cmp.Or(write(file), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), target)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+// createBeside makes a temporary file in the target's folder, with the permissions that the target is to have.
+func createBeside(target string) (*os.File, error) {
+	folder, _ := filepath.Split(target)
+	like, err := os.Stat(target)
+	if ending := filepath.Ext(target); ending == Checkpoint || ending == Trials || ending == Stopped {
+		if model, modelErr := os.Stat(strings.TrimSuffix(target, ending)); modelErr == nil && model.Mode().IsRegular() {
+			like, err = model, nil
+		}
+	}
+	exists, permissions := err == nil, fs.FileMode(0o666)
+	if exists {
+		permissions = like.Mode().Perm()
+	}
+	file, err := os.OpenFile(folder+".mercer-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
+	if err == nil && exists {
+		_ = file.Chmod(permissions) // past the umask, where the file system has permissions at all
+	}
+	return file, err
 }
 
 // Check returns the error that [Write] would, as far as that can be known before the work. It changes nothing.
@@ -32,7 +83,7 @@ func Check(path string) error {
 		return nil // to open and close it would tell its reader that the data has ended
 	}
 	if IsStream(path) {
-		return cause(writeThrough(path, nil))
+		return Write(path, nil)
 	}
 	return CheckPlain(path)
 }
@@ -43,8 +94,7 @@ func CheckPlain(path string) error {
 	if err != nil {
 		return cause(err)
 	}
-	folder, name := filepath.Split(target)
-	probe, err := os.CreateTemp(cmp.Or(folder, "."), "."+name)
+	probe, err := createBeside(target)
 	if err != nil {
 		return cause(err)
 	}
@@ -66,15 +116,6 @@ func Beside(path, suffix string) string {
 		return ""
 	}
 	return target + suffix
-}
-
-func writeThrough(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return cmp.Or(err, file.Close())
 }
 
 // plainTarget follows links to a plain file, which need not exist yet.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
@@ -28,7 +29,7 @@ type WorkerOptions struct {
 	Queue string
 	// Slots is how many trials run at once. 0 is one for every four cores, since a trial's folds run side by side.
 	Slots int
-	// Memory is the bytes that the slots share, as in [tune.Options]. 0 is 3.5 GiB for each.
+	// Memory is the bytes that the slots share, as in [tune.Options]. 0 is the default there.
 	Memory int64
 	// Progress is called after each trial, by one goroutine at a time.
 	Progress func(tune.Entry)
@@ -48,8 +49,9 @@ func work(ctx context.Context, c client.Client, options WorkerOptions, evaluate 
 		return err
 	}
 	options.Slots = cmp.Or(options.Slots, (runtime.GOMAXPROCS(0)+3)/4)
-	host, _ := os.Hostname() // it only adorns messages
-	r := &runner{WorkerOptions: options, evaluate: evaluate, identity: fmt.Sprintf("%d@%s", os.Getpid(), host)}
+	options.Memory = cmp.Or(options.Memory, host.Budget())
+	machine, _ := os.Hostname() // it only adorns messages
+	r := &runner{WorkerOptions: options, evaluate: evaluate, identity: fmt.Sprintf("%d@%s", os.Getpid(), machine)}
 	w := worker.New(c, cmp.Or(options.Queue, defaultQueue), worker.Options{
 		Identity:                           r.identity,
 		MaxConcurrentActivityExecutionSize: options.Slots,

@@ -1,7 +1,11 @@
 package format
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -56,20 +60,47 @@ func (e element) number(data []byte) float64 {
 	return float64(bits)
 }
 
-// checkSize compares what the header declares with what follows it.
-func (a *array) checkSize() error {
+// checkHeader refuses what the header declares, if that is past the limits or the budget.
+func (a *array) checkHeader(req *frame.Request) error {
 	if len(a.shape) < 1 || len(a.shape) > 4 {
-		return errors.Errorf("the array has %d axes, but must have from 1 to 4, with the rows first", len(a.shape))
+		return errors.Errorf("%s: the array has %d axes, but must have from 1 to 4, with the rows first", req.Path, len(a.shape))
 	}
 	if slices.Min(a.shape) < 1 {
-		return errors.Errorf("the array is empty: its shape is %s", phrase.Shape(a.shape))
+		return errors.Errorf("%s: the array is empty: its shape is %s", req.Path, phrase.Shape(a.shape))
 	}
-	if values := frame.Product(len(a.data), a.shape...); values == 0 || values*a.element.size != len(a.data) {
-		return errors.Errorf("the header declares %s values of %s, but %d bytes follow it: "+
-			"the file is damaged or cut short",
-			phrase.Shape(a.shape), phrase.Count(a.element.size, "byte"), len(a.data))
+	values := frame.Product(maxFileBytes/a.element.size, a.shape...)
+	if values == 0 {
+		return errors.Errorf("%s: the header declares %s values of %s, above the limit of 2 GiB",
+			req.Path, phrase.Shape(a.shape), phrase.Count(a.element.size, "byte"))
 	}
-	return nil
+	switch size := values / a.shape[0]; {
+	case len(a.shape) <= 2:
+		return cmp.Or(req.CheckColumns(size), req.CheckExtent(frame.Extent{Rows: a.shape[0], Numbers: size, Bytes: values * a.element.size}))
+	case a.element.kind == 'u' && a.element.size == 1 && req.Bytes && !req.Later:
+		return req.CheckBudget(a.shape[0], size, 1)
+	default:
+		return req.CheckBudget(a.shape[0], size, frame.FloatBytes)
+	}
+}
+
+// readData compares what the header declares with what follows it, and does so before reading if the file's size is known.
+func (a *array) readData(in *Input) error {
+	declared, header := int64(dense.Size(a.shape)*a.element.size), in.file.given-int64(in.content.Buffered())
+	size, err := in.knownSize(header + declared)
+	if err == nil && (size < 0 || size == header+declared) {
+		data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+		size, err = data.ReadFrom(io.LimitReader(in.content, declared+1))
+		a.data, size = data.Bytes(), header+size
+	}
+	if err != nil || size == header+declared {
+		return err
+	}
+	follow := fmt.Sprint(size - header)
+	if size > header+declared {
+		follow = "more"
+	}
+	return errors.Errorf("%s: the header declares %s values of %s, but %s bytes follow it: the file is damaged or cut short",
+		in.Path, phrase.Shape(a.shape), phrase.Count(a.element.size, "byte"), follow)
 }
 
 // strides are in bytes.
@@ -86,15 +117,11 @@ func (a *array) strides() []int {
 }
 
 // readArray reads a file in a format that holds one array.
-func readArray(in *Input, format string, parse func([]byte) (*array, error)) error {
+func readArray(in *Input, format string, readHeader func(io.Reader) (*array, error)) error {
 	if err := in.Refuse("the "+format+" format", option.ForText...); err != nil {
 		return err
 	}
-	content, err := in.ReadAll()
-	if err != nil {
-		return err
-	}
-	t, err := arrayFrame(in.Request, content, parse)
+	t, err := arrayFrame(in, readHeader)
 	if err != nil {
 		return err
 	}
@@ -103,13 +130,17 @@ func readArray(in *Input, format string, parse func([]byte) (*array, error)) err
 }
 
 // arrayFrame takes one or two axes for a table, and more for images.
-func arrayFrame(req *frame.Request, content []byte, parse func([]byte) (*array, error)) (*frame.Frame, error) {
-	a, err := parse(content)
-	if err == nil {
-		err = a.checkSize()
-	}
+func arrayFrame(in *Input, readHeader func(io.Reader) (*array, error)) (*frame.Frame, error) {
+	req := in.Request
+	a, err := readHeader(in.content)
 	if err != nil {
 		return nil, errors.WithMessage(err, req.Path)
+	}
+	if err = a.checkHeader(req); err == nil {
+		err = a.readData(in)
+	}
+	if err != nil {
+		return nil, err
 	}
 	t := &frame.Frame{Rows: a.shape[0]}
 	if len(a.shape) > 2 {
@@ -118,9 +149,6 @@ func arrayFrame(req *frame.Request, content []byte, parse func([]byte) (*array, 
 	}
 	if len(a.shape) == 1 {
 		a.shape = append(a.shape, 1)
-	}
-	if err := req.CheckColumns(a.shape[1]); err != nil {
-		return nil, err
 	}
 	source := &frame.Source{Path: req.Path}
 	for i := range a.shape[1] {
@@ -157,9 +185,6 @@ func (a *array) images(req *frame.Request) (*frame.Images, error) {
 		return nil, errors.Errorf("%s: the array has the shape of images, but holds text", req.Path)
 	}
 	size := shape[1] * shape[2] * shape[3]
-	if err := req.CheckSize(shape[0], size, frame.FloatBytes); err != nil {
-		return nil, err
-	}
 	offsets := make([]int, size) // of an image's pixels from its start
 	for i := range offsets {
 		offsets[i] = i/shape[3]/shape[2]*strides[1] + i/shape[3]%shape[2]*strides[2] + i%shape[3]*strides[3]

@@ -2,11 +2,14 @@ package format
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"io"
 	"os"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/internal/frame"
 )
 
 // maxFileBytes is the limit on a file that is read whole, once unpacked.
@@ -17,6 +20,7 @@ type fileReader struct {
 	path    string
 	content io.Reader
 	capped  bool // it fails past maxFileBytes
+	packed  bool
 	given   int64
 }
 
@@ -25,6 +29,7 @@ func unpack(path string, file io.Reader, capped bool) (_ *fileReader, err error)
 	buffered := bufio.NewReader(file)
 	r := &fileReader{path: path, content: buffered, capped: capped}
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		r.packed = true
 		r.content, err = gzip.NewReader(buffered)
 	}
 	return r, errors.Wrapf(err, "%s: the gzip file is damaged", path)
@@ -45,25 +50,63 @@ func errTooLarge(path string) error {
 	return errors.Errorf("%s: its content is above the limit of 2 GiB", path)
 }
 
-// open refuses at once a file that is to be read whole, and is too large for that.
-func open(path string, whole bool) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && whole && info.Size() > maxFileBytes {
-		return nil, errTooLarge(path)
+func wholeOf(file *os.File) *io.SectionReader {
+	var size int64
+	if info, err := file.Stat(); err == nil {
+		size = info.Size()
 	}
-	file, err := os.Open(path)
-	return file, errors.WithStack(err)
+	return io.NewSectionReader(file, 0, size)
+}
+
+// countLines is the request's CountLines. It reads the file again, and keeps none of it.
+func (in *Input) countLines(check func(lines int) error) error {
+	const exactBelow = 32 << 20
+	whole := wholeOf(in.disk)
+	content, err := unpack(in.Path, whole, true)
+	lines := 0
+	for buffer := make([]byte, 1<<18); err == nil; {
+		var n int
+		n, err = content.Read(buffer)
+		if lines += bytes.Count(buffer[:n], []byte("\n")); content.given > exactBelow && check(lines) != nil {
+			read, _ := whole.Seek(0, io.SeekCurrent)
+			return check(int(float64(lines) * float64(whole.Size()) / float64(read)))
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return check(lines)
+}
+
+// knownSize returns that of the content, or −1 if only reading it tells. It is asked whether the size is as declared.
+func (in *Input) knownSize(declared int64) (int64, error) {
+	if in.disk == nil {
+		return -1, nil
+	}
+	whole := wholeOf(in.disk)
+	if !in.file.packed {
+		return whole.Size(), nil
+	}
+	// A gzip file ends with its content's size, unless it is cut short or has several parts.
+	var end [4]byte
+	if _, err := whole.ReadAt(end[:], whole.Size()-4); err == nil && binary.LittleEndian.Uint32(end[:]) == uint32(declared) {
+		return -1, nil
+	}
+	content, err := unpack(in.Path, whole, true)
+	if err != nil {
+		return 0, err
+	}
+	return io.Copy(io.Discard, io.LimitReader(content, declared+1))
 }
 
 // ReadFile returns a file's content, unpacked.
-func ReadFile(path string) ([]byte, error) {
-	file, err := open(path, true)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := unpack(path, file, true)
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(content)
+func ReadFile(path string) (content []byte, err error) {
+	err = open(&frame.Request{Path: path}, func(in *Input) error {
+		if isFolder(in) {
+			return errors.Errorf("%s: this is a folder, not a file", path)
+		}
+		content, err = in.ReadAll()
+		return err
+	})
+	return content, err
 }

@@ -5,6 +5,8 @@ package format
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -16,6 +18,8 @@ import (
 	"github.com/mercer/mercer/dataset/internal/format/delimited"
 	"github.com/mercer/mercer/dataset/internal/format/text"
 	"github.com/mercer/mercer/dataset/internal/frame"
+	"github.com/mercer/mercer/dataset/internal/option"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // A Format is one kind of file or folder.
@@ -31,34 +35,53 @@ var formats = []Format{
 	{isImageSet, readImageSet}, // IDX or CIFAR-10
 	{isFolder, readPictureFolder},
 	{isPicture, readPicture},
-	{isNPY, readNPY},
+	{startsAs(npyMagic), readNPY},
 	{isIDX, readIDX},
-	{isArchive, refuse("a workbook, an archive or another binary format: unpack it, or save the table as CSV")},
-	{isMarkup, refuse("JSON, XML or HTML: save the table as CSV")},
+	{startsAs("PAR1"), func(in *Input) error { return ReadParquet(in) }},
+	{isZIP, func(in *Input) error { return ReadWorkbook(in) }},
+	{startsAs("SQLite format 3"), refuse("a database: export the table, or in Go give a query's rows to dataset.ReadRows")},
+	{isArchive, refuse("an archive, an old or locked workbook, or another binary format: unpack it, or save the table as CSV")},
+	{isJSONLines, readJSONLines},
+	{isMarkup, refuse("XML, HTML, or JSON that does not have one object on each line: save the table as CSV or JSON Lines")},
 	{isLIBSVM, readLIBSVM},
 	{func(*Input) bool { return true }, readDelimited},
 }
 
+// The heavy formats are packages of their own, each of which sets its reader as it is imported.
+var (
+	ReadParquet  = refuse("Parquet: to read it, import github.com/mercer/mercer/dataset/parquet")
+	ReadWorkbook = refuse("a workbook or an archive: to read xlsx, import github.com/mercer/mercer/dataset/xlsx")
+)
+
 // Read reads the file or folder at the request's path.
-func Read(req *frame.Request) error {
-	in := &Input{Request: req}
-	if info, err := os.Stat(req.Path); err == nil { // or else open says why
-		in.mode = new(info.Mode())
-	}
-	if isFolder(in) {
-		return in.read()
-	}
-	file, err := open(req.Path, req.Limit == frame.Limit{})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	return in.decode(file)
-}
+func Read(req *frame.Request) error { return open(req, (*Input).read) }
 
 // Decode reads a file's content.
 func Decode(req *frame.Request, content io.Reader) error {
-	return (&Input{Request: req}).decode(content)
+	return (&Input{Request: req}).decode(content, (*Input).read)
+}
+
+// open refuses at once a file that is to be read whole, and is too large for that.
+func open(req *frame.Request, use func(*Input) error) error {
+	in := &Input{Request: req}
+	file, err := os.Open(req.Path)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	switch in.mode = new(info.Mode()); {
+	case info.IsDir():
+		return use(in)
+	case req.Limit == frame.Limit{} && info.Size() > maxFileBytes:
+		return errTooLarge(req.Path)
+	case in.mode.IsRegular():
+		in.disk, in.CountLines = file, in.countLines
+	}
+	return in.decode(file, use)
 }
 
 // An Input is a file or folder to be read.
@@ -68,36 +91,59 @@ type Input struct {
 	Start []byte
 
 	mode    *fs.FileMode // nil if Path is only a name
+	disk    *os.File     // nil unless it can be read twice
 	file    *fileReader
 	content *bufio.Reader // of file
 	lines   *text.Lines
 }
 
-func (in *Input) decode(file io.Reader) (err error) {
+func (in *Input) decode(file io.Reader, use func(*Input) error) (err error) {
 	if in.file, err = unpack(in.Path, file, in.Limit == frame.Limit{}); err != nil {
 		return err
 	}
 	in.content = bufio.NewReader(in.file)
-	if in.Start, err = in.content.Peek(16); err != nil && !errors.Is(err, io.EOF) {
+	start, err := in.content.Peek(16)
+	if in.Start = bytes.Clone(start); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	return in.read()
+	return use(in)
 }
 
 func (in *Input) read() error {
+	if in.Given[option.Sheet] && !isZIP(in) {
+		return in.Refuse("anything but a workbook", option.Sheet)
+	}
 	return formats[slices.IndexFunc(formats, func(f Format) bool { return f.Detect(in) })].Read(in)
 }
 
-// ReadAll returns a binary file's content. Check the sizes that its header declares against that before allocating.
+// ReadAll returns a binary file's content.
 func (in *Input) ReadAll() ([]byte, error) {
 	in.file.capped = true
 	return io.ReadAll(in.content)
 }
 
+// Section returns a binary file's content for reading in any order.
+func (in *Input) Section() (*io.SectionReader, error) {
+	if in.disk != nil && !in.file.packed {
+		return wholeOf(in.disk), nil
+	}
+	content, err := in.ReadAll()
+	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))), err
+}
+
 // Lines returns a text file's lines. Call their Sample to detect a format, and Restart to read it.
 func (in *Input) Lines() *text.Lines {
-	if in.lines == nil {
-		in.lines = text.NewLines(in.Path, in.content, in.Encoding, in.Skip)
+	if in.lines != nil {
+		return in.lines
+	}
+	// Training's encoding is for text that cannot be UTF-8: with zeros in it, or line by line.
+	name := in.Encoding
+	if bytes.IndexByte(in.Start, 0) >= 0 {
+		name = cmp.Or(name, in.Trained.Encoding)
+	}
+	in.lines = text.NewLines(in.Path, in.content, name, in.Skip)
+	if trained, err := htmlindex.Get(in.Trained.Encoding); err == nil && !strings.HasPrefix(strings.ToLower(in.Trained.Encoding), "utf") {
+		in.lines.Legacy = trained.NewDecoder()
 	}
 	return in.lines
 }
@@ -110,9 +156,15 @@ func readDelimited(in *Input) error {
 }
 
 var (
-	archiveStart = regexp.MustCompile(`^(PK\x03\x04|PAR1|BZh\d1AY|.7zXZ\x00|.{1,4}\x1a.\x00|.HDF\r\n)`)
+	archiveStart = regexp.MustCompile(`^(ARROW1|BZh\d1AY|.7zXZ\x00|.{1,4}\x1a.\x00|.HDF\r\n)`)
 	markupStart  = regexp.MustCompile(`(?i)^\s*((\[\s*)?\{\s*"|\[\s*\[|<\?xml|<!doctype|<html)`)
 )
+
+func startsAs(magic string) func(*Input) bool {
+	return func(in *Input) bool { return bytes.HasPrefix(in.Start, []byte(magic)) }
+}
+
+func isZIP(in *Input) bool { return startsAs("PK\x03\x04")(in) }
 
 func isArchive(in *Input) bool { return archiveStart.Match(in.Start) }
 

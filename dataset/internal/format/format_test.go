@@ -15,7 +15,7 @@ func TestDamagedFilesAreRefusedCheaply(t *testing.T) {
 		"index 1 comes twice":                          "1 1:1 1:2\n",
 		"may have only one":                            "1,2 1:1 2:1\n",
 		"declares 1000000×1000000 values":              readtest.NPY("<f8", "False", "1000000, 1000000", "12345678"),
-		"but 9 bytes follow":                           readtest.NPY("<f8", "False", "1,", "123456789"),
+		"but more bytes follow":                        readtest.NPY("<f8", "False", "1,", "123456789"),
 		"array is empty":                               readtest.NPY("<f8", "False", "0, 3", ""),
 		"has 0 axes":                                   readtest.NPY("<f8", "False", "", "12345678"),
 		`type "|O" is not supported`:                   readtest.NPY("|O", "False", "1,", "12345678"),

@@ -2,8 +2,10 @@ package format
 
 import (
 	"encoding/binary"
+	"io"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/internal/lists"
 )
 
 // An IDX file, as MNIST's are, starts with two zeros, a type and the number of axes.
@@ -27,17 +29,14 @@ func startsAsIDX(content []byte) bool {
 	return len(content) >= idxMagicBytes && content[0] == 0 && content[1] == 0 && idxElements[content[2]].size > 0
 }
 
-func parseIDX(content []byte) (*array, error) {
-	if !startsAsIDX(content) {
+func parseIDX(content io.Reader) (*array, error) {
+	magic := make([]byte, idxMagicBytes)
+	if _, err := io.ReadFull(content, magic); err != nil || !startsAsIDX(magic) {
 		return nil, errors.New("this is not an IDX file: it does not start as one")
 	}
-	axes, rest := int(content[3]), content[idxMagicBytes:]
-	if len(rest) < 4*axes {
+	lengths := make([]uint32, magic[3])
+	if binary.Read(content, binary.BigEndian, lengths) != nil {
 		return nil, errors.New("the IDX header is cut short")
 	}
-	a := &array{element: idxElements[content[2]], data: rest[4*axes:]}
-	for axis := range axes {
-		a.shape = append(a.shape, int(binary.BigEndian.Uint32(rest[4*axis:])))
-	}
-	return a, nil
+	return &array{element: idxElements[magic[2]], shape: lists.Map(lengths, func(n uint32) int { return int(n) })}, nil
 }

@@ -99,11 +99,12 @@ func (s split) frame(in *Input) (*frame.Frame, error) {
 	case len(s.labels) == 0 && !in.Later:
 		return nil, errors.Errorf("%s: the folder has no labels for its images, such as train-labels-idx1-ubyte", in.Path)
 	}
-	content, err := ReadFile(s.images[0])
-	if err != nil {
-		return nil, err
-	}
-	t, err := arrayFrame(&frame.Request{Path: s.images[0]}, content, parseIDX)
+	var t *frame.Frame
+	req := &frame.Request{Path: s.images[0], Later: in.Later, Bytes: in.Bytes, Memory: in.Memory}
+	err := open(req, func(images *Input) (err error) {
+		t, err = arrayFrame(images, parseIDX)
+		return err
+	})
 	if err == nil {
 		t.Format, t.LabelFile = "IDX", cmp.Or(s.labels...)
 	}

@@ -3,7 +3,10 @@
 package frame
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/mercer/mercer/dataset/cell"
@@ -56,6 +59,7 @@ type Column struct {
 // A Source is the file that a column came from.
 type Source struct {
 	Path  string
+	First int      // how many rows came before the frame's
 	Lines []int    // each row's line, in a text file
 	Files []string // each row's file, in a folder of pictures
 
@@ -81,7 +85,7 @@ func (s *Source) Position(row int) string {
 	case s.Lines != nil:
 		return fmt.Sprintf("%s:%d", s.Path, s.Lines[row])
 	}
-	return fmt.Sprintf("%s: row %d", s.Path, row+1)
+	return fmt.Sprintf("%s: row %d", s.Path, s.First+row+1)
 }
 
 // Images holds unscaled pixels in the order (rows, channels, height, width).
@@ -104,6 +108,20 @@ func PositionalName(index int) string { return "column " + strconv.Itoa(index+1)
 // Names returns the columns' names.
 func Names(columns []Column) []string {
 	return lists.Map(columns, func(c Column) string { return c.Name })
+}
+
+// unnamed matches no name, and what pandas calls a column that it read with none.
+var unnamed = regexp.MustCompile(`^(Unnamed: \d+(\.\d+)?)?$`)
+
+// SettleNames gives each of a table's columns a name of its own, and marks the first ones as an index if they had none.
+func SettleNames(columns []Column) {
+	levels := slices.IndexFunc(columns, func(c Column) bool { return !unnamed.MatchString(c.Name) })
+	for i := range columns {
+		if columns[i].Name = cmp.Or(columns[i].Name, PositionalName(i)); i < levels {
+			columns[i].IndexLevels = levels
+		}
+	}
+	MakeNamesUnique(columns)
 }
 
 // MakeNamesUnique renames the second "x" to "x (2)".

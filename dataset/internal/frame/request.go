@@ -3,6 +3,7 @@ package frame
 import (
 	"image"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/phrase"
 	"github.com/mercer/mercer/internal/literal"
 	"github.com/mercer/mercer/setting"
@@ -16,6 +17,8 @@ type Request struct {
 	Later   bool               // the data is not the training data, which Trained then describes
 	Trained Trained
 	phrase.Warnings
+	// CountLines, if the file can be read twice, gives check its number of lines. Once a part of them fails, it estimates the rest.
+	CountLines func(check func(lines int) error) error
 
 	// These come from dataset.Options. Given says which of its fields the user set.
 	Given     map[setting.Name]bool
@@ -25,10 +28,13 @@ type Request struct {
 	Decimal   literal.Mark
 	Skip      int
 	Encoding  string
+	Sheet     string
 	Size      image.Point
 	Bytes     bool
 	Labelled  bool
+	EveryRow  bool
 	Memory    int64
+	Spare     int // how many columns are labels, weights or ignored
 }
 
 // Header says whether a table's first row names its columns. The zero value leaves that to be detected.
@@ -44,6 +50,7 @@ const (
 type Trained struct {
 	RowShape   []int
 	Named      bool
+	Encoding   string
 	Columns    []TrainedColumn
 	ByName     literal.Vocabulary // of Columns
 	ByClass    literal.Vocabulary // empty for regression
@@ -69,6 +76,9 @@ type Limit struct{ Rows, Bytes int }
 func (l Limit) Reached(rows, bytes int) bool {
 	return l != Limit{} && (rows >= l.Rows || bytes >= l.Bytes)
 }
+
+// ErrNoRows is the error of a table that has none.
+func (r *Request) ErrNoRows() error { return errors.Errorf("%s: there are no rows of data", r.Path) }
 
 // Refuse fails if the user set any of the options, since none applies to this kind of data.
 func (r *Request) Refuse(kind string, options ...setting.Name) error {

@@ -40,7 +40,7 @@ func identifiers(c *Cells) (Kind, error) {
 	present, different := c.Present(), len(c.Distinct())
 	personal := personName.MatchString(c.Name) || c.namesRows() || mostly(c.Distinct(), hasDigit)
 	switch {
-	case present > FewValues && (10*different >= 9*present || personal && 2*different > len(c.Values)):
+	case present > FewValues && (10*different >= 9*present || personal && 2*different > present):
 		c.Warn("%s looks like a row ID, a name or a reference (%d different values in %s), and is left out: %s or %s keeps it",
 			c.Subject(), different, phrase.Count(present, "row"), option.Categorical, option.Text)
 		return Ignored, nil

@@ -28,8 +28,10 @@ const (
 	Encoding    setting.Name = "Encoding"
 )
 
-// ForText lists the options that say how text is parsed, and ForColumns those that say what a table's columns are.
+// ForText lists the options that say how text is parsed, ForLayout those that only find its cells,
+// and ForColumns those that say what a table's columns are.
 var (
 	ForText    = []setting.Name{Header, Separator, Decimal, Skip, Encoding}
+	ForLayout  = []setting.Name{Header, Separator, Skip, Encoding}
 	ForColumns = []setting.Name{Label, Ignore, Weight, Group, Time, Categorical, Numeric, Text, Missing}
 )

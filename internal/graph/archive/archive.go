@@ -3,6 +3,7 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -98,7 +99,12 @@ func Read(file io.Reader, newest int) (Archive, error) {
 	for _, info := range header.Tensors() {
 		declared = max(declared, int64(min(info.DataOffsets[1], math.MaxInt64-1)))
 	}
-	switch present, err := data.ReadFrom(io.LimitReader(file, declared+1)); {
+	present := remaining(file)
+	if present < 0 || present == declared {
+		data.Grow(int(max(0, present)) + bytes.MinRead)
+		present, err = data.ReadFrom(io.LimitReader(file, declared+1))
+	}
+	switch {
 	case err != nil:
 		return a, errors.WithStack(err)
 	case present < declared:
@@ -110,6 +116,20 @@ func Read(file io.Reader, newest int) (Archive, error) {
 		return a, errors.Wrap(err, "the file is corrupted")
 	}
 	return a, a.verify()
+}
+
+// remaining returns how many bytes are left to read, or −1 for a pipe.
+func remaining(file io.Reader) int64 {
+	seeker, ok := file.(io.Seeker)
+	if !ok {
+		return -1
+	}
+	here, hereErr := seeker.Seek(0, io.SeekCurrent)
+	end, endErr := seeker.Seek(0, io.SeekEnd)
+	if _, err := seeker.Seek(here, io.SeekStart); cmp.Or(hereErr, endErr, err) != nil {
+		return -1
+	}
+	return end - here
 }
 
 func readHeader(file io.Reader, data *bytes.Buffer) (header safetensors.Metadata, err error) {

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
@@ -18,14 +17,7 @@ func mergeSchemas(body, task *dataset.Schema, classes []string, outputs int) *da
 	if picks, _ := matchFeatures(body, task); picks != nil { // the rows have been matched, so there is no error
 		schema.RowShape, schema.Columns = body.RowShape, mergeColumns(body.Columns, task.Columns)
 	}
-	schema.Classes, schema.Targets = slices.Clone(classes), 0
-	if classes == nil {
-		schema.Targets = outputs
-	}
-	if len(schema.Columns) > 0 {
-		schema.Columns = withLabels(schema.Columns, max(1, schema.Targets))
-	}
-	return &schema
+	return schema.For(classes, outputs)
 }
 
 // mergeColumns returns the task's columns, with the body's features, in the body's order, where the task has them.
@@ -46,18 +38,6 @@ func mergeColumns(body, task []dataset.Column) []dataset.Column {
 		}
 	}
 	return merged
-}
-
-// withLabels makes up label columns for a set that was given another number of targets after it was read.
-func withLabels(columns []dataset.Column, labels int) []dataset.Column {
-	others := slices.DeleteFunc(slices.Clone(columns), func(c dataset.Column) bool { return c.Kind == dataset.KindLabel })
-	if len(columns)-len(others) == labels {
-		return columns
-	}
-	for i := range labels {
-		others = append(others, dataset.Column{Name: fmt.Sprint("target ", i+1), Kind: dataset.KindLabel})
-	}
-	return others
 }
 
 func isFeature(c dataset.Column) bool { return c.Features() > 0 }

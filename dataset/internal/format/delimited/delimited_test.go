@@ -82,7 +82,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		"data:2: the text is not UTF-8":                                           "a,y\n1,caf\xe9\n",
 		"Encoding set to utf-16le":                                                "a\x00,\x00y\x00",
 		"save the table as CSV":                                                   "PK\x03\x04\x14\x00",
-		"this is JSON":                                                            `{"a":1,"y":2}` + "\n" + `{"a":2,"y":3}`,
+		"JSON that does not have one object on each line":                         `[{"a":1,"y":2},` + "\n" + `{"a":2,"y":3}]`,
 		"damaged or cut short":                                                    readtest.Gzip(cleanTable)[:40],
 		`1.234 if Decimal is "." and 1234`:                                        "a;y\n1.234;x\n5.678;z\n",
 		`1234 if Decimal is "." and 1.234`:                                        "a\ty\n1,234\tx\n5\tz\n",

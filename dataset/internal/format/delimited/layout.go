@@ -16,29 +16,29 @@ import (
 
 // layout is where a delimited file's table starts, and how wide it is.
 type layout struct {
-	separator rune
-	width     int
-	least     int      // a row may stop here, as the columns past it are blank
-	header    *record  // nil if there is none
-	firstLine int      // of data
-	numeric   bool     // the data has numbers
-	numbers   []bool   // for each column, whether most of its values are
-	units     []string // the row below the header, if that is skipped
+	separator   rune
+	width       int
+	least       int     // a row may stop here, as the columns past it are blank
+	header      *record // nil if there is none
+	firstLine   int     // of data
+	numeric     bool    // the data has numbers
+	numbers     []bool  // for each column, whether most of its values are
+	numberCount int
+	units       []string // the row below the header, if that is skipped
 }
 
 func (r *reader) fits(row record) bool { return len(row.cells) >= r.least && row.extent() <= r.width }
 
 func (r *reader) errWidth(row record) error {
 	return setting.Errorf("%s:%d: the line has %s, but the table (%s) has %s: correct the line, or use %s or %s",
-		r.Path, row.line, phrase.Count(len(row.cells), "value"), describeSeparator(r.separator),
+		r.Path, row.line, phrase.Count(len(row.cells), "value"), r.format,
 		phrase.Count(r.width, "column"), option.Separator, option.Skip)
 }
 
-func (r *reader) sample(lines *text.Lines) ([]record, error) {
+func (r *reader) sample(next source) ([]record, error) {
 	var sample []record
-	records := newRecordReader(r.Path, lines, r.separator)
 	for size := 0; !text.SampleIsFull(len(sample), size); {
-		row, err := records.next()
+		row, err := next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -53,15 +53,14 @@ func (r *reader) sample(lines *text.Lines) ([]record, error) {
 		}
 	}
 	if len(sample) == 0 {
-		return nil, r.errNoRows()
+		return nil, r.ErrNoRows()
 	}
 	return sample, nil
 }
 
 // findLayout detects the layout from the first rows.
-func (r *reader) findLayout(lines *text.Lines) error {
-	r.separator = r.chooseSeparator(lines.Sample())
-	sample, err := r.sample(lines)
+func (r *reader) findLayout(next source) error {
+	sample, err := r.sample(next)
 	if err != nil {
 		return err
 	}
@@ -88,6 +87,7 @@ func (r *reader) findLayout(lines *text.Lines) error {
 		column := r.valuesAt(i, body[1:])
 		r.numbers = append(r.numbers, 2*lists.Count(column, literal.IsNumber) >= max(1, len(column)))
 	}
+	r.numberCount = lists.Count(r.numbers, func(isNumbers bool) bool { return isNumbers })
 	titles, err := r.findTop(sample[:start], body)
 	if len(titles) > 0 {
 		_, title := titles[0].lead()

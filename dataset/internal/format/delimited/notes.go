@@ -74,7 +74,7 @@ func (r *reader) warnOf(lines lineCount, format, noun string) {
 }
 
 func (r *reader) warnOfSkipped() {
-	if len(r.held) > 0 {
+	if r.held = slices.DeleteFunc(r.held, func(row record) bool { return row.filled() == 0 }); len(r.held) > 0 {
 		_, lead := r.held[0].lead()
 		r.Warn("%s:%d: skipped %s below the table, starting with %s",
 			r.Path, r.held[0].line, phrase.Count(len(r.held), "line"), phrase.Quote(lead))
@@ -82,6 +82,8 @@ func (r *reader) warnOfSkipped() {
 	if r.Later {
 		r.warnOf(r.blankInside, "skipped %s, with no prediction", "empty row")
 	}
+	r.warnOf(r.strays, "took the quotation marks as text in %s, where one opens a value and does not close it", "row")
+	r.warnOf(r.likeRows, "read %s with a quoted value of several lines, each of which could be a row: check the quotation marks", "row")
 	r.warnOf(r.commentedOut, "skipped %s commented out with #", "row")
 	r.warnOf(r.likeComments, "read %s with # in front as data, since the values fit the table", "row")
 }

@@ -2,9 +2,7 @@
 package delimited
 
 import (
-	"cmp"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +11,6 @@ import (
 	"github.com/mercer/mercer/dataset/internal/format/text"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/lists"
-	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/internal/literal"
 )
 
@@ -21,6 +18,8 @@ import (
 type reader struct {
 	*frame.Request
 	layout
+	format string
+	source frame.Source // what each frame's starts from
 
 	rows        int // so far
 	first       record
@@ -30,6 +29,8 @@ type reader struct {
 
 	blank, blankInside         lineCount // rows such as ",,,": all, and those with data below them
 	commentedOut, likeComments lineCount
+	strays, likeRows           lineCount // see checkQuotes
+	doubleSpaced               bool
 
 	// The first chunk settles these for the others.
 	start, end int // of the columns in use
@@ -41,20 +42,26 @@ type chunk struct {
 	packed []frame.Packed
 	lines  []int
 	bytes  int
+	totals map[int]bool
 }
 
 // Read yields the rows of data, and passes over everything else.
 func Read(req *frame.Request, lines *text.Lines) error {
 	r := &reader{Request: req}
-	if err := r.findLayout(lines); err != nil {
+	r.separator = r.chooseSeparator(lines.Sample())
+	r.format, r.source.SeparatorMark = describeSeparator(r.separator), separatorMarks[r.separator]
+	if err := r.findLayout(recordsOf(lines, r.separator)); err != nil {
 		return err
 	}
 	lines.Restart()
-	records := newRecordReader(r.Path, lines, r.separator)
+	return r.read(recordsOf(lines, r.separator))
+}
+
+func (r *reader) read(next source) error {
 	for done := false; !done; {
-		c := &chunk{packed: make([]frame.Packed, r.width)}
+		c := &chunk{packed: make([]frame.Packed, r.width), totals: map[int]bool{}}
 		for !r.Limit.Reached(len(c.lines), c.bytes) {
-			row, err := records.next()
+			row, err := next()
 			if done = errors.Is(err, io.EOF); done {
 				r.warnOfSkipped()
 				break
@@ -74,23 +81,31 @@ func Read(req *frame.Request, lines *text.Lines) error {
 		}
 	}
 	if r.rows == 0 {
-		return r.errNoRows()
+		return r.ErrNoRows()
 	}
 	return nil
 }
 
-func (r *reader) errNoRows() error { return errors.Errorf("%s: there are no rows of data", r.Path) }
-
 func (r *reader) take(c *chunk, row record) error {
 	const mostNotes = 1000
-	blank := row.filled() == 0
+	if err := r.checkQuotes(row); err != nil {
+		return err
+	}
+	_, lead := row.lead()
+	blank, every := lead == "", r.EveryRow && r.Trained.Columns != nil // only a table's model can fill a gap
+	emptyLine := blank && !r.fits(row) && r.width > 1
+	r.doubleSpaced = r.doubleSpaced || emptyLine && r.rows == 0 && r.header != nil
+	if every && (blank || isTotal(lead)) {
+		row.cells = append(row.cells, make([]string, max(0, r.width-len(row.cells)))...)
+	}
 	switch {
-	case blank && (!r.Given[option.Keep] || !r.fits(row)):
+	case blank && !every:
 		r.blank.add(row.line)
+	case emptyLine && (r.doubleSpaced || r.rows == 0):
 	case r.repeatsHeader(row):
 		r.Warn("%s:%d: skipped a repeat of the header", r.Path, row.line)
 	case r.isCommentLine(row):
-	case r.rows > 0 && len(r.held) < mostNotes && r.couldBeFooter(row):
+	case len(r.held) < mostNotes && (emptyLine || r.rows > 0 && (!every || !r.fits(row)) && r.couldBeFooter(row)):
 		r.held = append(r.held, row)
 	default:
 		for _, data := range r.held {
@@ -98,7 +113,9 @@ func (r *reader) take(c *chunk, row record) error {
 				return err
 			}
 		}
-		r.held = r.held[:0]
+		if r.held = r.held[:0]; every && (isTotal(lead) || r.rows > 0 && r.couldBeFooter(row)) {
+			c.totals[len(c.lines)] = true
+		}
 		return r.add(c, row)
 	}
 	return nil
@@ -119,15 +136,15 @@ func (r *reader) add(c *chunk, row record) error {
 	r.totalIsData = r.totalIsData || isTotal(lead)
 	r.blankInside = r.blank
 	for i := range c.packed {
-		c.packed[i].Add(row.cell(i))
-		c.bytes += 4 + len(row.cell(i))
+		if c.bytes += frame.CellBytes + len(row.cell(i)); row.typed != nil {
+			c.packed[i].AddTyped(row.typed[i])
+		} else {
+			c.packed[i].Add(row.cell(i))
+		}
 	}
 	c.lines = append(c.lines, row.line)
-	return r.CheckSize(len(c.lines), r.width, frame.FloatBytes)
+	return r.CheckGrowth(frame.Extent{Rows: len(c.lines), Lines: row.line, Numbers: r.numberCount, Bytes: c.bytes})
 }
-
-// unnamed matches no name, and what pandas calls a column that it read with none.
-var unnamed = regexp.MustCompile(`^(Unnamed: \d+(\.\d+)?)?$`)
 
 var separatorMarks = map[rune]literal.Mark{',': literal.Point, ';': literal.Comma}
 
@@ -137,26 +154,18 @@ func (r *reader) frame(c *chunk) *frame.Frame {
 		r.start, r.end = r.usedColumns(names, c.packed)
 		r.decimal = sync.OnceValue(func() literal.Mark { return r.decimalOfFile(c.packed) })
 	}
-	t := &frame.Frame{Format: describeSeparator(r.separator) + ", no header", Rows: len(c.lines)}
+	t := &frame.Frame{Format: r.format + ", no header", Rows: len(c.lines)}
 	if t.Named = r.header != nil; t.Named {
-		t.Format = describeSeparator(r.separator) + ", with a header"
+		t.Format = r.format + ", with a header"
 	}
-	source := &frame.Source{
-		Path: r.Path, Lines: c.lines,
-		GuessMark: r.decimal, ForcedMark: r.Decimal, SeparatorMark: separatorMarks[r.separator],
+	source := r.source
+	source.Path, source.Lines, source.Totals, source.GuessMark, source.ForcedMark = r.Path, c.lines, c.totals, r.decimal, r.Decimal
+	for i := r.start; i < r.end; i++ {
+		column := c.packed[i].Column(names[i], &source)
+		column.Caption = record{cells: r.units}.cell(i)
+		t.Columns = append(t.Columns, column)
 	}
-	names = names[r.start:r.end]
-	levels := slices.IndexFunc(names, func(name string) bool { return !unnamed.MatchString(name) })
-	for i, name := range names {
-		t.Columns = append(t.Columns, frame.Column{
-			Name: cmp.Or(name, frame.PositionalName(i)), Caption: record{cells: r.units}.cell(r.start + i),
-			Source: source, Text: c.packed[r.start+i].Unpack,
-		})
-		if i < levels {
-			t.Columns[i].IndexLevels = levels
-		}
-	}
-	frame.MakeNamesUnique(t.Columns)
+	frame.SettleNames(t.Columns)
 	return t
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
+	"github.com/mercer/mercer/dataset/cell"
 	"github.com/mercer/mercer/dataset/internal/format/text"
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/internal/literal"
@@ -21,7 +21,13 @@ const noSeparator = '\x1f'
 type record struct {
 	line  int
 	cells []string
+	typed []cell.Value // the same as a sheet has them
+	// stray is set if a quotation mark was taken as text, and sloppy if one may have hidden a separator.
+	stray, sloppy bool
 }
+
+// A source yields records, even blank ones, and then io.EOF.
+type source func() (record, error)
 
 // filled counts the cells that are not blank.
 func (r record) filled() int {
@@ -68,76 +74,74 @@ func unifySpaces(line string) string { return strings.ReplaceAll(strings.TrimSpa
 
 // recordReader cuts lines into records.
 type recordReader struct {
-	path      string
 	lines     *text.Lines
 	separator rune
 	csv       *csv.Reader
-	raw       []byte // the lines of the record being read
-	given     int    // how much of raw the csv.Reader has had
-	firstLine int
+	raw       []byte   // the lines of the record being read
+	given     int      // how much of raw the csv.Reader has had
+	again     []string // lines that a stray quote had swallowed
 }
 
-func newRecordReader(path string, lines *text.Lines, separator rune) *recordReader {
-	r := &recordReader{path: path, lines: lines, separator: separator}
+func recordsOf(lines *text.Lines, separator rune) source {
+	r := &recordReader{lines: lines, separator: separator}
 	r.csv = newCSVReader(r, separator)
-	return r
+	return r.next
+}
+
+// addLine appends the next line to raw.
+func (r *recordReader) addLine() error {
+	line, ok := "", len(r.again) > 0
+	if ok {
+		line, r.again = r.again[0], r.again[1:]
+	} else if line, ok = r.lines.Next(); !ok {
+		return cmp.Or(r.lines.Err(), io.EOF)
+	}
+	if r.separator == ' ' {
+		line = unifySpaces(line)
+	}
+	r.raw = append(append(r.raw, line...), '\n')
+	return nil
 }
 
 // Read hands the csv.Reader one line at a time, so that raw is just one record.
 func (r *recordReader) Read(buffer []byte) (int, error) {
-	for r.given == len(r.raw) {
-		line, ok := r.lines.Next()
-		if !ok {
-			return 0, cmp.Or(r.lines.Err(), io.EOF)
+	if r.given == len(r.raw) {
+		if len(r.raw) > text.MaxLineBytes {
+			return 0, io.EOF // which leaves the quote open
 		}
-		if r.separator == ' ' {
-			line = unifySpaces(line)
+		if err := r.addLine(); err != nil {
+			return 0, err
 		}
-		switch {
-		case len(r.raw) > text.MaxLineBytes:
-			return 0, r.errOpenQuote()
-		case len(r.raw) > 0:
-		case line == "":
-			continue
-		default:
-			r.firstLine = r.lines.Number()
-		}
-		r.raw = append(append(r.raw, line...), '\n')
 	}
 	n := copy(buffer, r.raw[r.given:])
 	r.given += n
 	return n, nil
 }
 
-// next returns the next row, even one of blanks, or io.EOF.
-func (r *recordReader) next() (record, error) {
+func (r *recordReader) next() (row record, err error) {
 	r.raw, r.given = r.raw[:0], 0
-	cells, err := r.csv.Read()
-	if err != nil {
-		return record{}, err
+	if err := r.addLine(); err != nil {
+		return row, err
 	}
-	if swallowsLines(cells, r.raw, r.separator) {
-		return record{}, r.errOpenQuote()
+	if row.line = r.lines.Number() - len(r.again); len(r.raw) == 1 {
+		return row, nil
 	}
-	for i, cell := range cells {
-		cells[i] = strings.TrimFunc(cell, literal.IsPadding)
+	if row.cells, err = r.csv.Read(); err != nil {
+		return row, err
 	}
-	return record{r.firstLine, cells}, nil
-}
-
-func (r *recordReader) errOpenQuote() error {
-	return errors.Errorf("%s:%d: a quotation mark opens a value and does not close it at the value's end",
-		r.path, r.firstLine)
-}
-
-// swallowsLines reports a value that runs past its line only because lazy quoting forgave it.
-func swallowsLines(cells []string, raw []byte, separator rune) bool {
-	hasBreak := func(cell string) bool { return strings.Contains(cell, "\n") }
-	if !bytes.ContainsRune(raw, '"') || !slices.ContainsFunc(cells, hasBreak) {
-		return false
+	for i := 0; i < len(row.cells) && !row.stray; i++ {
+		value := row.cells[i]
+		if breaks := strings.Contains(value, "\n"); breaks || strings.Contains(value, `"`) && strings.ContainsRune(value, r.separator) {
+			quoted := bytes.Contains(r.raw, []byte(`"`+strings.ReplaceAll(value, `"`, `""`)+`"`))
+			row.stray, row.sloppy = breaks && !quoted, row.sloppy || !quoted
+		}
 	}
-	strict := newCSVReader(bytes.NewReader(raw), separator)
-	strict.LazyQuotes = false
-	_, err := strict.Read()
-	return err != nil
+	if row.stray { // the value ran past its line only because lazy quoting forgave it
+		lines := strings.Split(strings.TrimSuffix(string(r.raw), "\n"), "\n")
+		row.cells, r.again = strings.Split(lines[0], string(r.separator)), append(lines[1:], r.again...)
+	}
+	for i, value := range row.cells {
+		row.cells[i] = literal.Trim(value)
+	}
+	return row, nil
 }

@@ -51,7 +51,7 @@ func (r *reader) indexedHeader(row record, body []record) *record {
 		return &row
 	case r.width > 2 && row.filled() == r.width-1 && len(row.cells) == r.width-1 &&
 		(r.namesFeatures(row) || areRowNames(r.valuesAt(0, body), len(body))):
-		return &record{row.line, append([]string{""}, row.cells...)}
+		return &record{line: row.line, cells: append([]string{""}, row.cells...)}
 	}
 	return nil
 }
@@ -108,11 +108,12 @@ func (r *reader) startWithoutHeader(above []record, first record) ([]record, err
 	}
 	r.firstLine = first.line
 	if len(above) == 0 {
+		r.firstLine = 0 // any rows above are empty
 		return nil, nil
 	}
 	last := above[len(above)-1]
 	if last.cell(0) == "#" && len(last.cells) == r.width+1 && r.Header != frame.HeaderNo { // numpy.savetxt
-		r.header = &record{last.line, last.cells[1:]}
+		r.header = &record{line: last.line, cells: last.cells[1:]}
 		return above[:len(above)-1], nil
 	}
 	for _, row := range above {

@@ -33,6 +33,9 @@ type Lines struct {
 	scanner *bufio.Scanner
 	err     error
 	number  int // of the line last returned
+	scanned int // bytes that are known to hold no line ending
+	// Legacy decodes a line that is not UTF-8, if it is set.
+	Legacy *encoding.Decoder
 
 	kept    []string
 	next    int // index in kept
@@ -52,22 +55,31 @@ func NewLines(path string, content io.Reader, encodingName string, skip int) *Li
 	}
 	l.scanner = bufio.NewScanner(transform.NewReader(content, unicode.BOMOverride(charset.NewDecoder())))
 	l.scanner.Buffer(make([]byte, 64<<10), MaxLineBytes)
-	l.scanner.Split(scanLine)
+	l.scanner.Split(l.scanLine)
 	for l.number < skip && l.scanner.Scan() {
 		l.number++
 	}
 	return l
 }
 
-func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end < 0 || data[end] == '\n' || bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return bufio.ScanLines(data, atEOF)
-	case end == len(data)-1 && !atEOF:
-		return 0, nil, nil // a \n may follow
+// scanLine takes \r\r\n for one ending, which Python's csv module writes on Windows.
+func (l *Lines) scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := len(data)
+	if at := bytes.IndexAny(data[l.scanned:], "\r\n"); at >= 0 {
+		end = l.scanned + at
 	}
-	return end + 1, data[:end], nil
+	l.scanned, advance = end, min(end+1, len(data))
+	for _, ending := range []string{"\r\r\n", "\r\n", "\n"} {
+		switch rest := string(data[end:min(len(data), end+len(ending))]); {
+		case rest == ending:
+			l.scanned = 0
+			return end + len(ending), data[:end], nil
+		case len(data) == 0 || !atEOF && strings.HasPrefix(ending, rest): // more may follow
+			return 0, nil, nil
+		}
+	}
+	l.scanned = 0
+	return advance, data[:end], nil
 }
 
 // Next returns false at the end, or after an error.
@@ -89,6 +101,9 @@ func (l *Lines) Next() (string, bool) {
 		return "", false
 	}
 	line := strings.TrimRight(l.scanner.Text(), "\x1a") // the end-of-file mark of DOS
+	if l.Legacy != nil && !utf8.ValidString(line) {
+		line, _ = l.Legacy.String(line) // it replaces what it cannot decode
+	}
 	if err := checkLine(line); err != nil {
 		l.err = errors.WithMessagef(err, "%s:%d", l.path, l.number+1)
 		return "", false
