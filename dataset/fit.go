@@ -32,7 +32,7 @@ func (r *reader) fit(t *frame.Frame) (*Set, error) {
 	case t.Images == nil:
 		set.X, err = r.fitTable(t, columns, rows)
 	case rows != nil:
-		err = errors.Errorf("%s: %d of the images have no label", r.Path, t.Rows-len(rows))
+		set.X = selectRows(r.fitImages(t.Images), rows)
 	default:
 		set.X = r.fitImages(t.Images)
 	}

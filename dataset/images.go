@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"image"
 	"slices"
 
@@ -43,12 +44,13 @@ func (r *reader) fitImages(im *frame.Images) *tensor.Dense {
 	switch {
 	case im.IntBytes == 0:
 		sc.PixelDivisor = 1
-	case seen.size() <= frame.White8:
+	case seen.size() <= frame.White8 && (im.Padding == "" || im.IntBytes == 1): // an array may hold bytes in a wider type
 		sc.PixelDivisor = frame.White8
 	default:
 		sc.PixelDivisor = frame.White16
 	}
 	sc.RowShape, sc.PixelRange = im.Shape, &Range{Low: seen.Low / sc.PixelDivisor, High: seen.High / sc.PixelDivisor}
+	sc.Padding = string(cmp.Or(im.Padding, frame.EdgePadding))
 	sc.Pixels = sc.PixelRange.Low >= 0 && sc.PixelRange.High <= 1
 	r.index()
 	if asBytes {

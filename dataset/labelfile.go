@@ -22,17 +22,17 @@ func (r *reader) attachLabels(data *frame.Frame) error {
 	if path == "" || len(data.Labels) > 0 {
 		return r.Refuse("a file that has its own labels", option.LabelFile)
 	}
-	labels, err := r.loadLabels(path, data.Rows)
-	switch {
-	case err != nil:
+	content, err := format.ReadFile(path)
+	if err != nil {
 		return err
-	case labels.Images != nil || len(labels.Labels) > 0:
-		return errors.Errorf("%s: a file of labels must be a list or a table, with nothing else in it", path)
-	case labels.Rows != data.Rows:
-		return errors.Errorf("%s has %s, but %s has %s",
-			r.Path, phrase.Count(data.Rows, "row"), path, phrase.Count(labels.Rows, "label"))
 	}
-	columns, err := r.withoutKeys(data, labels)
+	match := r.labelsByRow
+	if data.Files != nil {
+		match = r.labelsByName
+	}
+	labels, columns, err := match(data, func(header frame.Header) (*frame.Frame, phrase.Warnings, error) {
+		return r.parseLabels(path, content, header)
+	})
 	if err != nil {
 		return err
 	}
@@ -54,32 +54,39 @@ func (r *reader) attachLabels(data *frame.Frame) error {
 	return nil
 }
 
-// loadLabels lets the number of rows settle what the file does not: whether its first line is a header.
-func (r *reader) loadLabels(path string, rows int) (*frame.Frame, error) {
-	content, err := format.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	labels, warnings, err := r.parseLabels(path, content, "")
+// A labelParser reads the file of labels, with or without a header.
+type labelParser func(frame.Header) (*frame.Frame, phrase.Warnings, error)
+
+// labelsByRow returns the file, and those of its columns that may be labels.
+// It lets the number of rows settle what the file does not: whether its first line is a header.
+func (r *reader) labelsByRow(data *frame.Frame, parse labelParser) (*frame.Frame, []frame.Column, error) {
+	path, rows := cmp.Or(r.opts.LabelFile, data.LabelFile), data.Rows
+	labels, warnings, err := parse("")
 	if err != nil || labels.Rows != rows {
-		if t, w, e := r.parseLabels(path, content, frame.HeaderYes); e == nil && t.Rows == rows && hasDefaultNames(t.Columns) {
+		if t, w, e := parse(frame.HeaderYes); e == nil && t.Rows == rows && hasDefaultNames(t.Columns) {
 			labels, warnings, err = t, w, nil
 			r.Warn("%s: took the first line for pandas' header, since the data has no row for it", path)
-		} else if t, w, e := r.parseLabels(path, content, frame.HeaderNo); e == nil && t.Rows == rows && !r.mixesWords(t) {
+		} else if t, w, e := parse(frame.HeaderNo); e == nil && t.Rows == rows && !r.mixesWords(t) {
 			labels, warnings, err = t, w, nil
 			r.Warn("%s: took the first line as a label, since the data has a row for it", path)
 		}
 	}
-	for _, text := range warnings.Texts {
-		r.Warn("%v", warnings.Errors[text])
+	switch r.Adopt(warnings); {
+	case err != nil:
+		return nil, nil, err
+	case labels.Rows != rows:
+		return nil, nil, errors.Errorf("%s has %s, but %s has %s", r.Path, phrase.Count(rows, "row"), path, phrase.Count(labels.Rows, "label"))
 	}
-	return labels, err
+	columns, err := r.withoutKeys(data, labels)
+	return labels, columns, err
 }
 
 func (r *reader) parseLabels(path string, content []byte, header frame.Header) (*frame.Frame, phrase.Warnings, error) {
 	var labels *frame.Frame
 	req := &frame.Request{Path: path, Missing: r.Missing, Header: header, Memory: r.Memory, Trained: frame.Trained{Encoding: cmp.Or(r.Encoding, r.Trained.Encoding)}, Yield: func(t *frame.Frame) error {
-		labels = t
+		if labels = t; t.Images != nil || len(t.Labels) > 0 {
+			return errors.Errorf("%s: a file of labels must be a list or a table, with nothing else in it", path)
+		}
 		return nil
 	}}
 	err := format.Decode(req, bytes.NewReader(content))

@@ -49,7 +49,8 @@ func (r *reader) index() {
 	sc := r.schema
 	r.Missing = literal.NewMissing(slices.Concat(r.opts.Missing, sc.Missing))
 	r.Trained = frame.Trained{
-		RowShape: sc.RowShape, Named: sc.Named, Encoding: sc.Encoding, Regression: sc.task() == Regress,
+		RowShape: sc.RowShape, Named: sc.Named, Encoding: sc.Encoding,
+		Padding: frame.Padding(sc.Padding), Deep: sc.PixelDivisor == frame.White16, Regression: sc.task() == Regress,
 		ByName: literal.NewVocabulary(namesOf(sc.Columns)), ByClass: literal.NewVocabulary(sc.Classes),
 		Inputs: sc.inputColumns(), Widths: []int{sc.inputColumns(), sc.inputColumns() + sc.labelCount()},
 		FirstIndex: sc.FirstIndex, Indices: sc.Indices,

@@ -41,6 +41,9 @@ type Schema struct {
 	// PixelRange is where they lay after that.
 	PixelDivisor float64 `json:"pixel_divisor,omitempty"`
 	PixelRange   *Range  `json:"pixel_range,omitempty"`
+	// Padding fills the rest of an image, beside a picture of other proportions: "grey", or "edge" for the median of
+	// the picture's outermost pixels. With none, as in an older model, the picture is stretched.
+	Padding string `json:"padding,omitempty"`
 	// FirstIndex is the index, 0 or 1, of the first feature of a LIBSVM training file.
 	FirstIndex *int `json:"first_index,omitempty"`
 	// Indices lists the LIBSVM indices that are columns, if those that no row had were left out.

@@ -33,6 +33,8 @@ func (sc *Schema) validate() error {
 		return errors.Errorf("its first index is %d, but must be 0 or 1", *sc.FirstIndex)
 	case !sc.PixelRange.isValid() || !isFinite(sc.PixelDivisor) || sc.PixelDivisor != 0 && sc.PixelDivisor < 1:
 		return errors.New("its pixels' range must run upwards, and their divisor be at least 1")
+	case !zeroOr(frame.Padding(sc.Padding), frame.GreyPadding, frame.EdgePadding):
+		return errors.Errorf("its padding %s is unknown", phrase.Quote(sc.Padding))
 	case sc.Indices != nil && (len(sc.Indices) != sc.inputColumns() || !slices.IsSorted(sc.Indices)):
 		return errors.New("its indices must rise, and be one for each column")
 	}

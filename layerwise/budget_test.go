@@ -1,12 +1,14 @@
 package layerwise_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/nodes"
 )
@@ -40,5 +42,5 @@ func TestAStackRefusesAStageThatDoesNotFit(t *testing.T) {
 	defer stack.Close()
 	wide := nodes.Parallel{&nodes.Expansion{Width: 2}, nodes.Sequence{&nodes.Dense{Width: 1 << 30}}}
 	_, err = stack.Hidden(t.Context(), layerwise.Stage{Layers: []nodes.Layer{wide}}, nil, nil)
-	testkit.Fails(t, err, "training needs Memory", "not 3.5 GiB")
+	testkit.Fails(t, err, "training needs Memory", fmt.Sprintf("not %.3g GiB", float64(host.Budget())/(1<<30)))
 }

@@ -51,6 +51,9 @@ func (m *Model) PredictWith(ctx context.Context, x *tensor.Dense, extras Extras)
 }
 
 func (m *Model) predict(ctx context.Context, x *tensor.Dense, extras Extras) (predictions []Prediction, err error) {
+	if x != nil && x.Dims() > 1 && x.Shape()[0] == 0 && dense.Size(x.Shape()[1:]) == dense.Size(m.spec.Shape) {
+		return []Prediction{}, nil
+	}
 	switch x, err = dense.Stored(x); {
 	case extras.Interval != 0 && m.spec.Classes != nil:
 		return nil, errClassifier

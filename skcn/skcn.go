@@ -71,6 +71,7 @@ type Config struct {
 }
 
 // Fit trains a convolutional network on images, (rows, channels, height, width), which it standardises by channel.
+// If they are too few to hold some out, the default form is calibrated by cross-validation.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err error) {
 	defer func() { err = setting.InCall(err, "skcn") }()
 	if c.Form == "" && c.namesPapersBlocks() {
@@ -83,8 +84,16 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 	if data.X.Dims() != 4 {
 		return nil, errors.Errorf("the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
 	}
-	shape := data.X.Shape()
 	c.Penalty = recipe.Penalty(c.Penalty, 0)
+	if c.Form != Homogeneous || recipe.TrainingRows(data, c.Options) < data.Len() {
+		return c.fit(ctx, data, c.Options, 1)
+	}
+	return recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}, Fit: c.fit, Images: true}.Run(ctx)
+}
+
+func (c Config) fit(ctx context.Context, data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
+	shape := data.X.Shape()
+	c.Options = options
 	d := design{c, recipe.TrainingRows(data, c.Options), shape[1], min(shape[2], shape[3]), recipe.Smoothing(data, c.OutputLoss)}
 	if err := d.check(); err != nil {
 		return nil, err

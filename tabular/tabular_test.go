@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -272,4 +274,32 @@ func TestValidationWeightsAreChecked(t *testing.T) {
 		_, err := tabular.Fit(t.Context(), toy.Rings(40, 2, 1), tabular.Config{Options: options{Validation: validation}})
 		testkit.Fails(t, err, "the validation data", "a weight must be finite and not negative")
 	}
+}
+
+// Most of the words are too rare for the machines' codes, so only the additive term can learn them.
+func TestTextIsLearntByItsWords(t *testing.T) {
+	rng := random.New(1, random.Sample)
+	messages := func(n int) io.Reader {
+		text := "message,topic\n"
+		for i := range n {
+			for range 8 {
+				word := rng.IntN(200)*2 + i%2
+				if rng.IntN(5) == 0 {
+					word ^= 1
+				}
+				text += fmt.Sprintf("w%c%c ", 'a'+word/20, 'a'+word%20)
+			}
+			text += fmt.Sprintf(",%d\n", i%2)
+		}
+		return strings.NewReader(text)
+	}
+	data, _, err := dataset.Decode("train", messages(800), dataset.Options{})
+	testkit.Must(t, err)
+	test, _, err := data.Schema.Decode("test", messages(1000), dataset.Options{})
+	testkit.Must(t, err)
+	m, err := tabular.Fit(t.Context(), data, tabular.Config{})
+	testkit.Must(t, err)
+	wrong, err := m.Evaluate(t.Context(), test)
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the error, of which 0.033 is unavoidable", wrong, 0.09)
 }

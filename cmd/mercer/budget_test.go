@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/host"
 )
 
 func TestARunThatCannotFitIsRefusedBeforeItAllocates(t *testing.T) {
@@ -23,7 +24,7 @@ func TestARunThatCannotFitIsRefusedBeforeItAllocates(t *testing.T) {
 	} {
 		var err error
 		allocated := testkit.Allocated(func() { _, err = command(t, strings.Fields(line)...) })
-		testkit.Fails(t, err, "training needs --memory", "not 3.5 GiB")
+		testkit.Fails(t, err, "training needs --memory", fmt.Sprintf("not %.3g GiB", float64(host.Budget())/(1<<30)))
 		testkit.AtMost(t, "the MiB allocated", float64(allocated>>20), 64)
 	}
 }

@@ -68,8 +68,8 @@ func TestTrainOnPicturesAndPredictByName(t *testing.T) {
 
 func TestMessagesAboutDataNameFlags(t *testing.T) {
 	folder := shadesFolder(t)
-	_, err := command(t, "train", folder, "--label-file", "labels.csv")
-	testkit.Fails(t, err, "--label-file does not apply to pictures")
+	_, err := command(t, "train", folder, "--skip", "1")
+	testkit.Fails(t, err, "--skip does not apply to pictures")
 	_, err = command(t, "train", folder, "--size", "500", "--memory", "0.01")
 	testkit.Fails(t, err, "needs --memory 0.03 GiB or more; a --size below 500x500")
 

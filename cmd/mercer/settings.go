@@ -56,7 +56,7 @@ type settings struct {
 func (s *settings) addFlags(all *pflag.FlagSet) {
 	s.flags = all
 	all.StringVar((*string)(&s.model), "model", "", "tabular, kmlp, skn or mlp; for images also skcn, cnn, klenet or lenet\n"+
-		"(default: tabular for a table, unless a flag describes a kmlp)")
+		"(default: tabular for a table and skcn for images, unless a flag describes a kmlp)")
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.StringVar(&s.form, "form", "", "kmlp: fast, param or rff; skn: np, param or rff; skcn: homogeneous, param or rff (default: the first)")
 	flags.StringVar((*string)(&s.method), "method", "", "layerwise, backprop or finetune (default: layerwise for kmlp and klenet, else backprop)")
@@ -150,13 +150,7 @@ func (s *settings) trainer() (trainer, error) {
 	s.train.WeightDecay = s.orNone("weight-decay", s.train.WeightDecay)
 	switch s.model {
 	case "":
-		c, err := s.kmlp()
-		return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
-			if data.X.Dims() == 2 && !slices.ContainsFunc(s.papers, s.flags.Changed) {
-				return fitTabular(ctx, data, options)
-			}
-			return s.fitKMLP(c)(ctx, data, options)
-		}, err
+		return s.defaultModel()
 	case tabularModel:
 		return fitTabular, refuse(s.flags, "to --model tabular, which needs no settings", s.papers...)
 	case kmlpModel:
@@ -169,6 +163,35 @@ func (s *settings) trainer() (trainer, error) {
 	}
 	return nil, errors.Errorf("--model is %q, but must be tabular, kmlp, skn, mlp, skcn, cnn, klenet or lenet",
 		s.model)
+}
+
+// defaultModel is tabular for a table and skcn for images, unless a flag describes a kMLP.
+func (s *settings) defaultModel() (trainer, error) {
+	given := slices.DeleteFunc(slices.Clone(s.papers), func(name string) bool { return !s.flags.Changed(name) })
+	suitsSKCN := !slices.ContainsFunc(given, func(name string) bool {
+		return !slices.Contains([]string{"epochs", "batch", "rate", "weight-decay", "augment", "channels", "dropout"}, name)
+	}) || s.flags.Changed("augment") || s.flags.Changed("channels") || s.flags.Changed("dropout")
+	c, kmlpErr := s.kmlp()
+	if kmlpErr != nil && !suitsSKCN {
+		return nil, kmlpErr
+	}
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (_ *model.Model, err error) {
+		const shortestSide = 4
+		fit := s.fitKMLP(c)
+		switch {
+		case data.X.Dims() == 2 && len(given) == 0:
+			fit = fitTabular
+		case data.X.Dims() == 4 && suitsSKCN && slices.Min(data.X.Shape()[2:]) >= shortestSide:
+			s.model = skcnModel
+			fit, err = s.skcn()
+		default:
+			err = kmlpErr
+		}
+		if err != nil {
+			return nil, err
+		}
+		return fit(ctx, data, options)
+	}, nil
 }
 
 func fitTabular(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {

@@ -106,7 +106,7 @@ func TestWorkerRefusals(t *testing.T) {
 	isolateTemporal(t, "")
 	address := closedPort(t)
 	for flag, want := range map[string]string{
-		"--slots=1": "cannot reach the Temporal server at " + address, "--slots=0": "--slots is 0", "--memory=0": "--memory is 0",
+		"--slots=1": "cannot reach the Temporal server at " + address, "--slots=0": "--slots is 0", "--memory=0": "positive number of GiB",
 	} {
 		_, err := command(t, "worker", "--temporal", address, flag)
 		testkit.Fails(t, err, want)

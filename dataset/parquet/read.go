@@ -37,13 +37,16 @@ func read(in *format.Input) error {
 		return err
 	}
 	var file *parquet.File
+	var leaves []leaf
 	if err := guarded(in.Path, func() (err error) {
-		file, err = parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+		if file, err = parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err == nil {
+			leaves = leavesOf(file)
+		}
 		return err
 	}); err != nil {
 		return err
 	}
-	table, leaves := &frame.Table{Request: in.Request, Format: "Parquet"}, leavesOf(file)
+	table := &frame.Table{Request: in.Request, Format: "Parquet"}
 	declared := frame.Extent{Rows: int(max(1, file.NumRows())), Numbers: lists.Count(leaves, func(l leaf) bool { return l.number })}
 	for _, group := range file.Metadata().RowGroups {
 		declared.Bytes += int(group.TotalByteSize)
@@ -139,6 +142,7 @@ func leavesOf(file *parquet.File) (leaves []leaf) {
 			index[name] = true
 		}
 	}
+	declared := lists.Filter(file.Metadata().Schema[1:], func(e element) bool { return e.NumChildren.V == 0 })
 	var first []leaf
 	var visit func(c *parquet.Column, l leaf)
 	visit = func(c *parquet.Column, l leaf) {
@@ -154,7 +158,7 @@ func leavesOf(file *parquet.File) (leaves []leaf) {
 		if !c.Leaf() {
 			return
 		}
-		l.index, l.cellOf = c.Index(), converter(c.Type(), numpyTypes[l.name])
+		l.index, l.cellOf = c.Index(), converter(c.Type(), declared[c.Index()], numpyTypes[l.name])
 		l.number = l.list == nil && c.Type().Kind() != parquet.FixedLenByteArray && l.cellOf(parquet.ZeroValue(c.Type().Kind())).Type.IsNumber()
 		if !index[l.name] {
 			leaves = append(leaves, l)

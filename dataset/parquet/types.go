@@ -16,10 +16,12 @@ import (
 
 const secondsOfDay = 24 * 60 * 60
 
+type element = format.SchemaElement
+
 // converter returns the function that makes cells of a type's values. Parquet has no type for durations, so pandas names its own.
-func converter(t parquet.Type, numpyType string) func(parquet.Value) cell.Value {
-	var logical format.LogicalTypeValue
-	if t.LogicalType() != nil {
+func converter(t parquet.Type, declared element, numpyType string) func(parquet.Value) cell.Value {
+	logical := declared.LogicalType.Value
+	if logical == nil && t.LogicalType() != nil { // the library has it from an older annotation
 		logical = t.LogicalType().Value
 	}
 	switch l := logical.(type) {

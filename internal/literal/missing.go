@@ -64,6 +64,9 @@ func (m Missing) HasOwn() bool { return len(m.text) > 0 }
 // HasNumber reports whether a value is one of the user's marks.
 func (m Missing) HasNumber(value float64) bool { return len(m.numbers) > 0 && m.numbers[value] }
 
+// Numbers returns the values of which HasNumber is true, ascending.
+func (m Missing) Numbers() []float64 { return slices.Sorted(maps.Keys(m.numbers)) }
+
 // SpellsNumber reports whether a cell is a number that is one of the user's marks, as -999.0 is -999.
 func (m Missing) SpellsNumber(cell string) bool {
 	return len(m.numbers) > 0 && m.numbers[ParseNumber(cell).Likeliest()]

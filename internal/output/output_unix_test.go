@@ -4,6 +4,7 @@ package output_test
 
 import (
 	"cmp"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -80,5 +81,24 @@ func TestCheckFindsWhatWriteWould(t *testing.T) {
 	} {
 		testkit.Fails(t, output.Check(path), phrase)
 		testkit.Fails(t, output.Write(path, nil), phrase)
+	}
+}
+
+func TestWhatGoesWithAModelGetsItsPermissions(t *testing.T) {
+	folder := t.TempDir()
+	model := filepath.Join(folder, "model")
+	testkit.Must(t, os.WriteFile(model, nil, 0o600))
+	for _, ending := range []string{"", output.Checkpoint, output.Trials, output.Stopped} {
+		before, _ := os.ReadDir(folder)
+		testkit.Must(t, output.WriteWith(model+ending, func(io.Writer) error {
+			entries, _ := os.ReadDir(folder)
+			testkit.Equal(t, len(entries), len(before)+1)
+			temporary, err := entries[0].Info()
+			testkit.Equal(t, temporary.Mode().Perm(), 0o600)
+			return err
+		}))
+		info, err := os.Stat(model + ending)
+		testkit.Must(t, err)
+		testkit.Equal(t, info.Mode().Perm(), 0o600)
 	}
 }

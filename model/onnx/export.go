@@ -40,7 +40,7 @@ func export(m *model.Model, novelty bool) (_ []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if spec.Mirrors() {
+	if x = g.atLeastOne(x, spec.Shape); spec.Mirrors() {
 		x = g.withMirrorImages(x, spec.Shape)
 	}
 	stages, err := g.stages(spec.Layers, x, spec.Shape)

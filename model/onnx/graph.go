@@ -19,6 +19,7 @@ type graph struct {
 	outputs []string
 	taken   map[value]bool // names that the user chose
 	values  int
+	count   value // of the rows that were given
 }
 
 func newGraph(dtype tensor.Dtype, outputs []string, columns []dataset.Column) *graph {
@@ -43,8 +44,17 @@ func (g *graph) input(name string, element elementType, rowShape ...int) value {
 	return value(name)
 }
 
-// finish makes x one of the graph's outputs.
+// atLeastOne gives a batch that has no rows one of zeros, since runtimes fail on some products of none.
+func (g *graph) atLeastOne(x value, rowShape []int) value {
+	g.count = g.op("Slice", g.op("Shape", x), g.list(0), g.list(1))
+	lacking := g.cast(g.op("Equal", g.count, g.list(0)), typeInt64)
+	zeros := g.op("Expand", g.scalar(0), g.node("", "Concat", []value{lacking, g.list(rowShape...)}, intAttribute("axis", 0)))
+	return g.node("", "Concat", []value{x, zeros}, intAttribute("axis", 0))
+}
+
+// finish makes x one of the graph's outputs, without any such row.
 func (g *graph) finish(output, x value, width int) {
+	x = g.op("Slice", x, g.list(0), g.count, g.list(0))
 	g.body = g.body.bytes(graphNode, nodeMessage("", "Identity", []value{x}, output, nil)).
 		bytes(graphOutput, batchMessage(output, typeDouble, []int{width}))
 }

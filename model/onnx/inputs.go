@@ -2,8 +2,8 @@ package onnx
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"strconv"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -63,37 +63,46 @@ func (g *graph) filled(cells []cell, fill func(dataset.Estimate) value) value {
 			parts = append(parts, g.op("Where", c.missing, fill(e), g.gather(c.features, j)))
 		}
 	}
-	// A table is read as float32. Rounding likewise puts a training row exactly where training saw it.
-	return g.cast(g.cast(g.concat(parts), typeFloat), typeDouble)
+	return g.rounded(g.concat(parts))
+}
+
+// rounded rounds x to float32, as a table is read, which puts a training row exactly where training saw it.
+// It computes something in that precision, since some runtimes remove two casts in a row.
+func (g *graph) rounded(x value) value {
+	return g.op("Neg", g.cast(g.op("Neg", g.cast(x, typeFloat)), typeDouble))
 }
 
 // number codes a column of numbers or times. marks are the user's own for a missing value.
 func (g *graph) number(column dataset.Column, marks []string) cell {
 	x := g.input(column.Name, typeDouble, 1)
 	missing := g.op("IsNaN", x)
-	for _, mark := range marks {
-		if number, err := strconv.ParseFloat(mark, 64); err == nil {
-			missing = g.op("Or", missing, g.op("Equal", x, g.scalar(number)))
-		}
+	for _, number := range literal.NewMissing(marks).Numbers() {
+		missing = g.op("Or", missing, g.op("Equal", x, g.scalar(number)))
 	}
 	if column.Fill != nil {
 		x = g.op("Where", missing, g.scalar(*column.Fill), x)
 	}
-	return cell{g.op("Div", g.plus(x, -column.Offset), g.scalar(cmp.Or(column.Unit, 1))), missing, column.Estimates}
+	x = g.op("Div", g.plus(x, -column.Offset), g.scalar(cmp.Or(column.Unit, 1)))
+	if gap, reserved := column.GapCode(); reserved { // a real value moves aside
+		taken := g.op("And", g.op("Not", missing), g.op("Equal", g.rounded(x), g.scalar(float64(gap))))
+		x = g.op("Where", taken, g.scalar(float64(math.Nextafter32(gap, -math.MaxFloat32))), x)
+	}
+	return cell{x, missing, column.Estimates}
 }
 
 // category makes a feature of each category. All are 0 for one that training did not have.
 func (g *graph) category(column dataset.Column, marks []string) cell {
-	spellings, own := slices.Concat(column.Categories, column.Numbered), len(column.Categories)
-	codes := dense.Indices(len(spellings))
-	known := g.list(codes[:own]...)
-	if len(marks) == 0 {
-		marks = literal.UsualMarks
-	}
-	missing := slices.Index(append(slices.Clone(spellings), ""), "")
-	for _, mark := range append([]string{""}, marks...) {
-		if !slices.Contains(spellings, mark) {
-			spellings, codes = append(spellings, mark), append(codes, missing)
+	names, own := slices.Concat(column.Categories, column.Numbered), len(column.Categories)
+	known, missing := g.list(dense.Indices(own)...), slices.Index(append(slices.Clone(names), ""), "")
+	vocabulary, gaps := literal.NewVocabulary(names), literal.NewMissing(marks)
+	var spellings []string
+	var codes []int
+	for _, spelling := range spellingsOf(names, slices.Concat([]string{""}, marks, literal.UsualMarks, literal.TruthSpellings())) {
+		text := literal.Trim(spelling)
+		if code := vocabulary.Find(text); gaps.AmongText(text) || gaps.SpellsNumber(text) {
+			spellings, codes = append(spellings, spelling), append(codes, missing)
+		} else if code >= 0 {
+			spellings, codes = append(spellings, spelling), append(codes, code)
 		}
 	}
 	code := g.node(mlDomain, "LabelEncoder", []value{g.input(column.Name, typeString, 1)},

@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"math"
-	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -77,14 +76,9 @@ func (g *graph) primitive(f op.Form, batch value, in []value, shape []int) value
 	case op.KindLogSoftmax:
 		return withAxis("LogSoftmax")
 	case op.KindMatMul:
-		swapped := dense.Indices(len(shape))
-		slices.Reverse(swapped[len(shape)-2:])
-		for i, transposed := range f.Ints {
-			if transposed == 1 {
-				in[i] = g.transpose(in[i], swapped...)
-			}
-		}
-		return g.op("MatMul", in...)
+		// ONNX Runtime 1.16 would fuse a MatMul with any Transpose before it, into an operator that it lacks for doubles.
+		equation := []string{"...ij,", "...ji,"}[f.Ints[0]] + []string{"...jk", "...kj"}[f.Ints[1]] + "->...ik"
+		return g.node("", "Einsum", in, stringAttribute("equation", equation))
 	case op.KindMaxPool, op.KindAveragePool:
 		return g.pool(x, f, shape)
 	case op.KindRectify:

@@ -354,3 +354,43 @@ func TestRuntimeAgreesOnTheDefaultHead(t *testing.T) {
 	stock.New(data, 10, 1).Dense(25).Attach(head)
 	startRuntime(t).agrees(t, started(t, data.X, nil, head), whole(data.X), data.X, 1e-4)
 }
+
+func TestRuntimeTakesOtherSpellingsAndMarksAsAFileDoes(t *testing.T) {
+	r := startRuntime(t)
+	m := table(t, "town,member,code,size,y\nZürich,True,1,1,1.5\nnew york,False,2,3,2.5\n-999.9,True,x,-999.9,3.25\nBern,False,2,2,0.5\n",
+		dataset.Options{Missing: []string{"-999.9", "-1,5"}, Categorical: []string{"code"}})
+	gap, _ := m.Schema().Columns[3].GapCode()
+	columns := map[string][]string{
+		"town":   {"ZÜRICH", "Zu\u0308rich", "New York", " Bern", "-999.90", "NA"},
+		"member": {"true", "0", "t", "NO", " ", "1.0"},
+		"code":   {"1.0", "2", "X", "2.00", "3", ""},
+	}
+	sizes := []float64{float64(float32(-999.9)), -1.5, float64(gap), 2, math.NaN(), -999.9}
+	text, inputs := "town,member,code,size\n", map[string]input{"size": numbers(sizes, len(sizes), 1)}
+	for i, size := range sizes {
+		text += fmt.Sprintf("%s,%s,%s,%v\n", columns["town"][i], columns["member"][i], columns["code"][i], size)
+	}
+	for name, cells := range columns {
+		inputs[name] = texts(cells...)
+	}
+	later, _, err := m.Schema().Decode("later", strings.NewReader(text), dataset.Options{})
+	testkit.Must(t, err)
+	spec := m.Spec()
+	marks := &nodes.Ramps{Source: dense.Of([]float32{float32(spec.Shape[0] - 1)}, 1), Low: dense.Of([]float32{gap}, 1), High: dense.Of([]float32{gap}, 1)}
+	r.agrees(t, m, inputs, later.X, 2e-6)
+	got := r.agrees(t, started(t, later.X, m.Schema(), marks), inputs, later.X, 0)
+	testkit.Equal(t, got.Values, []float64{1, 1, 0, 0, 1, 1})
+
+	none, err := m.Predict(t.Context(), tensor.New(tensor.WithShape(0, spec.Shape[0]), tensor.Of(tensor.Float32)))
+	testkit.Must(t, err)
+	testkit.Equal(t, len(none), 0)
+}
+
+func TestTextSaysWhyItCannotBeExported(t *testing.T) {
+	text := "extras,y\n"
+	for i := range 40 {
+		text += fmt.Sprintf("%s,%d.5\n", strings.Join([]string{"wifi", "lift", "pool", "gym", "bar"}[i%3:i%3+1+i/3%3], ";"), i)
+	}
+	_, err := onnx.Export(table(t, text, dataset.Options{}))
+	testkit.Fails(t, err, `column "extras" holds tags`, "no operator that hashes")
+}

@@ -110,6 +110,11 @@ func intsAttribute(name string, numbers ...int) attribute {
 	return attribute(namedAttribute(name, kind).ints(field, numbers...))
 }
 
+func stringAttribute(name, text string) attribute {
+	const kind, field = 3, 4
+	return attribute(namedAttribute(name, kind).text(field, text))
+}
+
 func stringsAttribute(name string, texts []string) attribute {
 	const kind, field = 8, 9
 	return attribute(namedAttribute(name, kind).text(field, texts...))

@@ -50,7 +50,7 @@ var formats = []Format{
 // The heavy formats are packages of their own, each of which sets its reader as it is imported.
 var (
 	ReadParquet  = refuse("Parquet: to read it, import github.com/mercer/mercer/dataset/parquet")
-	ReadWorkbook = refuse("a workbook or an archive: to read xlsx, import github.com/mercer/mercer/dataset/xlsx")
+	ReadWorkbook = refuse("a workbook or an archive: save the table as CSV or, to read xlsx, import github.com/mercer/mercer/dataset/xlsx")
 )
 
 // Read reads the file or folder at the request's path.

@@ -92,9 +92,19 @@ func (s *Source) Position(row int) string {
 type Images struct {
 	Shape    []int // of one image
 	Pixels   []float32
-	Bytes    []byte // in place of Pixels, for images of 8 bits
-	IntBytes int    // the size of a pixel that the file stores as an integer; 0 for floats
+	Bytes    []byte  // in place of Pixels, for images of 8 bits
+	IntBytes int     // the size of a pixel that the file stores as an integer; 0 for floats
+	Padding  Padding // of pictures
 }
+
+// Padding says what fills the rest of an image, beside a picture of other proportions. With none, that is stretched.
+type Padding string
+
+// The paddings.
+const (
+	GreyPadding Padding = "grey"
+	EdgePadding Padding = "edge" // the median of the picture's outermost pixels
+)
 
 // White in images of 8 and 16 bits.
 const (

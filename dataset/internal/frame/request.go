@@ -51,6 +51,8 @@ type Trained struct {
 	RowShape   []int
 	Named      bool
 	Encoding   string
+	Padding    Padding
+	Deep       bool // the images had 16 bits
 	Columns    []TrainedColumn
 	ByName     literal.Vocabulary // of Columns
 	ByClass    literal.Vocabulary // empty for regression

@@ -38,3 +38,10 @@ func (w *Warnings) Warn(format string, args ...any) {
 		w.Texts, w.Errors[text] = append(w.Texts, text), errors.Cause(setting.Errorf(format, args...))
 	}
 }
+
+// Adopt adds those of another read.
+func (w *Warnings) Adopt(other Warnings) {
+	for _, text := range other.Texts {
+		w.Warn("%v", other.Errors[text])
+	}
+}

@@ -33,6 +33,8 @@ type PenaltySearch struct {
 	// Validates says that Fit holds rows out of the whole table, and so finds a temperature and a score itself.
 	// NeedsHoldout says that it cannot do without them.
 	Validates, NeedsHoldout bool
+	// Images says that images are cross-validated too, whatever that costs.
+	Images bool
 }
 
 // An outcome is what a factor made of the rows that were held out, for classes at the best temperature.
@@ -43,14 +45,14 @@ type outcome struct {
 	predicted []float64
 }
 
-// Run returns the model of all the data. Images, and a run whose validation the caller has settled, are simply fitted.
+// Run returns the model of all the data. A run whose validation the caller has settled is simply fitted.
 func (p PenaltySearch) Run(ctx context.Context) (*model.Model, error) {
 	const fewest = 30
 	WarnOfExtremeTargets(p.Data, p.Options)
 	if p.Data.Len() > smallTable {
 		p.Factors = p.Factors[:1]
 	}
-	settled := p.Options.Validation != nil || p.Options.Holdout != 0 || p.Data.X.Dims() > 2 || p.Data.Len() < fewest
+	settled := p.Options.Validation != nil || p.Options.Holdout != 0 || p.Data.X.Dims() > 2 && !p.Images || p.Data.Len() < fewest
 	if !settled && !p.NeedsHoldout && p.Data.IsSeries() { // the latest rows are the ones that a forecast needs most
 		p.Options.Holdout, p.Validates = -1, false
 	}

@@ -2,6 +2,7 @@
 
 Each line of standard input is a JSON object with a file's path and its inputs, in which null is NaN.
 Each line of standard output answers one, with the first output's name, shape and values and the second's values, or with an error.
+It is an error too if no rows of input do not give no rows of output.
 """
 import json
 import sys
@@ -23,6 +24,9 @@ def run(path, inputs):
     if inputs:
         raise ValueError(f"the file lacks the inputs {list(inputs)}")
     output, *others = session.run(None, feeds)
+    empty = session.run(None, {name: feed[:0] for name, feed in feeds.items()})
+    if [each.shape for each in empty] != [each[:0].shape for each in (output, *others)]:
+        raise ValueError(f"no rows give the shapes {[each.shape for each in empty]}")
     return {
         "name": session.get_outputs()[0].name,
         "shape": output.shape,

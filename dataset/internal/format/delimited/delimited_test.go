@@ -78,7 +78,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 		"data:2: the line has 4 values":                                           "a,b,y\n1,2,5,a\n3,4,b\n4,5,b\n",
 		"data:1: the line has 2 values":                                           "a,y\n1,2,a\n3,4,b\n4,5,b\n",
 		"data:1: the line has 4 values":                                           "1,2,3,4\n3,4,b\n4,5,b\n",
-		"data:2: a quotation mark opens":                                          "a,y\n1,\"x\n2,y\n3,z\n",
+		"data:2: a quotation mark opens":                                          "a,y\n1,\"x,w\n2,y\n3,z\n",
 		"data:2: the text is not UTF-8":                                           "a,y\n1,caf\xe9\n",
 		"Encoding set to utf-16le":                                                "a\x00,\x00y\x00",
 		"save the table as CSV":                                                   "PK\x03\x04\x14\x00",

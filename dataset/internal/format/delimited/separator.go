@@ -43,16 +43,23 @@ func separatorScore(lines []string, separator rune) float64 {
 	}
 	width := commonestWidth(rows)
 	matching, clean, numbers := 0, 0, 0
+	isProse := func(cell string) bool { return isClean(punctuation.Replace(cell)) }
 	for _, row := range rows {
 		if len(row.cells) == width {
-			matching, clean, numbers = matching+1, clean+lists.Count(row.cells, isClean), numbers+row.numbers()
+			matching, clean, numbers = matching+1, clean+lists.Count(row.cells, isProse), numbers+row.numbers()
 		}
 	}
 	if prose := separator == ' ' && numbers == 0 && matching < len(lines)*9/10; prose || matching == 0 {
 		return 0
 	}
+	// A header tells the separator from one between tags, which it lacks.
+	if first := (record{cells: splitLine(lines[0], separator)}); separator != ' ' && len(first.cells) == width && first.numbers() == 0 {
+		clean += clean / 2
+	}
 	return float64(clean) / float64(width)
 }
+
+var punctuation = strings.NewReplacer(", ", " ", "; ", " ")
 
 // splitLine cuts one line on its own, so that a stray quote spoils no other.
 func splitLine(line string, separator rune) []string {

@@ -21,19 +21,19 @@ const (
 )
 
 type format struct {
-	name, start, end string
-	metadata         imagemeta.ImageFormat
-	decodeConfig     func(io.Reader) (image.Config, error)
-	decode           func(io.Reader) (image.Image, error)
+	name, start  string
+	metadata     imagemeta.ImageFormat
+	decodeConfig func(io.Reader) (image.Config, error)
+	decode       func(io.Reader) (image.Image, error)
 }
 
 // formats stands in for package image's registry, so that what a program imports cannot change what is read.
 var formats = []format{
-	{"PNG", "\x89PNG\r\n\x1a\n", "IEND\xaeB`\x82", imagemeta.PNG, png.DecodeConfig, png.Decode},
-	{"JPEG", "\xff\xd8\xff", "\xff\xd9", imagemeta.JPEG, jpeg.DecodeConfig, jpeg.Decode},
+	{"PNG", "\x89PNG\r\n\x1a\n", imagemeta.PNG, png.DecodeConfig, png.Decode},
+	{"JPEG", "\xff\xd8\xff", imagemeta.JPEG, jpeg.DecodeConfig, decodeJPEG},
 }
 
-const markBytes = 8 // the longest start or end of a format
+const markBytes = 8 // the longest start of a format
 
 func formatOf(start []byte) *format {
 	if i := slices.IndexFunc(formats, func(f format) bool { return bytes.HasPrefix(start, []byte(f.start)) }); i >= 0 {
@@ -49,10 +49,13 @@ func Starts(start []byte) bool { return formatOf(start) != nil }
 type file struct {
 	Path    string
 	Content []byte // if it is not nil, Path is only a name
+	Class   string // "" if it has none
+	Err     error  // why it cannot be read
 
-	// inspect fills in the rest.
+	// readHeader fills in the rest.
 	Size        image.Point // when upright
 	Grey        bool        // the format leaves no room for colour
+	Deep        bool        // it has 16 bits
 	BadEXIF     bool
 	format      *format
 	orientation orientation
@@ -79,20 +82,19 @@ func fromStart(content *io.SectionReader) *io.SectionReader {
 	return io.NewSectionReader(content, 0, content.Size())
 }
 
-// markAt returns the bytes at an offset: fewer, or none, if they cannot be read.
-func markAt(content io.ReaderAt, offset int64) []byte {
+// startOf returns the first bytes: fewer, or none, if they cannot be read.
+func startOf(content io.ReaderAt) []byte {
 	mark := make([]byte, markBytes)
-	n, _ := content.ReadAt(mark, offset)
+	n, _ := content.ReadAt(mark, 0)
 	return mark[:n]
 }
 
-// readHeader also reports whether the file ends as its format should.
-func (f *file) readHeader() (ends bool, err error) {
-	err = f.with(func(content *io.SectionReader) error {
+func (f *file) readHeader() error {
+	return f.with(func(content *io.SectionReader) error {
 		if content.Size() == 0 {
 			return errors.New("the file is empty: replace it or remove it")
 		}
-		if f.format = formatOf(markAt(content, 0)); f.format == nil {
+		if f.format = formatOf(startOf(content)); f.format == nil {
 			return errors.New("the content is neither PNG nor JPEG: convert the file or remove it")
 		}
 		config, err := f.format.decodeConfig(fromStart(content))
@@ -102,14 +104,17 @@ func (f *file) readHeader() (ends bool, err error) {
 		if err := checkSize(config.Width, config.Height); err != nil {
 			return err
 		}
-		f.orientation, err = readOrientation(fromStart(content), f.format.metadata)
+		metadata := io.ReadSeeker(fromStart(content))
+		if f.format.metadata == imagemeta.JPEG {
+			metadata = exifOfJPEG(fromStart(content))
+		}
+		f.orientation, err = readOrientation(metadata, f.format.metadata)
 		f.BadEXIF = err != nil
 		f.Size = f.orientation.turn(image.Pt(config.Width, config.Height))
 		f.Grey = config.ColorModel == color.GrayModel || config.ColorModel == color.Gray16Model
-		ends = bytes.HasSuffix(markAt(content, content.Size()-markBytes), []byte(f.format.end))
+		f.Deep = slices.Contains([]color.Model{color.Gray16Model, color.RGBA64Model, color.NRGBA64Model}, config.ColorModel)
 		return nil
 	})
-	return ends, err
 }
 
 func checkSize(width, height int) error {

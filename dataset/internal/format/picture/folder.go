@@ -79,8 +79,8 @@ func listFolder(path string, above ...fs.FileInfo) (*folder, error) {
 		case systemName.MatchString(entry.Name()), err != nil && !pictureName.MatchString(child),
 			err == nil && slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
 			f.Strays = append(f.Strays, child)
-		case err != nil:
-			return nil, errors.WithStack(err)
+		case err != nil: // a link to nothing, which reading it will report
+			f.Pictures = append(f.Pictures, child)
 		case info.IsDir():
 			below, err := listFolder(child, above...)
 			if err != nil {
@@ -103,7 +103,7 @@ func (f *folder) addFolder(below *folder) {
 	}
 }
 
-// addFile takes a file that is named as a picture for one, so that a damaged picture is an error and no stray.
+// addFile takes a file that is named as a picture for one, so that a damaged picture is named as such, and not as a stray.
 func (f *folder) addFile(path string, info fs.FileInfo) {
 	switch {
 	case !info.Mode().IsRegular() || systemName.MatchString(info.Name()):
@@ -119,7 +119,7 @@ func (f *folder) addFile(path string, info fs.FileInfo) {
 
 func startsAsPicture(path string) (starts bool) {
 	err := (&file{Path: path}).with(func(content *io.SectionReader) error {
-		starts = Starts(markAt(content, 0))
+		starts = Starts(startOf(content))
 		return nil
 	})
 	return err == nil && starts

@@ -9,7 +9,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/frame"
 	"github.com/mercer/mercer/dataset/internal/lists"
+	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/setting"
 )
 
 // ReadFolder reads the split of a folder that the request is for. Each of its subfolders is a class.
@@ -31,11 +33,11 @@ func ReadFolder(req *frame.Request) error {
 	}
 	l.warnOfOutside(top, chosen, others)
 	switch {
-	case req.Later:
+	case req.Later || req.Given[option.LabelFile]:
 		l.add(chosen.Pictures, "")
 	case len(chosen.Folders) < 2:
-		return errors.Errorf("%s: training needs a subfolder of PNG or JPEG pictures for each class, "+
-			"such as cat and dog, but the folder has %d", chosen.Path, len(chosen.Folders))
+		return setting.Errorf("%s: training needs a subfolder of PNG or JPEG pictures for each class, "+
+			"such as cat and dog, but the folder has %d; or name a table of their labels with %s", chosen.Path, len(chosen.Folders), option.LabelFile)
 	default:
 		l.warnOfFiles("left out %s in no class's subfolder", "picture", chosen.Pictures)
 	}
@@ -43,9 +45,7 @@ func ReadFolder(req *frame.Request) error {
 		class.Walk(func(f *folder) { l.add(f.Pictures, strings.ToValidUTF8(class.Name(), "\uFFFD")) })
 	}
 	// Only scoring takes a subfolder's name for a target, since a name that is no number is an error.
-	if len(chosen.Folders) == 0 || req.Trained.Regression && !req.Labelled {
-		l.classes = nil
-	}
+	l.sorted = len(chosen.Folders) > 0 && (!req.Trained.Regression || req.Labelled) && !req.Given[option.LabelFile]
 	return l.load()
 }
 
@@ -63,7 +63,7 @@ func ReadPaths(req *frame.Request, paths []string) error {
 			left.Add(f.skipped)
 		})
 	}
-	if l.classes = nil; len(l.files) == 0 {
+	if len(l.files) == 0 {
 		return errors.Errorf("%s: there is no PNG or JPEG picture, and only pictures can be read several at once", req.Path)
 	}
 	l.warnOfSkipped(left)
@@ -82,7 +82,7 @@ func NoImagesError(req *frame.Request) error {
 
 func (l *imageList) add(paths []string, class string) {
 	for _, path := range paths {
-		l.files, l.classes = append(l.files, file{Path: path}), append(l.classes, class)
+		l.files = append(l.files, file{Path: path, Class: class})
 	}
 }
 

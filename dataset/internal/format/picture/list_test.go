@@ -85,6 +85,41 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 	testkit.Equal(t, classOfEachRow(set), "cat dog")
 
 	testkit.Equal(t, os.Symlink("moved.png", filepath.Join(folder, "cat", "gone.png")), nil)
-	_, _, err := dataset.Read(folder, dataset.Options{})
-	testkit.Fails(t, err, "gone.png")
+	_, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
+	readtest.Warns(t, summary, "gone.png")
+}
+
+func TestSplitsMayLieInsideTheClasses(t *testing.T) {
+	folder := redTree(t, "cat/train/a.png cat/train/b.png cat/test/c.png cat/val/d.png dog/Training/e.png dog/test/f.png owl/g.png")
+	train, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
+	testkit.Equal(t, classOfEachRow(train), "cat cat dog owl")
+	readtest.Warns(t, summary, "left out 1 picture beside the part that was read")
+	testkit.Equal(t, dataset.HasTestPart(folder), true)
+	test, _ := readtest.ReadPath(t, train.Schema.Read, folder, dataset.Options{Labelled: true})
+	testkit.Equal(t, classOfEachRow(test), "cat dog")
+}
+
+func TestLabelsAreMatchedByName(t *testing.T) {
+	folder := redTree(t, "0.png 1.png 10.png 2.png more/3.png")
+	for _, labels := range []string{
+		"file,kind\n2.png,a\n10.png,b\n1.png,b\nmore/3.png,a\n9.png,a\n",
+		"a,2\nb,10\nb,1\na,3\na,9\n",
+		",path,kind\n0,C:\\all\\2.PNG,a\n1,C:\\all\\10.PNG,b\n2,C:\\all\\1.PNG,b\n3,C:\\all\\more\\3.PNG,a\n4,9.PNG,b\n",
+		`{"file": "2.png", "kind": "a"}` + "\n" + `{"file": "10.png", "kind": "b"}` + "\n" + `{"file": "1.png", "kind": "b"}` + "\n" +
+			`{"file": "3.png", "kind": "a"}` + "\n" + `{"file": "9.png", "kind": "a"}`,
+	} {
+		set, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{LabelFile: readtest.File(t, labels)})
+		testkit.Equal(t, classOfEachRow(set), "b b a a")
+		readtest.Warns(t, summary, "has no picture for 1 name")
+		readtest.Warns(t, summary, "0.png: left out 1 row with no label")
+	}
+	for labels, want := range map[string]string{
+		"a\nb\nb\na\na\n":             "matched to pictures by name",
+		"1.png,a\n2.png,b\n1.png,b\n": `data:3: column 1 holds "1.png", which has another label at`,
+	} {
+		_, _, err := dataset.Read(folder, dataset.Options{LabelFile: readtest.File(t, labels)})
+		testkit.Fails(t, err, want)
+	}
+	_, _, err := dataset.Read(redTree(t, "a/1.png b/1.png"), dataset.Options{LabelFile: readtest.File(t, "1.png,x\n")})
+	testkit.Fails(t, err, "several pictures have that name")
 }

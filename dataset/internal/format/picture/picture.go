@@ -16,9 +16,12 @@ import (
 // imageList holds the paths and classes of the images to load.
 type imageList struct {
 	*frame.Request
-	format  string // for the summary
-	files   []file
-	classes []string // of each file, "" if it has none; nil if none has
+	format string // for the summary
+	files  []file
+	sorted bool // into classes
+	// These are for the warnings.
+	unreadable                     []file
+	badEXIF, vanished, dim, greyed []string
 }
 
 // Suits reports whether a model whose rows have this shape can take pictures.
@@ -32,107 +35,128 @@ func ReadOne(req *frame.Request, content []byte) error {
 	return (&imageList{Request: req, format: "a picture", files: []file{{Path: req.Path, Content: content}}}).load()
 }
 
-// load yields the pictures, in as many frames as the request's limit makes of them.
+// load yields the pictures, in as many frames as the request's limit makes of them. It fails only if none can be read.
 func (l *imageList) load() error {
-	inapplicable := slices.Concat([]setting.Name{option.LabelFile, option.Keep}, option.ForText)
-	if err := cmp.Or(l.Refuse("pictures", inapplicable...), l.Refuse("images", option.ForColumns...)); err != nil {
+	if err := l.Refuse("pictures", append(option.ForText, option.Keep)...); err != nil {
+		return err
+	}
+	if err := l.Refuse("images", option.ForColumns...); err != nil && !l.Given[option.LabelFile] { // Label may pick from that
 		return err
 	}
 	if l.Later && !Suits(l.Trained.RowShape) {
 		return errors.Errorf("%s: the data is pictures, but the model was not trained on grey or colour images", l.Path)
 	}
-	if err := inspect(l.files); err != nil {
-		return err
+	count := len(l.files)
+	for i := range l.files {
+		l.files[i].Err = l.files[i].readHeader()
 	}
-	rows := min(len(l.files), cmp.Or(l.Limit.Rows, len(l.files)))
-	size, channels := l.shape()
-	if err := l.checkMemory(rows, size, channels); err != nil {
-		return err
+	if l.files = lists.Filter(l.files, l.isReadable); l.files == nil {
+		return l.unreadable[0].Err
 	}
-	var badEXIF, vanished, dim, greyed []string
-	for start := 0; start < len(l.files); start += rows {
-		files := l.files[start:min(start+rows, len(l.files))]
-		pictures := make([]resized, len(files))
-		err := decodeEach(files, func(i int, decoded image.Image) { pictures[i] = resize(decoded, files[i].orientation, size) })
+	c, rows := l.canvas(), min(len(l.files), cmp.Or(l.Limit.Rows, len(l.files)))
+	err := l.checkMemory(rows, c)
+	for files := range slices.Chunk(l.files, rows) {
 		if err != nil {
 			return err
 		}
-		if !l.Later && !slices.ContainsFunc(pictures, func(p resized) bool { return p.Colour }) {
-			channels = 1
+		if t := l.frame(files, c); t.Rows > 0 {
+			err = l.Yield(t)
 		}
-		t := &frame.Frame{Format: l.format, Rows: len(files), Classes: true}
-		pixels := make([]byte, 0, len(files)*channels*size.Y*size.X)
+	}
+	if len(l.unreadable) == count {
+		return l.unreadable[0].Err
+	}
+	l.warn()
+	return err
+}
+
+// isReadable notes a file that is not.
+func (l *imageList) isReadable(f file) bool {
+	if f.Err != nil {
+		l.unreadable = append(l.unreadable, f)
+	}
+	return f.Err == nil
+}
+
+func (l *imageList) frame(files []file, c canvas) *frame.Frame {
+	const batch, twelveBits = 256, 16 // pictures; as a byte
+	area := c.Size.X * c.Size.Y
+	im := &frame.Images{Shape: []int{c.Channels, c.Size.Y, c.Size.X}, Padding: c.Padding, IntBytes: 1}
+	if c.Deep {
+		im.IntBytes, im.Pixels = 2, make([]float32, 0, len(files)*c.Channels*area)
+	} else {
+		im.Bytes = make([]byte, 0, len(files)*c.Channels*area)
+	}
+	t, colour := &frame.Frame{Format: l.format, Classes: l.sorted, Images: im}, false
+	var classes []string
+	for files := range slices.Chunk(files, batch) {
+		pictures := make([]resized, len(files))
+		decodeEach(files, func(i int, decoded image.Image) { pictures[i] = c.resize(decoded, files[i].orientation) })
 		for i, p := range pictures {
-			path := files[i].Path
-			t.Files, pixels = append(t.Files, path), p.AppendTo(pixels, channels)
-			badEXIF, vanished = appendIf(files[i].BadEXIF, badEXIF, path), appendIf(p.Vanished, vanished, path)
-			dim, greyed = appendIf(p.Dim, dim, path), appendIf(p.Colour && channels == 1, greyed, path)
-		}
-		t.Images = &frame.Images{Shape: []int{channels, size.Y, size.X}, Bytes: pixels, IntBytes: 1}
-		if l.classes != nil {
-			t.Labels = []frame.Column{{
-				Name: "label", Source: &frame.Source{Path: l.Path, Files: t.Files}, Verbatim: true,
-				Text: func() []string { return slices.Clone(l.classes[start:][:t.Rows]) },
-			}}
-		}
-		if err := l.Yield(t); err != nil {
-			return err
+			f := files[i]
+			if !l.isReadable(f) {
+				continue
+			}
+			if t.Files, classes, colour = append(t.Files, f.Path), append(classes, f.Class), colour || p.Colour; c.Deep {
+				im.Pixels = appendLevels(im.Pixels, p, c.Channels)
+			} else {
+				im.Bytes = appendLevels(im.Bytes, p, c.Channels)
+			}
+			note(&l.badEXIF, f.BadEXIF, f.Path)
+			note(&l.vanished, p.Vanished, f.Path)
+			note(&l.greyed, p.Colour && c.Channels == 1, f.Path)
+			note(&l.dim, f.Deep && !c.Deep && slices.Max(slices.Concat(p.Planes[:]...)) <= twelveBits, f.Path)
 		}
 	}
-	l.warnOfFiles("did not turn %s with damaged EXIF data", "picture", badEXIF)
-	l.warnOfFiles("nothing is left of %s once what is transparent is made white", "picture", vanished)
-	l.warnOfFiles("read %s of 16 bits as nearly black, since white is 65,535", "picture", dim)
-	l.warnOfFiles("made %s grey, as training's were", "colour picture", greyed)
-	return nil
+	if t.Rows = len(t.Files); !l.Later && !colour && c.Channels > 1 {
+		im.Shape[0], im.Bytes, im.Pixels = 1, firstPlanes(im.Bytes, area), firstPlanes(im.Pixels, area)
+	}
+	if l.sorted {
+		source := &frame.Source{Path: l.Path, Files: t.Files}
+		t.Labels = []frame.Column{{Name: "label", Source: source, Verbatim: true, Text: func() []string { return slices.Clone(classes) }}}
+	}
+	return t
 }
 
-func appendIf(applies bool, paths []string, path string) []string {
+func firstPlanes[T byte | float32](pixels []T, area int) (grey []T) {
+	for picture := range slices.Chunk(pixels, 3*area) {
+		grey = append(grey, picture[:area]...)
+	}
+	return grey
+}
+
+func note(paths *[]string, applies bool, path string) {
 	if applies {
-		return append(paths, path)
+		*paths = append(*paths, path)
 	}
-	return paths
 }
 
-// shape returns the size to which the pictures are brought, and the most channels that they can need.
-func (l *imageList) shape() (size image.Point, channels int) {
-	if shape := l.Trained.RowShape; l.Later {
-		return image.Pt(shape[2], shape[1]), shape[0]
+func (l *imageList) warn() {
+	const explained = 5
+	for _, f := range l.unreadable[:min(len(l.unreadable), explained)] {
+		l.Warn("left out %v", f.Err)
 	}
-	size = cmp.Or(l.Size, defaultSize(l.files))
-	if slices.ContainsFunc(l.files, func(f file) bool { return !f.Grey }) {
-		return size, 3
-	}
-	return size, 1
+	others := l.unreadable[min(len(l.unreadable), explained):]
+	l.warnOfFiles("left out %s that cannot be read", "other picture", lists.Map(others, func(f file) string { return f.Path }))
+	l.warnOfFiles("did not turn %s with damaged EXIF data", "picture", l.badEXIF)
+	l.warnOfFiles("nothing is left of %s once what is transparent is made white", "picture", l.vanished)
+	l.warnOfFiles("read %s of 16 bits as nearly black, since training's had 8", "picture", l.dim)
+	l.warnOfFiles("made %s grey, as training's were", "colour picture", l.greyed)
 }
 
-// defaultSize is small, because training's time grows with the area.
-func defaultSize(files []file) image.Point {
-	const side = 64
-	first := files[0].Size
-	alike := !slices.ContainsFunc(files, func(f file) bool { return f.Size != first })
-	small := lists.Count(files, func(f file) bool { return max(f.Size.X, f.Size.Y) < side })
-	switch {
-	case alike && max(first.X, first.Y) <= side:
-		return first
-	case 2*small > len(files):
-		return image.Pt(side/2, side/2)
-	}
-	return image.Pt(side, side)
-}
-
-func (l *imageList) checkMemory(rows int, size image.Point, channels int) error {
-	features := frame.Product(frame.MaxFeatures, channels, size.Y, size.X)
+func (l *imageList) checkMemory(rows int, c canvas) error {
+	features := frame.Product(frame.MaxFeatures, c.Channels, c.Size.Y, c.Size.X)
 	if features == 0 {
 		return setting.Errorf("%s: %s %dx%d makes more than %d features of a picture: choose a smaller one",
-			l.Path, option.Size, size.X, size.Y, frame.MaxFeatures)
+			l.Path, option.Size, c.Size.X, c.Size.Y, frame.MaxFeatures)
 	}
 	valueBytes := frame.FloatBytes
-	if l.Bytes && !l.Later {
+	if l.Bytes && !l.Later && !c.Deep {
 		valueBytes = 1
 	}
 	err := l.CheckBudget(rows, features, valueBytes)
 	if err != nil && !l.Later {
-		return setting.Errorf("%v; a %s below %dx%d takes less", err, option.Size, size.X, size.Y)
+		return setting.Errorf("%v; a %s below %dx%d takes less", err, option.Size, c.Size.X, c.Size.Y)
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package picture_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"image"
 	"image/color"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/dataset/internal/readtest"
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/engine/dense"
 )
 
 func TestEveryKindOfPictureBecomesRGB(t *testing.T) {
@@ -59,6 +62,7 @@ func TestPicturesAreTurnedAsEXIFSays(t *testing.T) {
 		for _, file := range []string{
 			asJPEG[:2] + jpegSegment("\xe1", "Exif\x00\x00"+exif(binary.BigEndian, number)) + asJPEG[2:],
 			asJPEG[:2] + jpegSegment("\xe1", "Exif\x00\x00"+exif(binary.LittleEndian, number)) + asJPEG[2:],
+			asJPEG[:2] + "\xff" + jpegSegment("\xfe", "hi") + "\xff\xff" + jpegSegment("\xe1", "Exif\x00\x00"+exif(binary.BigEndian, number)) + asJPEG[2:],
 			asPNG[:pngHeaderEnd] + pngChunk("eXIf"+exif(binary.BigEndian, number)) + asPNG[pngHeaderEnd:],
 		} {
 			set, summary := readtest.Read(t, pictureSchema(1, 2*side, 3*side).Read, file, dataset.Options{})
@@ -87,7 +91,8 @@ func TestTrainingSettlesSizeAndChannels(t *testing.T) {
 	}{
 		{plainPNG(28, 20, grey), plainPNG(28, 20, grey), image.Point{}, []int{1, 20, 28}},
 		{plainPNG(28, 20, grey), plainPNG(30, 20, red), image.Point{}, []int{3, 32, 32}},
-		{plainPNG(99, 70, red), plainPNG(99, 70, grey), image.Point{}, []int{3, 64, 64}},
+		{plainPNG(99, 70, red), plainPNG(99, 70, grey), image.Point{}, []int{3, 45, 64}},
+		{plainPNG(99, 70, red), plainPNG(70, 99, grey), image.Point{}, []int{3, 64, 64}},
 		{plainPNG(99, 70, red), plainPNG(5, 5, grey), image.Pt(12, 8), []int{3, 8, 12}},
 	} {
 		folder, opts := readtest.Folder(t, map[string]string{"cat/a.png": c.cat, "dog/b.png": c.dog}), dataset.Options{Size: c.size}
@@ -132,9 +137,10 @@ func TestBadPicturesAreNamed(t *testing.T) {
 		folder := readtest.Folder(t, map[string]string{"cat/a.png": good, "dog/b.png": good, "dog/z.JPG": content})
 		bad := filepath.Join(folder, "dog", "z.JPG")
 		testkit.AtMost(t, "the allocation", float64(testkit.Allocated(func() {
-			_, _, err := dataset.Read(folder, dataset.Options{})
-			testkit.Fails(t, err, bad+": "+want)
-			_, _, err = pictureSchema(3, 8, 8).Read(bad, dataset.Options{})
+			set, summary := readtest.ReadPath(t, dataset.Read, folder, dataset.Options{})
+			testkit.Equal(t, set.Labels, []int{0, 1})
+			readtest.Warns(t, summary, "left out "+bad+": "+want)
+			_, _, err := pictureSchema(3, 8, 8).Read(bad, dataset.Options{})
 			testkit.Fails(t, err, bad+": "+want)
 		})), 8<<20)
 	}
@@ -196,4 +202,41 @@ func TestPicturesStreamWithTheirNames(t *testing.T) {
 
 	_, err = sc.ReadPictures(paths[1:2], dataset.Options{}, use)
 	testkit.Fails(t, err, "no PNG or JPEG picture")
+}
+
+func TestProgressiveJPEGWithRestartMarkers(t *testing.T) {
+	sc := pictureSchema(3, 35, 55)
+	want, _ := readtest.ReadPath(t, sc.Read, "testdata/plain.jpg", dataset.Options{})
+	for _, name := range []string{"rows", "blocks", "apart"} {
+		got, _ := readtest.ReadPath(t, sc.Read, "testdata/"+name+".jpg", dataset.Options{})
+		testkit.Near(t, name, dense.Float64s(got.X), dense.Float64s(want.X), 1.5/255)
+		content, err := os.ReadFile("testdata/" + name + ".jpg")
+		testkit.Must(t, err)
+		_, _, err = sc.Decode("cut", bytes.NewReader(content[:len(content)*2/3]), dataset.Options{})
+		testkit.Fails(t, err, "damaged or cut short")
+	}
+}
+
+func TestProportionsAndDepthAreKept(t *testing.T) {
+	options := dataset.Options{Size: image.Pt(3, 3)}
+	read := func(cat, dog string) *dataset.Set {
+		set, _ := readtest.ReadPath(t, dataset.Read, readtest.Folder(t, map[string]string{"cat/a.png": cat, "dog/b.png": dog}), options)
+		return set
+	}
+	wide, tall := plainPNG(6, 2, color.Gray{9}), plainPNG(1, 3, color.Gray{7})
+	set := read(wide, tall)
+	wantLevels(t, set, 0, 128, 128, 128, 9, 9, 9, 128, 128, 128, 128, 7, 128, 128, 7, 128, 128, 7, 128)
+
+	// A model that never saw grey bars gets none.
+	square := read(plainPNG(4, 4, color.Black), plainPNG(4, 4, color.White))
+	later, _ := readtest.Read(t, square.Schema.Read, pngOf(tiles(1, "181")), dataset.Options{})
+	pixels := later.X.Float32s()
+	testkit.Equal(t, []bool{pixels[1] == pixels[3], pixels[4] > pixels[3]}, []bool{true, true})
+
+	warm := func(level uint16) string {
+		return pngOf(filled(image.NewGray16(image.Rect(0, 0, 3, 3)), color.Gray16{level}))
+	}
+	deep := read(warm(201), warm(202))
+	later, _ = readtest.Read(t, deep.Schema.Read, warm(202), dataset.Options{})
+	testkit.Equal(t, []float32{deep.X.Float32s()[0], later.X.Float32s()[0]}, []float32{float32(201) / 65535, float32(202) / 65535})
 }

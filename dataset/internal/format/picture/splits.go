@@ -2,6 +2,7 @@ package picture
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +32,7 @@ type splits struct {
 // unless that one is a known class with no such class inside it.
 func findSplits(top *folder, isClass func(name string) bool) splits {
 	top = top.unwrap(isClass)
+	top.transpose()
 	trains := top.named(trainName)
 	held := slices.Concat(top.named(testName), top.named(validationName))
 	// Beside "bus" and "car", a "train" with no subfolders is a class.
@@ -42,6 +44,26 @@ func findSplits(top *folder, isClass func(name string) bool) splits {
 		held[i] = held[i].unwrap(isClass)
 	}
 	return splits{Train: trains[0].unwrap(isClass), Held: held}
+}
+
+// transpose turns cat/train and cat/test into train/cat and test/cat, if most classes are divided so. One that is not is for training.
+func (f *folder) transpose() {
+	hasHeld := func(class *folder) bool { return class.named(testName) != nil || class.named(validationName) != nil }
+	hasTrain := func(class *folder) bool { return class.named(trainName) != nil }
+	if len(f.Folders) < 2 || !slices.ContainsFunc(f.Folders, hasHeld) || 2*lists.Count(f.Folders, hasTrain) < len(f.Folders) {
+		return
+	}
+	parts := lists.Map([]string{"train", "test", "val"}, func(name string) *folder { return &folder{Path: filepath.Join(f.Path, "*", name)} })
+	for _, class := range f.Folders {
+		for i, held := range [][]*folder{class.named(testName), class.named(validationName)} {
+			if held != nil {
+				parts[i+1].Folders = append(parts[i+1].Folders, &folder{Path: class.Path, Folders: held})
+				class.Folders = slices.DeleteFunc(class.Folders, func(sub *folder) bool { return slices.Contains(held, sub) })
+			}
+		}
+		parts[0].addFolder(class)
+	}
+	f.Folders = slices.DeleteFunc(parts, (*folder).IsEmpty)
 }
 
 func (f *folder) unwrap(isClass func(string) bool) *folder {
