@@ -71,7 +71,7 @@ func TestDamageIsAnErrorAndNoPanic(t *testing.T) {
 	_, _, err = dataset.Decode("data", bytes.NewReader(content[:len(content)/2]), dataset.Options{})
 	testkit.Fails(t, err, "data: the Parquet file is damaged or cut short")
 	refused := 0
-	for at := len(content) / 2; at < len(content); at += 29 {
+	for at := len(content) / 5; at < len(content); at += 23 {
 		damaged := bytes.Clone(content)
 		damaged[at] ^= 0x55
 		if _, _, err := dataset.Decode("data", bytes.NewReader(damaged), dataset.Options{}); err != nil {

@@ -23,7 +23,7 @@ type writer struct {
 	out    io.Writer
 	header []string
 	types  []cell.Type
-	file   *parquet.Writer
+	file   *parquet.GenericWriter[any]
 }
 
 // nodes has the types that a column is written in, in the order in which they are tried.
@@ -86,7 +86,7 @@ func (w *writer) start(rows [][]cell.Value) {
 			}
 		}
 	}
-	w.file = parquet.NewWriter(w.out, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(groupRows))
+	w.file = parquet.NewGenericWriter[any](w.out, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(groupRows))
 }
 
 func (w *writer) Write(rows [][]cell.Value) error {

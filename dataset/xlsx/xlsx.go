@@ -31,7 +31,7 @@ const (
 	// A workbook counts days from one of these, in seconds since 1970.
 	epoch1900, epoch1904 = -25569 * secondsOfDay, -24107 * secondsOfDay
 	// The library holds a sheet in about this many times the size of its XML.
-	growth, mostXML = 16, 1 << 30
+	growth, mostXML = 20, 1 << 30
 )
 
 // A sheet holds the stored values, and not the rounded ones that are shown.
@@ -56,6 +56,7 @@ func read(in *format.Input) error {
 	if err := s.choose(in); err != nil {
 		return err
 	}
+	in.Progress = nil // the whole file has been read
 	grid := delimited.Grid{Format: "sheet " + phrase.Quote(s.name), Source: frame.Source{Tick: secondsOfDay, Epoch: s.epoch}, Rows: len(s.rows), Row: s.row}
 	for _, row := range s.rows {
 		grid.Width = max(grid.Width, len(row))

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"encoding/binary"
 	"io"
@@ -58,27 +57,7 @@ func wholeOf(file *os.File) *io.SectionReader {
 	return io.NewSectionReader(file, 0, size)
 }
 
-// countLines is the request's CountLines. It reads the file again, and keeps none of it.
-func (in *Input) countLines(check func(lines int) error) error {
-	const exactBelow = 32 << 20
-	whole := wholeOf(in.disk)
-	content, err := unpack(in.Path, whole, true)
-	lines := 0
-	for buffer := make([]byte, 1<<18); err == nil; {
-		var n int
-		n, err = content.Read(buffer)
-		if lines += bytes.Count(buffer[:n], []byte("\n")); content.given > exactBelow && check(lines) != nil {
-			read, _ := whole.Seek(0, io.SeekCurrent)
-			return check(int(float64(lines) * float64(whole.Size()) / float64(read)))
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	return check(lines)
-}
-
-// knownSize returns that of the content, or −1 if only reading it tells. It is asked whether the size is as declared.
+// knownSize returns that of the content, or −1 if only reading it tells. A gzip file that seems to have another size than declared is unpacked, and none of it kept.
 func (in *Input) knownSize(declared int64) (int64, error) {
 	if in.disk == nil {
 		return -1, nil

@@ -79,7 +79,10 @@ func open(req *frame.Request, use func(*Input) error) error {
 	case req.Limit == frame.Limit{} && info.Size() > maxFileBytes:
 		return errTooLarge(req.Path)
 	case in.mode.IsRegular():
-		in.disk, in.CountLines = file, in.countLines
+		in.disk, in.Progress = file, func() float64 {
+			read, _ := file.Seek(0, io.SeekCurrent)
+			return float64(max(1, read)) / float64(max(1, info.Size()))
+		}
 	}
 	return in.decode(file, use)
 }

@@ -14,14 +14,14 @@ func TestASizeIsRefusedBeforeItIsHeld(t *testing.T) {
 	zeros, rows := strings.Repeat("\x00", 48<<20), "a,b,c,y\n"+strings.Repeat("1.5,2.5,3.5,4.5\n", 4<<20)
 	packed := readtest.Gzip(readtest.NPY("<f8", "False", "1048576, 6", zeros))
 	for want, content := range map[string]string{
-		"1048576 rows of 5 features":     packed,
-		"but more bytes follow":          readtest.Gzip(readtest.NPY("<f8", "False", "10, 3", zeros)),
-		"but 50331648 bytes follow":      readtest.NPY("<f8", "False", "1048577, 6", zeros),
-		"damaged or cut short":           packed[:len(packed)-100],
-		"above the limit of 2 GiB":       readtest.Gzip(readtest.NPY("<f8", "False", "100000000, 6", zeros)),
-		"rows of 3 features take 0.0469": rows,
-		"and working on them needs":      readtest.Gzip(rows),
-		"rows need Memory 0.0":           "a,y\n" + strings.Repeat(strings.Repeat("word ", 200)+",1\n", 1<<16),
+		"1048576 rows of 5 features":   packed,
+		"but more bytes follow":        readtest.Gzip(readtest.NPY("<f8", "False", "10, 3", zeros)),
+		"but 50331648 bytes follow":    readtest.NPY("<f8", "False", "1048577, 6", zeros),
+		"damaged or cut short":         packed[:len(packed)-100],
+		"above the limit of 2 GiB":     readtest.Gzip(readtest.NPY("<f8", "False", "100000000, 6", zeros)),
+		"rows of 3 features take 0.04": rows,
+		"and working on them needs":    readtest.Gzip(rows),
+		"rows need Memory 0.0":         "a,y\n" + strings.Repeat(strings.Repeat("word ", 200)+",1\n", 1<<16),
 	} {
 		path, options := readtest.File(t, content), dataset.Options{Memory: 32 << 20}
 		if strings.Contains(want, "follow") || strings.Contains(want, "short") {

@@ -20,7 +20,10 @@ const (
 )
 
 // The sizes of a feature, and of a frame's cell beyond its text.
-const FloatBytes, CellBytes = 4, 5
+const (
+	FloatBytes = 4
+	CellBytes  = 5
+)
 
 // Product multiplies dims. It returns 0 if one is not positive or the result is above limit.
 func Product(limit int, dims ...int) int {
@@ -74,9 +77,9 @@ func (r *Request) CheckBudget(rows, features, valueBytes int) error {
 
 // An Extent is the size of a table, or of as much as has been read.
 type Extent struct {
-	Rows, Lines int
-	Numbers     int // of the columns
-	Bytes       int // that its cells take
+	Rows    int
+	Numbers int // of the columns
+	Bytes   int // that its cells take
 }
 
 // CheckExtent refuses a table that is to be read whole, and is too large for that whatever its columns turn out to be.
@@ -85,29 +88,35 @@ func (r *Request) CheckExtent(e Extent) error {
 		return nil
 	}
 	err := r.CheckBudget(e.Rows, max(1, e.Numbers-r.Spare), FloatBytes)
-	if err == nil && int64(e.Bytes) > max(r.Memory, earlyBytes) {
+	switch {
+	case err != nil:
+	case int64(e.Bytes) > maxValues*FloatBytes:
+		return errors.Errorf("%s: the cells of %d rows take %.3g GiB, above the limit of 4 GiB", r.Path, e.Rows, GiB(1, e.Bytes, 1))
+	case int64(e.Bytes) > max(r.Memory, earlyBytes):
 		return setting.Errorf("%s: the cells of %d rows need %s %.2f GiB or more", r.Path, e.Rows, option.Memory, math.Ceil(100*GiB(1, e.Bytes, 1))/100)
 	}
 	return err
 }
 
 // earlyBytes is as much of a table as is held before its whole size is asked.
-const earlyBytes = 8 << 20
+const earlyBytes = 4 << 20
 
-// CheckGrowth is CheckExtent for a table that is being read. Early on it counts the file's lines, and so checks the whole.
+// CheckGrowth is CheckExtent for a table that is being read. Early on it estimates the whole, if the file's size is known.
 func (r *Request) CheckGrowth(e Extent) error {
-	count := r.CountLines
-	switch {
-	case e.Bytes < earlyBytes: // the features are checked in the end, by their true number
+	const doubt = 0.85        // later rows may be longer
+	if e.Bytes < earlyBytes { // the features are checked in the end, by their true number
 		return nil
-	case count == nil || e.Lines == 0 || r.Limit != Limit{}:
-		return r.CheckExtent(e)
 	}
-	r.CountLines = nil
-	return count(func(lines int) error {
-		scale := max(1, float64(lines)/float64(e.Lines))
-		return r.CheckExtent(Extent{Rows: int(math.Round(scale * float64(e.Rows))), Numbers: e.Numbers, Bytes: int(scale * float64(e.Bytes))})
-	})
+	if progress := r.Progress; progress != nil {
+		r.Progress = nil
+		scaled := func(by float64) Extent {
+			return Extent{int(by * float64(e.Rows)), e.Numbers, int(by * float64(e.Bytes))}
+		}
+		if whole := 1 / progress(); r.CheckExtent(scaled(doubt*whole)) != nil {
+			return setting.Errorf("%v, to judge by its first %d rows", r.CheckExtent(scaled(whole)), e.Rows)
+		}
+	}
+	return r.CheckExtent(e)
 }
 
 // CheckNames refuses more names than the limit, and a name that comes twice.

@@ -17,8 +17,8 @@ type Request struct {
 	Later   bool               // the data is not the training data, which Trained then describes
 	Trained Trained
 	phrase.Warnings
-	// CountLines, if the file can be read twice, gives check its number of lines. Once a part of them fails, it estimates the rest.
-	CountLines func(check func(lines int) error) error
+	// Progress returns the share of the file that has been read. It is nil for a stream.
+	Progress func() float64
 
 	// These come from dataset.Options. Given says which of its fields the user set.
 	Given     map[setting.Name]bool

@@ -47,7 +47,7 @@ func (t *Table) Add(line int, row []cell.Value) error {
 	if t.Limit.Reached(t.rows, t.bytes) {
 		return t.flush()
 	}
-	return t.CheckGrowth(Extent{Rows: t.rows, Lines: line, Numbers: t.numbers, Bytes: t.bytes})
+	return t.CheckGrowth(Extent{Rows: t.rows, Numbers: t.numbers, Bytes: t.bytes})
 }
 
 // Close yields the last rows.

@@ -143,7 +143,7 @@ func (r *reader) add(c *chunk, row record) error {
 		}
 	}
 	c.lines = append(c.lines, row.line)
-	return r.CheckGrowth(frame.Extent{Rows: len(c.lines), Lines: row.line, Numbers: r.numberCount, Bytes: c.bytes})
+	return r.CheckGrowth(frame.Extent{Rows: len(c.lines), Numbers: r.numberCount, Bytes: c.bytes})
 }
 
 var separatorMarks = map[rune]literal.Mark{',': literal.Point, ';': literal.Comma}

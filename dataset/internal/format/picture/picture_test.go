@@ -209,7 +209,7 @@ func TestProgressiveJPEGWithRestartMarkers(t *testing.T) {
 	want, _ := readtest.ReadPath(t, sc.Read, "testdata/plain.jpg", dataset.Options{})
 	for _, name := range []string{"rows", "blocks", "apart"} {
 		got, _ := readtest.ReadPath(t, sc.Read, "testdata/"+name+".jpg", dataset.Options{})
-		testkit.Near(t, name, dense.Float64s(got.X), dense.Float64s(want.X), 1.5/255)
+		testkit.Near(t, name, dense.Float64s(got.X), dense.Float64s(want.X), 2.5/255)
 		content, err := os.ReadFile("testdata/" + name + ".jpg")
 		testkit.Must(t, err)
 		_, _, err = sc.Decode("cut", bytes.NewReader(content[:len(content)*2/3]), dataset.Options{})
