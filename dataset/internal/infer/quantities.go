@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func (c *Cells) checkCategorical(advice string, a, b setting.Name) error {
 		at := slices.IndexFunc(c.Raw, looksLikeDate)
 		if literal.UnknownZone(c.Raw[at]) != "" {
 			return c.CheckNumbers("it looks like a date")
+		}
+		if !math.IsNaN(literal.ParseTime(c.Raw[at], literal.Layout{})) {
+			return c.ErrorAt(at, "which looks like a date: "+advice, a, b)
 		}
 		return c.ErrorAt(at, "which looks like a date, but in an order or a language that is not clear: write dates as 2024-01-31, or "+advice, a, b)
 	case len(spellings) <= FewValues || c.areReferences() && c.Numeric > 0:

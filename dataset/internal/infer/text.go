@@ -15,12 +15,13 @@ import (
 
 var textName = regexp.MustCompile(`(?i)desc|title|text|message|memo|comment|note|subject|product|item|summary|review|body|query`)
 
-// sample returns some of the column's different spellings, from all over it.
+// sample returns the starts of some of the column's different spellings, from all over it.
 func (c *Cells) sample() (some []string) {
-	const most = 5000
+	const most, longest = 5000, 2000
 	all := c.Distinct()
 	for i := range min(most, len(all)) {
-		some = append(some, all[i*len(all)/min(most, len(all))])
+		text := all[i*len(all)/min(most, len(all))]
+		some = append(some, text[:min(len(text), longest)])
 	}
 	return some
 }
