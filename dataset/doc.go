@@ -5,10 +5,11 @@
 //
 // # Reading
 //
-// [Read] takes a table (CSV and its kin, LIBSVM or .npy, gzipped or not), a folder of IDX or CIFAR-10 images,
+// [Read] takes a table (CSV and its kin, JSON Lines, LIBSVM or .npy, gzipped or not), a folder of IDX or CIFAR-10 images,
 // or a folder with a subfolder of PNG or JPEG pictures for each class.
+// It takes Parquet and xlsx once the subpackage of that name is imported, and [ReadRows] takes the result of a query.
 // It finds a table's separator, header and decimal mark, and by default predicts the last column.
-// Columns of text become one feature for each category, dates become seconds, and missing numbers become the mean.
+// Categories, words and tags become one feature each, dates and durations become seconds, and missing numbers become the mean.
 //
 // The [Summary] says in one line what was read, and its warnings list what was skipped, filled in or assumed.
 // Show both to the user: the package prints nothing. Where a file can be read in two ways, Read fails

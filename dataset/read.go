@@ -8,7 +8,7 @@ import (
 
 // Read reads training data and fits its [Schema]. The set that it returns is valid.
 //
-// The path is a table (CSV and its kin, LIBSVM or .npy, gzipped or not),
+// The path is a table (CSV and its kin, JSON Lines, LIBSVM, .npy, or an imported format, gzipped or not),
 // a folder with a subfolder of PNG or JPEG pictures for each class, or a folder of IDX or CIFAR-10 files.
 // Of a folder that has a training part and a test part, it reads the first.
 func Read(path string, opts Options) (*Set, Summary, error) {

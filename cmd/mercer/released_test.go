@@ -76,7 +76,7 @@ func TestAVersion2ModelGivesItsIntervals(t *testing.T) {
 }
 
 func TestVersion2ModelsGiveTheirNovelty(t *testing.T) {
-	for name, data := range map[string]string{"v2/novelty-fruit": "fruit.csv", "v2/novelty-strokes": "strokes.npy"} {
+	for name, data := range map[string]string{"v2/novelty-fruit": "fruit.csv", "v2/novelty-strokes": "strokes.npy", "v2/orders": "orders/orders.csv"} {
 		printed, err := command(t, "predict", testdata+name+".safetensors", testdata+data, "--novelty")
 		testkit.Must(t, err)
 		testkit.Near(t, name, numbersOf(t, printed), numbersOf(t, readText(t, testdata+name+".csv")), 1e-3)

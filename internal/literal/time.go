@@ -19,8 +19,9 @@ type stamp struct {
 }
 
 var (
-	timeOfDay = regexp.MustCompile(`(?:^|[T ,:_])(?:(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?` + halfDay + `)?)|(\d\d? ?` + halfDay + `))` +
-		`(?: ?([A-Z]{1,4})\b)?(?: ?([+-]\d\d?):?(\d\d)?(?: [A-Z]{2,5}| [+-]\d+| ?\(.*\)| ?\[.*\])?)?`)
+	timeOfDay = regexp.MustCompile(`(?:^|[T ,:_])(?:(\d\d?:\d\d?(?::\d\d?(?:[.,]\d+)?)?(?: ?` + halfDay + `)?)|(\d\d? ?` + halfDay + `))` +
+		`(?: ?([A-Z]{1,4}|utc|gmt|z)\b)?(?: ?([+-]\d\d?):?(\d\d)?(?: [A-Z]{2,5}| [+-]\d+| ?\(.*\)| ?\[.*\])?)?`)
+	loneDigit   = regexp.MustCompile(`:(\d)\b`)
 	dateField   = regexp.MustCompile(`\d+|\pL+`)
 	notBetween  = regexp.MustCompile(`\d[ ,:;|+_]+\d|[^\pL\d ,./-]`)
 	looseMonth  = regexp.MustCompile(`^(1[6-9]|2[01])\d\d[-/M]\d\d?$|^\d\d?[-/](1[6-9]|2[01])\d\d$|^\pL+-\d\d$`)
@@ -66,7 +67,7 @@ func IsTime(text string) bool {
 // UnknownZone returns the name of a time's zone, if it does not give the offset.
 func UnknownZone(text string) string {
 	if match := timeOfDay.FindStringSubmatch(text); match != nil && match[4] == "" {
-		if _, known := zones[match[3]]; !known {
+		if _, known := zones[strings.ToUpper(match[3])]; !known {
 			return match[3]
 		}
 	}
@@ -133,12 +134,12 @@ func cutTimeOfDay(text string) (date string, seconds float64) {
 	if match == nil {
 		return text, 0
 	}
-	hours, known := zones[match[3]]
+	hours, known := zones[strings.ToUpper(match[3])]
 	if match[4] != "" {
 		offset, _ := time.ParseDuration(match[4] + "h0" + match[5] + "m")
 		hours, known = offset.Hours(), true
 	}
-	if seconds = parseClock(match[1]+match[2], HoursFirst); !known || seconds > day {
+	if seconds = parseClock(loneDigit.ReplaceAllString(match[1], ":0$1")+match[2], HoursFirst); !known || seconds > day {
 		seconds = math.NaN()
 	}
 	return strings.Trim(strings.Replace(text, match[0], " ", 1), " ,"), seconds - hours*hour

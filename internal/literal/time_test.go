@@ -62,7 +62,7 @@ func TestOtherSpellingsEqualISO(t *testing.T) {
 		"Mon Jan 15 2024 18:35:09 GMT+0530 (India Standard Time)": moment, "Mon Jan 15 05:05:09 PST 2024": moment,
 		"2024-01-15T14:05:09+01:00[Europe/Paris]": moment, "January 15th, 2024 at 1:05:09 p.m.": moment, "13:05:09 15/01/2024": moment,
 		"Jan 15, 2024 12:30 am": "2024-01-15T00:30:00Z", "2024-01-15 12:30pm": "2024-01-15T12:30:00Z", "15 Jan 2024 1pm": "2024-01-15T13:00:00Z",
-		"2024-01-15 09:35:09 -03:30": moment, "2024年1月15日": day, "15. 1. 2024": day, "15-Jan-46": "1946-01-15", "1/15/29": "2029-01-15",
+		"2024-01-15 09:35:09 -03:30": moment, "2024-1-15 13:5:9 utc": moment, "2024年1月15日": day, "15. 1. 2024": day, "15-Jan-46": "1946-01-15", "1/15/29": "2029-01-15",
 	} {
 		if got := parse(text, ""); got != parse(iso, "") {
 			t.Errorf("%s: got %v", text, time.Unix(int64(got), 0).UTC())

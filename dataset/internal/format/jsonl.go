@@ -2,8 +2,10 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +20,19 @@ import (
 
 func isJSONLines(in *Input) bool {
 	sample := in.Lines().Sample()
-	return len(sample) > 0 && strings.HasPrefix(literal.Trim(sample[0]), "{") && json.Valid([]byte(literal.Trim(sample[0])))
+	return len(sample) > 0 && strings.HasPrefix(literal.Trim(sample[0]), "{") && json.Valid(withoutNaN(sample[0]))
+}
+
+var stringOrNaN = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+// withoutNaN makes JSON of a line as Python writes it.
+func withoutNaN(line string) []byte {
+	if strings.Contains(line, "NaN") || strings.Contains(line, "Infinity") {
+		line = stringOrNaN.ReplaceAllStringFunc(line, func(token string) string {
+			return cmp.Or(map[string]string{"NaN": "null", "Infinity": "1e999"}[token], token)
+		})
+	}
+	return []byte(literal.Trim(line))
 }
 
 // jsonRows reads an object on each line. A key that a row lacks is a missing value, and those of an inner object are named outer.inner.
@@ -44,11 +58,11 @@ func readJSONLines(in *Input) error {
 		} else if !ok {
 			return j.Close()
 		}
-		if line = literal.Trim(line); line == "" {
+		if literal.Trim(line) == "" {
 			continue
 		}
 		j.row, j.next, j.filled = make([]cell.Value, len(j.Names)), 0, map[string]bool{}
-		if err := j.object("", []byte(line)); err != nil {
+		if err := j.object("", withoutNaN(line)); err != nil {
 			return errors.WithMessagef(err, "%s:%d", in.Path, lines.Number())
 		}
 		if err := j.Add(lines.Number(), j.row); err != nil {

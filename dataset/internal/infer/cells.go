@@ -132,17 +132,28 @@ func (c *Cells) Number(i int) literal.Number {
 // ticks returns the seconds that number i stands for, or NaN if the format has no unit for them.
 func (c *Cells) ticks(i int) float64 {
 	const microseconds = 1e6 // finer digits are rounding
-	count, _ := strconv.ParseFloat(c.Raw[i], 64)
+	count := literal.ParseNumber(c.Raw[i]).Point
 	return math.Round(count*cmp.Or(c.Source.Tick, math.NaN())*microseconds) / microseconds
+}
+
+// moment returns the time that number i stands for. Milliseconds that would all fall in early 1970 are seconds.
+func (c *Cells) moment(i int) float64 {
+	const day, soon, millennium = 86400, 1e7, 3e10
+	switch seconds := c.ticks(i); {
+	case math.Abs(seconds) > millennium:
+		return math.NaN()
+	case c.Source.Tick < 1 && math.Abs(seconds) < soon && math.Mod(seconds, day) != 0:
+		return math.Round(seconds / c.Source.Tick)
+	default:
+		return c.Source.Epoch + seconds
+	}
 }
 
 // ParseTimes reads the text as seconds since 1970.
 func (c *Cells) ParseTimes(layout literal.Layout) {
 	for i, text := range c.Raw {
-		if c.Type(i).IsNumber() {
-			c.Values[i] = c.Source.Epoch + c.ticks(i)
-		} else {
-			c.Values[i] = literal.ParseTime(text, layout)
+		if c.Values[i] = literal.ParseTime(text, layout); c.Source.Tick > 0 && literal.IsNumber(text) {
+			c.Values[i] = c.moment(i)
 		}
 	}
 	c.Layout, c.doubt = layout, nil

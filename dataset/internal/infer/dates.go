@@ -61,7 +61,7 @@ func epochs(c *Cells) (Kind, error) {
 	}
 	first, last := values[0], values[len(values)-1]
 	dates := multiples(day) && max(-first, last) > 1000*day
-	if last > year2100 || !dates && (first < year1990 || !momentName.MatchString(c.Name) && (!multiples(1/tick) || multiples(1e6))) {
+	if last > year2100 || first < -year2100 || !dates && (first < year1990 || !momentName.MatchString(c.Name) && (!multiples(1/tick) || multiples(1e6))) {
 		return "", nil
 	}
 	c.Warn("%s is read as times, in milliseconds since 1970: if it holds numbers, use %s", c.Subject(), option.Numeric)
