@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 
 // A pictureIndex finds a picture by any end of its path, with or without its extension. A name that several share has −1.
 type pictureIndex map[string]int
+
+var pictureColumn = regexp.MustCompile(`(?i)file|image|img|picture|photo|path|name|id$`)
 
 // endsOf returns a path without none, one and more of its folders.
 func endsOf(name string) (ends []string) {
@@ -65,6 +68,9 @@ func (p pictureIndex) keyColumn(req *frame.Request, columns []frame.Column) (key
 		if c.Parse().MostlyNumeric() { // an index or a label can look like the names of numbered pictures
 			score = (score + 3) / 4
 		}
+		if score *= 2; pictureColumn.MatchString(col.Name) {
+			score += score / 2
+		}
 		if score > most {
 			key, names, most = j, spellings, score
 		}
@@ -93,6 +99,9 @@ func (r *reader) labelsByName(data *frame.Frame, parse labelParser) (*frame.Fram
 			r.opts.LabelFile, phrase.Quote(filepath.Base(data.Files[0])))
 	}
 	columns := lists.Map(labels.Columns, func(col frame.Column) *infer.Cells { return infer.Unparsed(&r.Request, &col, nil) })
+	if columns[key].Parse().MostlyNumeric() {
+		r.Warn("%s is taken for the pictures' names", columns[key].Subject())
+	}
 	rows, err := r.rowsOfPictures(index, len(data.Files), names, columns, key)
 	source := *labels.Columns[0].Source
 	source.Files, source.Totals = data.Files, nil

@@ -71,7 +71,7 @@ type Config struct {
 }
 
 // Fit trains a convolutional network on images, (rows, channels, height, width), which it standardises by channel.
-// If they are too few to hold some out, the default form is calibrated by cross-validation.
+// If they are too few to hold some out, the default form's probabilities are calibrated by cross-validation.
 func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err error) {
 	defer func() { err = setting.InCall(err, "skcn") }()
 	if c.Form == "" && c.namesPapersBlocks() {
@@ -85,7 +85,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 		return nil, errors.Errorf("the data has shape %v, but must be images: (rows, channels, height, width)", data.X.Shape())
 	}
 	c.Penalty = recipe.Penalty(c.Penalty, 0)
-	if c.Form != Homogeneous || recipe.TrainingRows(data, c.Options) < data.Len() {
+	if c.Form != Homogeneous || data.Labels == nil || recipe.TrainingRows(data, c.Options) < data.Len() {
 		return c.fit(ctx, data, c.Options, 1)
 	}
 	return recipe.PenaltySearch{Data: data, Options: c.Options, Factors: []float64{1}, Fit: c.fit, Images: true}.Run(ctx)

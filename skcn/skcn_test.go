@@ -137,3 +137,17 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 	_, err := skcn.Fit(t.Context(), toy.Rings(20, 2, 1), skcn.Config{})
 	testkit.Fails(t, err, "must be images")
 }
+
+func TestAFewImagesCanBeRegressedOn(t *testing.T) {
+	data := toy.Strokes(40, 8, 1)
+	targets := make([]float64, data.Len())
+	for i, label := range data.Labels {
+		targets[i] = float64(label)
+	}
+	data = &dataset.Set{X: data.X, Targets: dense.Of(targets, len(targets))}
+	m, err := skcn.Fit(t.Context(), data, skcn.Config{})
+	testkit.Must(t, err)
+	rmse, err := m.Evaluate(t.Context(), data)
+	testkit.Must(t, err)
+	testkit.AtMost(t, "the RMSE", rmse, 0.4)
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	_ "time/tzdata" // for times in a zone such as Europe/Paris, on a machine that lacks them
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/setting"

@@ -125,18 +125,11 @@ func cellsOf(row parquet.Row, leaves []leaf) []cell.Value {
 // leavesOf puts pandas' index first, as it is in CSV. It would otherwise be taken for the label.
 func leavesOf(file *parquet.File) (leaves []leaf) {
 	var pandas struct {
-		Index   []json.RawMessage `json:"index_columns"`
-		Columns []struct {
-			Field string `json:"field_name"`
-			Type  string `json:"numpy_type"`
-		}
+		Index []json.RawMessage `json:"index_columns"`
 	}
 	text, _ := file.Lookup("pandas")
 	_ = json.Unmarshal([]byte(text), &pandas) // other writers leave none
-	numpyTypes, index := map[string]string{}, map[string]bool{}
-	for _, c := range pandas.Columns {
-		numpyTypes[c.Field] = c.Type
-	}
+	units, index := durationUnits(file), map[string]bool{}
 	for _, raw := range pandas.Index {
 		var name string
 		if json.Unmarshal(raw, &name) == nil { // a range is an object, and has no column
@@ -159,7 +152,7 @@ func leavesOf(file *parquet.File) (leaves []leaf) {
 		if !c.Leaf() {
 			return
 		}
-		l.index, l.cellOf = c.Index(), converter(c.Type(), declared[c.Index()], numpyTypes[l.name])
+		l.index, l.cellOf = c.Index(), converter(c.Type(), declared[c.Index()], units[l.name])
 		l.number = l.list == nil && c.Type().Kind() != parquet.FixedLenByteArray && l.cellOf(parquet.ZeroValue(c.Type().Kind())).Type.IsNumber()
 		if !index[l.name] {
 			leaves = append(leaves, l)

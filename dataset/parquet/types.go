@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -18,8 +17,8 @@ const secondsOfDay = 24 * 60 * 60
 
 type element = format.SchemaElement
 
-// converter returns the function that makes cells of a type's values. Parquet has no type for durations, so pandas names its own.
-func converter(t parquet.Type, declared element, numpyType string) func(parquet.Value) cell.Value {
+// converter returns the function that makes cells of a type's values. unit is that of a duration, or 0.
+func converter(t parquet.Type, declared element, unit time.Duration) func(parquet.Value) cell.Value {
 	logical := declared.LogicalType.Value
 	if logical == nil && t.LogicalType() != nil { // the library has it from an older annotation
 		logical = t.LogicalType().Value
@@ -30,9 +29,9 @@ func converter(t parquet.Type, declared element, numpyType string) func(parquet.
 			return cell.OfTime(time.Unix(wholeOf(v)*secondsOfDay, 0).UTC(), cell.Date)
 		}
 	case *format.TimestampType:
-		unit, kind := int64(l.Unit.Value.Duration()), map[bool]cell.Type{true: cell.Instant, false: cell.DateTime}[l.IsAdjustedToUTC]
+		tick, kind := int64(l.Unit.Value.Duration()), map[bool]cell.Type{true: cell.Instant, false: cell.DateTime}[l.IsAdjustedToUTC]
 		return func(v parquet.Value) cell.Value {
-			return cell.OfTime(time.Unix(v.Int64()/(1e9/unit), v.Int64()%(1e9/unit)*unit).UTC(), kind)
+			return cell.OfTime(time.Unix(v.Int64()/(1e9/tick), v.Int64()%(1e9/tick)*tick).UTC(), kind)
 		}
 	case *format.TimeType:
 		return durations(l.Unit.Value.Duration())
@@ -54,8 +53,7 @@ func converter(t parquet.Type, declared element, numpyType string) func(parquet.
 			}
 		}
 	}
-	if name, ok := strings.CutPrefix(numpyType, "timedelta64["); ok {
-		unit, _ := time.ParseDuration("1" + strings.TrimSuffix(name, "]"))
+	if unit != 0 {
 		return durations(unit)
 	}
 	return plain

@@ -29,9 +29,11 @@ var (
 	clockForm = regexp.MustCompile(`^(\d+)(?::([0-5]\d))?(?::([0-5]\d))?([.,]\d+)?[ \x{202f}]?(` + halfDay + `)?$`)
 	// daysAndClock is the form of pandas, Python and PostgreSQL, and with a point that of .NET.
 	daysAndClock = regexp.MustCompile(`^(?:(-?\d+) days?,? \+?|(\d+)\.)(\d\d?:\d\d:\d\d(?:\.\d+)?)$`)
-	isoDuration  = regexp.MustCompile(strings.ReplaceAll(`^P(?:#Y)?(?:#M)?(?:#W)?(?:#D)?(?:T(?:#H)?(?:#M)?(?:#S)?)?$`, "#", decimal))
-	isoUnits     = []float64{year, year / 12, 7 * day, day, hour, minute, 1}
-	amount       = regexp.MustCompile(`^` + decimal + ` ?(\pL+)\.?(?:,? and |,? )?`)
+	isoDuration  = regexp.MustCompile(strings.ReplaceAll(`^P(?:#Y)?(?:#M)?(?:#W)?(?:#D)?(?:T(?:#H)?(?:#M)?(?:#S)?)?$`, "#", `(-?`+decimal[1:]))
+	// otherClocks matches 3h58, and a time of day with a zone, which is read as the clock there showed it.
+	otherClocks = regexp.MustCompile(`^(\d\d?)h(\d\d)$|^(\d\d):(\d\d:\d\d[.\d]*)(?:Z|[+-]\d\d(?::?\d\d)?)$`)
+	isoUnits    = []float64{year, year / 12, 7 * day, day, hour, minute, 1}
+	amount      = regexp.MustCompile(`^` + decimal + ` ?(\pL+)\.?(?:,? and |,? )?`)
 
 	units = func() map[string]float64 {
 		seconds := map[string]float64{}
@@ -54,7 +56,7 @@ func ParseDuration(text string, clock Clock) float64 {
 	if len(text) > longest || !strings.ContainsAny(text, "0123456789") {
 		return math.NaN()
 	}
-	if seconds := parseClock(text, clock); !math.IsNaN(seconds) {
+	if seconds := parseClock(otherClocks.ReplaceAllString(text, "$1$3:$2$4"), clock); !math.IsNaN(seconds) {
 		return seconds
 	}
 	if match := daysAndClock.FindStringSubmatch(text); match != nil {
@@ -112,15 +114,17 @@ func parseClock(text string, clock Clock) float64 {
 	return first*hour + second*minute + third + decimalOf(match[4])
 }
 
-// ClockOf reads 59:10 as minutes, unless some such cell is past 59 or none is past 24.
+// ClockOf reads 21:33 as minutes beside 1:07:18, whose hours are far fewer, and otherwise if some such cell is past 24:59.
+// None may be past 59:59.
 func ClockOf(cells []string) Clock {
-	most := 0.0
+	var most [3]float64 // of the first number and one, by how many colons follow it
 	for _, cell := range cells {
-		if first, rest, _ := strings.Cut(cell, ":"); IsDigits(rest) {
-			most = max(most, decimalOf(first))
+		if first, rest, _ := strings.Cut(cell, ":"); IsDigits(strings.Replace(rest, ":", "", 1)) {
+			colons := strings.Count(cell, ":")
+			most[colons] = max(most[colons], decimalOf(first)+1)
 		}
 	}
-	if most > 24 && most < 60 {
+	if most[1] <= 60 && (most[2] > 0 && most[1] > 2*most[2] || most[2] == 0 && most[1] > 25) {
 		return MinutesFirst
 	}
 	return HoursFirst

@@ -84,7 +84,7 @@ func orderOf(stamps []stamp, preferred DateOrder) DateOrder {
 
 // centuryOf starts at 1930, as a spreadsheet does, unless that would cut through the years. It then starts in their widest gap.
 func centuryOf(stamps []stamp, layout Layout) int {
-	const usual, near = 1930, 5
+	const usual, near, farAhead = 1930, 5, 45
 	layout.FirstYear = usual
 	seen := map[int]bool{}
 	for _, s := range stamps {
@@ -100,6 +100,9 @@ func centuryOf(stamps []stamp, layout Layout) int {
 	for i, cuts := 1, widest <= near; cuts && i < len(years); i++ {
 		if gap := years[i] - years[i-1]; gap > widest {
 			first, widest = 1900+(years[i]-gap/2)%100, gap
+			if years[i] >= 2000 && years[i-1] >= 1900+farAhead { // 25 to 64 are births, where 26 to 34 are yet to come
+				first = (years[i] - gap/2) - 100
+			}
 		}
 	}
 	return first

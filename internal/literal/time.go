@@ -15,12 +15,13 @@ type stamp struct {
 	shape   string
 	fields  []string
 	dotted  bool
-	seconds float64 // from midnight in UTC
+	seconds float64 // from midnight in the place
+	place   *time.Location
 }
 
 var (
 	timeOfDay = regexp.MustCompile(`(?:^|[T ,:_])(?:(\d\d?:\d\d?(?::\d\d?(?:[.,]\d+)?)?(?: ?` + halfDay + `)?)|(\d\d? ?` + halfDay + `))` +
-		`(?: ?([A-Z]{1,4}|utc|gmt|z)\b)?(?: ?([+-]\d\d?):?(\d\d)?(?: [A-Z]{2,5}| [+-]\d+| ?\(.*\)| ?\[.*\])?)?`)
+		`(?: ?([A-Z][a-z]+/[\w/]+|[A-Z]{1,4}|utc|gmt|z)\b)?(?: ?([+-]\d\d?):?(\d\d)?(?: [A-Z]{2,5}| [+-]\d+| ?\(.*\)| ?\[.*\])?)?`)
 	loneDigit   = regexp.MustCompile(`:(\d)\b`)
 	dateField   = regexp.MustCompile(`\d+|\pL+`)
 	notBetween  = regexp.MustCompile(`\d[ ,:;|+_]+\d|[^\pL\d ,./-]`)
@@ -31,14 +32,6 @@ var (
 	monthNames = strings.Fields("january february march april may june july august september october november december")
 	dayNames   = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
 	fillers    = strings.Fields("st nd rd th of at m 年 月 日")
-
-	// zones has the hours that each is ahead of UTC. Names that stand for several, such as IST, are left out.
-	zones = map[string]float64{
-		"": 0, "Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
-		"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
-		"BRT": -3, "WAT": 1, "SAST": 2, "EAT": 3, "PKT": 5, "WIB": 7, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9,
-		"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
-	}
 
 	// layouts has the layout of each shape that allows only one.
 	layouts = map[string]string{
@@ -54,7 +47,8 @@ func ParseTime(text string, layout Layout) float64 {
 	}
 	s := readStamp(text)
 	if day, ok := s.date(layout); ok {
-		return float64(day.Unix()) + s.seconds
+		whole, fraction := math.Modf(s.seconds)
+		return float64(time.Date(day.Year(), day.Month(), day.Day(), 0, 0, int(whole), 0, s.place).Unix()) + fraction
 	}
 	return math.NaN()
 }
@@ -67,7 +61,7 @@ func IsTime(text string) bool {
 // UnknownZone returns the name of a time's zone, if it does not give the offset.
 func UnknownZone(text string) string {
 	if match := timeOfDay.FindStringSubmatch(text); match != nil && match[4] == "" {
-		if _, known := zones[strings.ToUpper(match[3])]; !known {
+		if placeNamed(match[3]) == nil {
 			return match[3]
 		}
 	}
@@ -97,7 +91,7 @@ func readStamp(text string) (s stamp) {
 		return s
 	}
 	text = dottedTime.ReplaceAllString(compactTime.ReplaceAllString(text, "$1-$2-$3 $4:$5:$6"), "$1 $2:$3:$4")
-	if text, s.seconds = cutTimeOfDay(strings.ReplaceAll(text, "\u202f", " ")); math.IsNaN(s.seconds) {
+	if text, s.seconds, s.place = cutTimeOfDay(strings.ReplaceAll(text, "\u202f", " ")); s.place == nil {
 		return s
 	}
 	for _, field := range dateField.FindAllString(text, -1) {
@@ -128,21 +122,20 @@ func readStamp(text string) (s stamp) {
 	return s
 }
 
-// cutTimeOfDay returns the rest of the text, and the seconds from midnight in UTC, which are NaN for a wrong time or zone.
-func cutTimeOfDay(text string) (date string, seconds float64) {
+// cutTimeOfDay returns the rest of the text, and the seconds from midnight in a place, which is nil for a wrong time or zone.
+func cutTimeOfDay(text string) (date string, seconds float64, place *time.Location) {
 	match := timeOfDay.FindStringSubmatch(text)
 	if match == nil {
-		return text, 0
+		return text, 0, time.UTC
 	}
-	hours, known := zones[strings.ToUpper(match[3])]
-	if match[4] != "" {
+	if place = placeNamed(match[3]); match[4] != "" {
 		offset, _ := time.ParseDuration(match[4] + "h0" + match[5] + "m")
-		hours, known = offset.Hours(), true
+		place = time.FixedZone("", int(offset.Seconds()))
 	}
-	if seconds = parseClock(loneDigit.ReplaceAllString(match[1], ":0$1")+match[2], HoursFirst); !known || seconds > day {
-		seconds = math.NaN()
+	if seconds = parseClock(loneDigit.ReplaceAllString(match[1], ":0$1")+match[2], HoursFirst); !(seconds <= day) {
+		place = nil
 	}
-	return strings.Trim(strings.Replace(text, match[0], " ", 1), " ,"), seconds - hours*hour
+	return strings.Trim(strings.Replace(text, match[0], " ", 1), " ,"), seconds, place
 }
 
 func (s stamp) date(layout Layout) (time.Time, bool) {

@@ -3,6 +3,7 @@ package literal
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,8 @@ func NewVocabulary(names []string) (v Vocabulary) {
 	for i, name := range names {
 		v.Add(name, i)
 	}
-	if AreTruths(names) {
+	values := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
+	if AreTruths(values) || len(values) == 2 && Truth(values[0])+Truth(values[1]) == 1 { // such as t and 0
 		v.truths = map[int]int{}
 		for i, name := range names {
 			v.truths[Truth(name)] = i

@@ -33,11 +33,13 @@ func IsUnspaced(char rune) bool {
 	return unicode.In(char, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
+var otherSeparators = strings.NewReplacer("' '", ",", " / ", ",", " + ", ",") // the first is NumPy's
+
 // Tags returns the items of a list such as wifi;lift or ["wifi", "lift"], in lower case.
 func Tags(text string) (tags []string) {
-	text = strings.ReplaceAll(text, "' '", ",") // as NumPy prints a list
+	text = otherSeparators.Replace(strings.TrimPrefix(text, "c(")) // as R prints a list
 	for item := range strings.FieldsFuncSeq(text, func(char rune) bool { return strings.ContainsRune(",;|\n", char) }) {
-		if item = Folded(strings.Trim(item, " \t[]{}\"'")); item != "" {
+		if item = Folded(strings.Trim(item, " \t()[]{}\"'")); item != "" {
 			tags = append(tags, item)
 		}
 	}

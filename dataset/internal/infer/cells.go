@@ -188,7 +188,7 @@ func (c *Cells) CheckNumbers(format string, args ...any) error {
 				"but its decimal mark is not the one that the other values have, or that %s gives", option.Decimal)
 		}
 		if zone := literal.UnknownZone(c.Raw[c.FirstOther]); zone != "" {
-			return c.ErrorAt(c.FirstOther, "but %s does not name one time zone: write its offset, such as +05:30", zone)
+			return c.ErrorAt(c.FirstOther, "but %s is not a known time zone: write its offset, such as +05:30", zone)
 		}
 		return c.ErrorAt(c.FirstOther, "but "+format, args...)
 	}

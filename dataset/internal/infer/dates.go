@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mercer/mercer/dataset/cell"
@@ -16,6 +17,7 @@ import (
 var (
 	yearAndNumber = regexp.MustCompile(`^\d{4}[/-]\d\d$`)
 	oneUnit       = regexp.MustCompile(`^[\d.,]+ ?[msdwy]$`)
+	versionName   = regexp.MustCompile(`(?i)version|(^|[ _.])ver$|firmware`) // whose 4.1.12 is no date
 	momentName    = regexp.MustCompile(`(?i)date|time|_at$|modified|created|updated`)
 )
 
@@ -38,13 +40,17 @@ func times(c *Cells) (Kind, error) {
 	layout := literal.LayoutOf(c.Distinct(), literal.Layout{})
 	isTime := func(text string) bool { return !math.IsNaN(literal.ParseTime(text, layout)) }
 	isSeason := func(text string) bool { return yearAndNumber.MatchString(text) && !isTime(text) } // beside 2012-13, so is 2011-12
-	if !c.inMostRows(isTime) || slices.ContainsFunc(c.Distinct(), isSeason) {
+	if !c.inMostRows(isTime) || slices.ContainsFunc(c.Distinct(), isSeason) ||
+		versionName.MatchString(c.Name) && !momentName.MatchString(c.Name) {
 		return "", nil
 	}
 	c.ParseTimes(layout)
 	if at := slices.IndexFunc(c.Raw, isTime); layout.FirstYear != 0 {
 		c.Warn("%s has years of two digits, taken to be from %d to %d: read %s as %s", c.Subject(), layout.FirstYear, layout.FirstYear+99,
 			phrase.Quote(c.Raw[at]), time.Unix(int64(c.Values[at]), 0).UTC().Format(time.DateOnly))
+	}
+	if at := slices.IndexFunc(c.Raw, literal.HasSharedZone); at >= 0 {
+		c.Warn("%s has a zone whose name others share: read %s as %s UTC", c.Subject(), phrase.Quote(c.Raw[at]), time.Unix(int64(c.Values[at]), 0).UTC().Format(time.DateTime))
 	}
 	return Time, nil
 }
@@ -74,6 +80,12 @@ func durations(c *Cells) (Kind, error) {
 		return "", nil
 	}
 	c.Parse()
+	hasTwoFields := func(text string) bool {
+		return len(text) <= len("59:59") && strings.Count(text, ":") == 1 && text[0] != '0'
+	}
+	if at := slices.IndexFunc(c.Raw, hasTwoFields); at >= 0 {
+		c.Warn("%s holds durations or times of day: read %s as %s", c.Subject(), phrase.Quote(c.Raw[at]), c.Clock)
+	}
 	return Duration, nil
 }
 

@@ -16,8 +16,8 @@ import (
 
 var (
 	idName        = regexp.MustCompile(`(?i:^(id|idx|index|row([ _.]?(no|nr|num|number|index))?|record|serial|no\.?|nr\.?|#)$|[ _.-]id$|^id[ _.-])|[a-z](Id|ID)$`)
-	referenceName = regexp.MustCompile(`(?i)(^|[ _.-])(ticket|ref|reference|phone|sku|` +
-		`(ticket|ref|reference|phone|invoice|order|account|serial|booking|tracking|receipt|case|policy|customer|stock)[ _.-]?(no\.?|nr|num|number|code|#))$`)
+	referenceName = regexp.MustCompile(`(?i)^(ticket|ref|reference|(tele)?phone|sku)$|(^|[ _.-])` +
+		`(ticket|ref|reference|phone|invoice|order|account|serial|booking|tracking|receipt|case|policy|customer|stock)[ _.-]?(no\.?|nr|num|number|code|#)$`)
 	personName = regexp.MustCompile(`(?i)name$|^name|^(author|passenger|customer|client|patient|contact|owner|person|employee|student|user)$|address|e-?mail`)
 )
 

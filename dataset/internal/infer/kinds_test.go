@@ -43,23 +43,29 @@ func TestEachKindOfColumnIsFound(t *testing.T) {
 		"plates": {func() string {
 			return fmt.Sprintf("%02d-K%c%c-%02d", rng.IntN(99), 'A'+rng.IntN(26), 'A'+rng.IntN(26), rng.IntN(99))
 		}, dataset.KindIgnored},
-		"addresses of mail":  {func() string { return fmt.Sprint(pick(first), ".", pick(last), rng.IntN(99), "@example.org") }, dataset.KindIgnored},
-		"name":               {func() string { return pick(last) + ", " + pick(first) }, dataset.KindIgnored},
-		"people":             {func() string { return pick(last) + ", Mr. " + pick(first) + " " + pick(first) }, dataset.KindIgnored},
-		"towns":              {func() string { return pick(last) + ", " + pick("UK US") }, dataset.KindCategory},
-		"lists":              {some(tags, ";", 0, 4), dataset.KindTags},
-		"lists of three":     {some(tags, "|", 3, 3), dataset.KindTags},
-		"lists of numbers":   {some("1 2 3 4 5 6 7", ",", 1, 5), dataset.KindTags},
-		"lists with slashes": {some(words, "/", 1, 4), dataset.KindText},
-		"messages":           {some(words, " ", 2, 9), dataset.KindText},
-		"shouting":           {some(strings.ToUpper(words), " ", 2, 4), dataset.KindText},
-		"Chinese":            {some("账单 有误 网络 中断 请 回电 重复 付款", "", 3, 7), dataset.KindText},
-		"clocks":             {digits("9:%02d_pm 11:%02d_AM", 60), dataset.KindDuration},
-		"durations":          {digits("PT%dM P1DT%dS", 900), dataset.KindDuration},
-		"minutes":            {digits("%d_min", 900), dataset.KindDuration},
-		"years employed":     {digits("%d_years %d_years 1%d+_years", 5), dataset.KindCategory},
-		"decades":            {digits("19%d0s", 9), dataset.KindCategory},
-		"truths":             {func() string { return pick("True t 1 1 1 0 0 0 F false") }, dataset.KindCategory},
+		"addresses of mail":         {func() string { return fmt.Sprint(pick(first), ".", pick(last), rng.IntN(99), "@example.org") }, dataset.KindIgnored},
+		"name":                      {func() string { return pick(last) + ", " + pick(first) }, dataset.KindIgnored},
+		"people":                    {func() string { return pick(last) + ", Mr. " + pick(first) + " " + pick(first) }, dataset.KindIgnored},
+		"towns":                     {func() string { return pick(last) + ", " + pick("UK US") }, dataset.KindCategory},
+		"lists":                     {some(tags, ";", 0, 4), dataset.KindTags},
+		"lists of three":            {some(tags, "|", 3, 3), dataset.KindTags},
+		"lists of numbers":          {some("1 2 3 4 5 6 7", ",", 1, 5), dataset.KindTags},
+		"lists with slashes":        {some(words, "/", 1, 4), dataset.KindText},
+		"lists of capitals":         {some(first[:30], " ", 1, 4), dataset.KindText},
+		"lists with spaced slashes": {some(first[:30], " / ", 1, 4), dataset.KindTags},
+		"routes":                    {some("LHR AMS CDG FRA MAD BCN", "|", 2, 2), dataset.KindCategory},
+		"phones":                    {digits("+44_7672_6%05d 989.322.%04d", 1e4), dataset.KindIgnored},
+		"avg_ticket":                {digits("%d", 1e5), dataset.KindNumber},
+		"app_version":               {digits("4.1.1%d 3.2.2%d", 9), dataset.KindCategory},
+		"messages":                  {some(words, " ", 2, 9), dataset.KindText},
+		"shouting":                  {some(strings.ToUpper(words), " ", 2, 4), dataset.KindText},
+		"Chinese":                   {some("账单 有误 网络 中断 请 回电 重复 付款", "", 3, 7), dataset.KindText},
+		"clocks":                    {digits("9:%02d_pm 11:%02d_AM", 60), dataset.KindDuration},
+		"durations":                 {digits("PT%dM P1DT%dS", 900), dataset.KindDuration},
+		"minutes":                   {digits("%d_min", 900), dataset.KindDuration},
+		"years employed":            {digits("%d_years %d_years 1%d+_years", 5), dataset.KindCategory},
+		"decades":                   {digits("19%d0s", 9), dataset.KindCategory},
+		"truths":                    {func() string { return pick("True t 1 1 1 0 0 0 F false") }, dataset.KindCategory},
 	} {
 		t.Run(name, func(t *testing.T) {
 			*rng = *rand.New(rand.NewPCG(1, 2))
@@ -80,6 +86,7 @@ func TestSpellingsOfOneValue(t *testing.T) {
 	for spellings, want := range map[string]string{
 		"Yes yes YES Yes no No no":    "Yes no",
 		"True t 1 False f 0":          "False True",
+		"t t True 1 0 0 f False":      "0 t",
 		"F M f m F M":                 "F M",
 		"T F N":                       "F N T",
 		"AA Aa aa":                    "AA Aa aa",
@@ -110,8 +117,8 @@ func TestALaterFileMayWriteItsDatesOtherwise(t *testing.T) {
 		testkit.Equal(t, got.X.Float32s(), want.X.Float32s())
 		readtest.Warns(t, summary, warning)
 	}
-	_, _, err := dataset.Read(readtest.File(t, "on,y\n2024-01-31 10:00 IST,a\n2024-01-31 11:00 IST,b\n"), dataset.Options{})
-	testkit.Fails(t, err, "IST does not name one time zone")
+	_, _, err := dataset.Read(readtest.File(t, "on,y\n2024-01-31 10:00 AST,a\n2024-01-31 11:00 AST,b\n"), dataset.Options{})
+	testkit.Fails(t, err, "AST is not a known time zone")
 }
 
 func TestADurationCanBePredicted(t *testing.T) {

@@ -20,13 +20,13 @@ var (
 	localDate = regexp.MustCompile(`^(\d{1,2}[./-]\d{1,2}[./-](?:\d\d|\d{4})|\d{4}[./-]\d\d?[./-]\d\d?)(,? .*|T\d.*)?$|` +
 		`^(\d{1,2}\.?[ -]\pL{3,9}\.?,?[ -](\d\d|\d{4})|\pL{3,9}\.? \d{1,2}, \d{4})(,? .*)?$`)
 	withUnit = regexp.MustCompile(`^([A-Z]{3} |['<>~=])?"?[-+−]?[(\pS ]{0,3}\d[\d.,: ]*\D{0,12}$`)
-	codeLike = regexp.MustCompile(`^0\d+[^\d:]|\d[-_]\p{Lu}`)
+	codeLike = regexp.MustCompile(`^0\d+[^\d:]|\d[-_]\p{Lu}|^\+\d+ [\d ]+$|^\d+([ .]\d+){2,}$`)
 	lettered = regexp.MustCompile(`^\d+([A-Z]{1,3}|[a-z])$`)
 	measure  = regexp.MustCompile(`^([KMGT]?B|[KMGT]|[KM]?[GLM]|[kmbgshdwy])$`)
 )
 
 func quantities(c *Cells) (Kind, error) {
-	if c.namesRows() {
+	if c.namesRows() || versionName.MatchString(c.Name) {
 		return "", nil
 	}
 	return "", c.checkCategorical("use %s or %s", option.Categorical, option.Ignore)

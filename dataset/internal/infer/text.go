@@ -53,7 +53,10 @@ func tags(c *Cells) (Kind, error) {
 		}
 	}
 	varied := 10*slices.Max(append(slices.Collect(maps.Values(lengths)), 0)) < 9*len(sample) && 20*moved > items
-	if 3*repeated < 2*items || 2*long > items || !varied && 5*moved <= items || mostly(sample, literal.IsTime) {
+	// A pair such as LHR|AMS means something else the other way round.
+	shuffled := 5*moved > items && items >= 3*len(sample)
+	bracketed := mostly(sample, func(text string) bool { return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") })
+	if 3*repeated < 2*items || 2*long > items || !varied && !shuffled && !bracketed || mostly(sample, literal.IsTime) {
 		return "", nil
 	}
 	c.Warn("%s is read as lists of tags: %s takes each list as a whole", c.Subject(), option.Categorical)
@@ -66,13 +69,20 @@ func freeText(c *Cells) (Kind, error) {
 	sample := c.sample()
 	words, capitalised := countWords(sample)
 	length := words / float64(len(sample))
-	names := personName.MatchString(c.Name) && length < sentence || capitalised > 0.9*words && length < name
-	if len(sample) <= FewValues || length < phrase || names && !textName.MatchString(c.Name) ||
+	names := personName.MatchString(c.Name) && length < sentence || capitalised > 0.9*words && length < name && !varyInLength(sample)
+	if len(sample) <= FewValues || length < phrase || mostly(sample, looksLikeDate) || names && !textName.MatchString(c.Name) ||
 		5*c.rare() < c.Present() && (length < name || len(sample) <= manySentences) {
 		return "", nil
 	}
 	c.Warn("%s is read as free text, by its words: %s leaves it out", c.Subject(), option.Ignore)
 	return Text, nil
+}
+
+// varyInLength tells lists of capitalised words, of which some have one and many have several, from names.
+func varyInLength(texts []string) bool {
+	lengths := lists.Map(texts, func(text string) int { return len(literal.Words(text)) })
+	return slices.Contains(lengths, 1) && 3*lists.Count(lengths, func(n int) bool { return n >= 3 }) > len(texts) &&
+		len(slices.Compact(slices.Sorted(slices.Values(literal.Words(strings.Join(texts, " ")))))) < len(texts)/2
 }
 
 // countWords counts those of letters alone, which an address such as ann@example.org or a code has none of.

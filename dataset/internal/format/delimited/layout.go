@@ -16,15 +16,16 @@ import (
 
 // layout is where a delimited file's table starts, and how wide it is.
 type layout struct {
-	separator   rune
-	width       int
-	least       int     // a row may stop here, as the columns past it are blank
-	header      *record // nil if there is none
-	firstLine   int     // of data
-	numeric     bool    // the data has numbers
-	numbers     []bool  // for each column, whether most of its values are
-	numberCount int
-	units       []string // the row below the header, if that is skipped
+	separator    rune
+	width        int
+	least        int     // a row may stop here, as the columns past it are blank
+	header       *record // nil if there is none
+	firstLine    int     // of data
+	numeric      bool    // the data has numbers
+	numbers      []bool  // for each column, whether most of its values are
+	numberCount  int
+	doubleSpaced bool     // an empty line follows every line
+	units        []string // the row below the header, if that is skipped
 }
 
 func (r *reader) fits(row record) bool { return len(row.cells) >= r.least && row.extent() <= r.width }
@@ -64,7 +65,10 @@ func (r *reader) findLayout(next source) error {
 	if err != nil {
 		return err
 	}
-	r.width = commonestWidth(sample)
+	r.width, r.doubleSpaced = commonestWidth(sample), len(sample) > 2
+	for i := 1; i < len(sample); i++ {
+		r.doubleSpaced = r.doubleSpaced && sample[i].line > sample[i-1].line+1
+	}
 	if err := r.CheckColumns(r.width); err != nil {
 		return err
 	}

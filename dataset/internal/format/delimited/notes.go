@@ -83,7 +83,7 @@ func (r *reader) warnOfSkipped() {
 		r.warnOf(r.blankInside, "skipped %s, with no prediction", "empty row")
 	}
 	r.warnOf(r.strays, "took the quotation marks as text in %s, where one opens a value and does not close it", "row")
-	r.warnOf(r.likeRows, "read %s with a quoted value of several lines, each of which could be a row: check the quotation marks", "row")
+	r.warnOf(r.likeRows, "read %s with a quoted value of several lines that could be rows: check the quotation marks", "row")
 	r.warnOf(r.commentedOut, "skipped %s commented out with #", "row")
 	r.warnOf(r.likeComments, "read %s with # in front as data, since the values fit the table", "row")
 }

@@ -21,14 +21,17 @@ func (r *reader) checkQuotes(row record) error {
 	if row.typed != nil || !slices.ContainsFunc(row.cells, func(value string) bool { return strings.Contains(value, "\n") }) {
 		return nil
 	}
-	// Two stray marks make a valid value of all that lies between them. Its lines are then rows of the table.
+	// Two stray marks make a valid value of all that lies between them. Most of its lines are then rows of the table.
 	sure, separator := r.numberCount > 0, string(r.separator)
+	lines, rows := 0, 0
 	for line := range strings.SplitSeq(strings.Join(row.cells, separator), "\n") {
 		own := record{cells: lists.Map(strings.Split(line, separator), literal.Trim)}
-		if len(own.cells) != r.width || r.width == 1 {
-			return nil
+		if lines += min(1, own.filled()); len(own.cells) == r.width {
+			rows, sure = rows+1, sure && r.wordsForNumbers(own) == 0
 		}
-		sure = sure && r.wordsForNumbers(own) == 0
+	}
+	if rows < 2 || 2*rows <= lines || r.width == 1 {
+		return nil
 	}
 	if sure {
 		return errors.Errorf("%s:%d: a quotation mark opens a value that takes in the next rows: remove it, or double it inside quotes", r.Path, row.line)

@@ -30,7 +30,6 @@ type reader struct {
 	blank, blankInside         lineCount // rows such as ",,,": all, and those with data below them
 	commentedOut, likeComments lineCount
 	strays, likeRows           lineCount // see checkQuotes
-	doubleSpaced               bool
 
 	// The first chunk settles these for the others.
 	start, end int // of the columns in use
@@ -94,14 +93,13 @@ func (r *reader) take(c *chunk, row record) error {
 	_, lead := row.lead()
 	blank, every := lead == "", r.EveryRow && r.Trained.Columns != nil // only a table's model can fill a gap
 	emptyLine := blank && !r.fits(row) && r.width > 1
-	r.doubleSpaced = r.doubleSpaced || emptyLine && r.rows == 0 && r.header != nil
 	if every && (blank || isTotal(lead)) {
 		row.cells = append(row.cells, make([]string, max(0, r.width-len(row.cells)))...)
 	}
 	switch {
 	case blank && !every:
 		r.blank.add(row.line)
-	case emptyLine && (r.doubleSpaced || r.rows == 0):
+	case emptyLine && (r.doubleSpaced || r.rows == 0 && r.header == nil):
 	case r.repeatsHeader(row):
 		r.Warn("%s:%d: skipped a repeat of the header", r.Path, row.line)
 	case r.isCommentLine(row):

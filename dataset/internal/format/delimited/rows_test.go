@@ -16,14 +16,15 @@ func TestPredictingGivesARowForEachRow(t *testing.T) {
 		training, later string
 		want            []string // of x
 	}{
-		"one column":         {one, "x\n\n1\n\n \n3\n\n", []string{"", "1", "", "", "3", ""}},
-		"no header":          {one, "\n1\n3\n", []string{"", "1", "3"}},
-		"empty cells":        {two, "x,town\n,\n1,York\n,\n", []string{"", "1", ""}},
-		"an empty line":      {two, "x,town\n1,York\n\n3,Bath\n\n\n", []string{"1", "", "3"}},
-		"double spacing":     {two, "x,town\n\n1,York\n\n3,Bath\n\n", []string{"1", "3"}},
-		"Python on Windows":  {one, "x\r\r\n1\r\r\n3\r\r\n", []string{"1", "3"}},
-		"totals":             {two, "x,town\n1,York\nTotal,\n3,Bath\nTotal\nExported today\n", []string{"1", "Total", "3", "Total"}},
-		"labels yet to come": {two, "x,town,y\n1,York,TBD\n3,Bath,12 kg\n", []string{"1", "3"}},
+		"one column":          {one, "x\n\n1\n\n \n3\n\n", []string{"", "1", "", "", "3", ""}},
+		"no header":           {one, "\n1\n3\n", []string{"", "1", "3"}},
+		"empty cells":         {two, "x,town\n,\n1,York\n,\n", []string{"", "1", ""}},
+		"an empty line":       {two, "x,town\n1,York\n\n3,Bath\n\n\n", []string{"1", "", "3"}},
+		"an empty first line": {two, "x,town\n\n1,York\n", []string{"", "1"}},
+		"double spacing":      {two, "x,town\n\n1,York\n\n3,Bath\n\n", []string{"1", "3"}},
+		"Python on Windows":   {one, "x\r\r\n1\r\r\n3\r\r\n", []string{"1", "3"}},
+		"totals":              {two, "x,town\n1,York\nTotal,\n3,Bath\nTotal\nExported today\n", []string{"1", "Total", "3", "Total"}},
+		"labels yet to come":  {two, "x,town,y\n1,York,TBD\n3,Bath,12 kg\n", []string{"1", "3"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sc, options := readtest.Schema(t, test.training, dataset.Options{}), dataset.Options{EveryRow: true, Keep: []string{"1"}}
@@ -60,8 +61,9 @@ func TestAStrayQuoteDoesNotPassInSilence(t *testing.T) {
 		readtest.Warns(t, summary, warning)
 	}
 	for content, want := range map[string]string{
-		top + "3,\",a\n4,\",b\n" + rest:    "data:4: a quotation mark opens a value that takes in the next rows",
-		top + rest + "\"3\" ,disk,\"a\"\n": "data:6: a quotation mark opens a value and does not close it",
+		top + "3,\",a\n4,\",b\n" + rest:        "data:4: a quotation mark opens a value that takes in the next rows",
+		top + "3,\",a\n\n4,a\n5,\",b\n" + rest: "takes in the next rows",
+		top + rest + "\"3\" ,disk,\"a\"\n":     "data:6: a quotation mark opens a value and does not close it",
 	} {
 		_, _, err := dataset.Read(readtest.File(t, content), dataset.Options{})
 		testkit.Fails(t, err, want)

@@ -113,6 +113,9 @@ func TestLabelsAreMatchedByName(t *testing.T) {
 		readtest.Warns(t, summary, "has no picture for 1 name")
 		readtest.Warns(t, summary, "0.png: left out 1 row with no label")
 	}
+	counted := dataset.Options{LabelFile: readtest.File(t, "n,image_id,kind\n1,2,a\n2,3,a\n3,1,b\n"), Label: []string{"kind"}}
+	set, _ := readtest.ReadPath(t, dataset.Read, folder, counted)
+	testkit.Equal(t, classOfEachRow(set), "b a a")
 	for labels, want := range map[string]string{
 		"a\nb\nb\na\na\n":             "matched to pictures by name",
 		"1.png,a\n2.png,b\n1.png,b\n": `data:3: column 1 holds "1.png", which has another label at`,
