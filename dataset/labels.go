@@ -19,14 +19,17 @@ import (
 
 // fitLabels decides the task and the classes. It returns the rows that have a label, or nil if all do.
 func (r *reader) fitLabels(t *frame.Frame, labels []binding) (rows []int, err error) {
+	var first *infer.Cells
 	for _, b := range labels {
-		if c := r.cells(b, nil).Parse(); r.opts.Task == Regress || r.opts.Task == "" && !t.Classes && c.Other > 0 && len(c.Distinct()) > infer.FewValues {
+		c := r.cells(b, nil).Parse()
+		first = cmp.Or(first, c)
+		if r.opts.Task == Regress || r.opts.Task == "" && !t.Classes && c.Other > 0 && len(c.Distinct()) > infer.FewValues {
 			if b.Clock = string(infer.ClockOf(c)); b.Clock != "" {
 				r.Warn("%s holds durations or times of day, so it is predicted in seconds", c.Subject())
 			}
 		}
 	}
-	first, classify := r.cells(labels[0], nil), r.opts.Task != Regress && len(labels) == 1
+	classify := r.opts.Task != Regress && len(labels) == 1
 	switch {
 	case len(labels) > 1 && r.opts.Task == Classify:
 		return nil, errors.Errorf("%s: classification takes one label column, but there are %d: %s",
@@ -34,7 +37,7 @@ func (r *reader) fitLabels(t *frame.Frame, labels []binding) (rows []int, err er
 	case len(labels) == 1 && r.opts.Task == "" && labels[0].Clock != "":
 		classify = false
 	case len(labels) == 1 && r.opts.Task == "" && !t.Classes:
-		if classify, err = infer.AreClasses(first.Parse()); err != nil {
+		if classify, err = infer.AreClasses(first); err != nil {
 			return nil, err
 		}
 	}

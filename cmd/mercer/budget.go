@@ -37,7 +37,7 @@ func (m *memoryFlag) Set(text string) error {
 // in use. The collector does not see the caches, so the limit follows their size.
 func limitHeap(cmd *cobra.Command, budget int64) (restore func()) {
 	if budget = cmp.Or(budget, host.Budget()); budget < memory.Small {
-		cmd.PrintErrf("warning: whatever --memory says, a run may take %s\n", memory.GiB(memory.Small))
+		cmd.PrintErrf("warning: whatever --memory says, a run may take %s\n", host.GiB(memory.Small))
 		budget = memory.Small
 	}
 	before := debug.SetMemoryLimit(-1)

@@ -46,7 +46,6 @@ func read(in *format.Input) error {
 	}); err != nil {
 		return err
 	}
-	in.Progress = nil // the file declares its size
 	table := &frame.Table{Request: in.Request, Format: "Parquet"}
 	declared := frame.Extent{Rows: int(max(1, file.NumRows())), Numbers: lists.Count(leaves, func(l leaf) bool { return l.number })}
 	for _, group := range file.Metadata().RowGroups {

@@ -36,6 +36,8 @@ var nodes = []struct {
 	{cell.Instant, parquet.TimestampAdjusted(parquet.Microsecond, true)}, {cell.Text, parquet.String()},
 }
 
+var onlyDigits = strings.NewReplacer(".", "", "-", "")
+
 // valueOf reports whether a column of some type holds a cell as it is.
 func valueOf(v cell.Value, column cell.Type) (parquet.Value, bool) {
 	switch {
@@ -46,7 +48,7 @@ func valueOf(v cell.Value, column cell.Type) (parquet.Value, bool) {
 	case column == cell.Float && v.Type.IsNumber():
 		const digits = 17 // of a double
 		number, err := strconv.ParseFloat(v.Text, 64)
-		significant := strings.Trim(strings.NewReplacer(".", "", "-", "").Replace(v.Text), "0")
+		significant := strings.Trim(onlyDigits.Replace(v.Text), "0")
 		exact := v.Type == cell.Float && (len(significant) <= digits || strings.ContainsAny(v.Text, "eE")) || cell.OfFloat(number, 64).Text == v.Text
 		return parquet.DoubleValue(number), err == nil && exact
 	case column != v.Type:

@@ -6,7 +6,6 @@ package xlsx
 import (
 	"archive/zip"
 	"cmp"
-	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -20,6 +19,7 @@ import (
 	"github.com/mercer/mercer/dataset/internal/lists"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/setting"
 	"github.com/xuri/excelize/v2"
 )
@@ -56,7 +56,6 @@ func read(in *format.Input) error {
 	if err := s.choose(in); err != nil {
 		return err
 	}
-	in.Progress = nil // the whole file has been read
 	grid := delimited.Grid{Format: "sheet " + phrase.Quote(s.name), Source: frame.Source{Tick: secondsOfDay, Epoch: s.epoch}, Rows: len(s.rows), Row: s.row}
 	for _, row := range s.rows {
 		grid.Width = max(grid.Width, len(row))
@@ -84,7 +83,7 @@ func open(in *format.Input) (*excelize.File, error) {
 	case size > mostXML:
 		return nil, errors.Errorf("%s: unpacked, the workbook is above the limit of 1 GiB: save the table as CSV", in.Path)
 	case need > float64(in.Memory):
-		return nil, setting.Errorf("%s: reading the workbook needs %s %.2f GiB or more: CSV takes less", in.Path, option.Memory, math.Ceil(100*need/(1<<30))/100)
+		return nil, setting.Errorf("%s: reading the workbook needs %s %s or more: CSV takes less", in.Path, option.Memory, host.GiB(need))
 	}
 	// With this limit the library unpacks nothing into temporary files.
 	book, err := excelize.OpenReader(content, excelize.Options{RawCellValue: true, UnzipSizeLimit: mostXML, UnzipXMLSizeLimit: mostXML})

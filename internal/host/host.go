@@ -1,7 +1,9 @@
-// Package host tells how much memory a run may take here.
+// Package host tells how much memory a run may take here, and spells such sizes.
 package host
 
 import (
+	"fmt"
+	"math"
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -22,3 +24,6 @@ func budget(machine, container memlimit.Provider) int64 {
 	}
 	return int64(total / 2)
 }
+
+// GiB spells a number of bytes, rounded up.
+func GiB(bytes float64) string { return fmt.Sprintf("%.2f GiB", math.Ceil(100*bytes/(1<<30))/100) }

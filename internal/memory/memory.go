@@ -5,8 +5,6 @@ package memory
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -136,8 +134,5 @@ func (s *Shortfall) Error() string { return s.Unwrap().Error() }
 // Unwrap returns it as an error about a setting.
 func (s *Shortfall) Unwrap() error {
 	return setting.Errorf("training needs {Memory} %s or more, not %.3g GiB; the largest part is for %s, so you may instead %v",
-		GiB(s.Need), s.Budget/(1<<30), s.largest.use, s.largest.remedy)
+		host.GiB(s.Need), s.Budget/(1<<30), s.largest.use, s.largest.remedy)
 }
-
-// GiB spells a number of bytes, rounded up.
-func GiB(bytes float64) string { return fmt.Sprintf("%.2f GiB", math.Ceil(100*bytes/(1<<30))/100) }

@@ -127,6 +127,7 @@ func (in *Input) ReadAll() ([]byte, error) {
 
 // Section returns a binary file's content for reading in any order.
 func (in *Input) Section() (*io.SectionReader, error) {
+	in.Progress = nil // the place in the file will not tell it
 	if in.disk != nil && !in.file.packed {
 		return wholeOf(in.disk), nil
 	}

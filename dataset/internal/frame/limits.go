@@ -2,11 +2,11 @@ package frame
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset/internal/option"
 	"github.com/mercer/mercer/dataset/internal/phrase"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/setting"
 )
 
@@ -68,9 +68,9 @@ func (r *Request) CheckSize(rows, features, valueBytes int) error {
 // CheckBudget is CheckSize, and also refuses a matrix that would take more than half of the memory.
 func (r *Request) CheckBudget(rows, features, valueBytes int) error {
 	err := r.CheckSize(rows, features, valueBytes)
-	if needed := 2 * GiB(rows, features, valueBytes); err == nil && needed*(1<<30) > float64(r.Memory) {
-		return setting.Errorf("%s: %s, and working on them needs %s %.2f GiB or more",
-			r.Path, describeSize(rows, features, valueBytes), option.Memory, math.Ceil(100*needed)/100)
+	if needed := 2 * GiB(rows, features, valueBytes) * (1 << 30); err == nil && needed > float64(r.Memory) {
+		return setting.Errorf("%s: %s, and working on them needs %s %s or more",
+			r.Path, describeSize(rows, features, valueBytes), option.Memory, host.GiB(needed))
 	}
 	return err
 }
@@ -93,7 +93,7 @@ func (r *Request) CheckExtent(e Extent) error {
 	case int64(e.Bytes) > maxValues*FloatBytes:
 		return errors.Errorf("%s: the cells of %d rows take %.3g GiB, above the limit of 4 GiB", r.Path, e.Rows, GiB(1, e.Bytes, 1))
 	case int64(e.Bytes) > max(r.Memory, earlyBytes):
-		return setting.Errorf("%s: the cells of %d rows need %s %.2f GiB or more", r.Path, e.Rows, option.Memory, math.Ceil(100*GiB(1, e.Bytes, 1))/100)
+		return setting.Errorf("%s: the cells of %d rows need %s %s or more", r.Path, e.Rows, option.Memory, host.GiB(float64(e.Bytes)))
 	}
 	return err
 }

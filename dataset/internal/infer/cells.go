@@ -37,7 +37,8 @@ type Cells struct {
 
 	rows     []int    // the frame's row of each value; nil if all are here
 	doubt    error    // why the numbers cannot be trusted
-	distinct []string // cached
+	distinct []string // cached, as are uses
+	uses     map[string]int
 }
 
 // Unparsed returns the given rows of a column, or all if rows is nil, with no text read as a number yet.
@@ -162,7 +163,7 @@ func (c *Cells) ParseTimes(layout literal.Layout) {
 
 // Tally applies the user's marks to Values and counts them. Call it after changing Values.
 func (c *Cells) Tally() {
-	c.Numeric, c.Other, c.distinct = 0, 0, nil
+	c.Numeric, c.Other, c.distinct, c.uses = 0, 0, nil, nil
 	for i, value := range c.Values {
 		switch {
 		case c.Missing.HasNumber(value):

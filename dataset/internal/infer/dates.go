@@ -23,16 +23,11 @@ var (
 
 // inMostRows reports whether most of the values that are not missing match. Each spelling is tried once.
 func (c *Cells) inMostRows(matches func(string) bool) bool {
-	votes, majority := map[string]int{}, 0
-	for _, spelling := range c.Distinct() {
-		if votes[spelling] = -1; matches(spelling) {
-			votes[spelling] = 1
-		}
+	rows := 0
+	for _, spelling := range lists.Filter(c.Distinct(), matches) {
+		rows += c.Uses()[spelling]
 	}
-	for i := range c.Raw {
-		majority += votes[c.Category(i)]
-	}
-	return majority > 0
+	return c.Raw != nil && 2*rows > c.Present()
 }
 
 // times takes a column for times if most of its rows hold one.

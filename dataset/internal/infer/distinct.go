@@ -17,35 +17,32 @@ import (
 // Distinct returns the column's different spellings in order of appearance, without the missing value.
 // The result is shared, so do not change it.
 func (c *Cells) Distinct() []string {
-	if c.distinct == nil {
-		seen := map[string]bool{"": true}
-		for i := range c.Values {
-			if name := c.Category(i); !seen[name] {
-				seen[name], c.distinct = true, append(c.distinct, name)
-			}
-		}
-	}
+	c.countSpellings()
 	return c.distinct
 }
 
-// Uses counts the rows of each spelling.
+// Uses counts the rows of each spelling, and under "" the missing ones. It too is shared.
 func (c *Cells) Uses() map[string]int {
-	uses := map[string]int{}
-	for i := range c.Values {
-		uses[c.Category(i)]++
+	c.countSpellings()
+	return c.uses
+}
+
+func (c *Cells) countSpellings() {
+	if c.uses != nil {
+		return
 	}
-	return uses
+	c.uses = map[string]int{}
+	for i := range c.Values {
+		name, known := c.Category(i), len(c.uses)
+		c.uses[name]++
+		if len(c.uses) > known && name != "" {
+			c.distinct = append(c.distinct, name)
+		}
+	}
 }
 
 // Present counts the values that are not missing as categories.
-func (c *Cells) Present() (n int) {
-	for i := range c.Values {
-		if c.Category(i) != "" {
-			n++
-		}
-	}
-	return n
-}
+func (c *Cells) Present() int { return len(c.Values) - c.Uses()[""] }
 
 // numbers returns the different numbers, ascending, and how often each occurs.
 func (c *Cells) numbers() (values []float64, counts []int) {

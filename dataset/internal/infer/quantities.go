@@ -70,7 +70,7 @@ func wordsOf(spellings []string) []string {
 	letters := func(text string) string {
 		return strings.Join(strings.FieldsFunc(text, func(char rune) bool { return !unicode.IsLetter(char) }), "")
 	}
-	return slices.Compact(slices.Sorted(slices.Values(lists.Map(spellings, letters))))
+	return lists.Distinct(lists.Map(spellings, letters))
 }
 
 // haveUnits tells 24kg, 2K and USD 12 from codes: from 24D and 2B, whose letters are not all measures, and from 7590-VHVEG and INV 1234.

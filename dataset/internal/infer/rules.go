@@ -13,11 +13,13 @@ import (
 
 // truths takes True beside 1 and 0 for one of two categories, and not for a slip among numbers.
 func truths(c *Cells) (Kind, error) {
-	if c.Other > 0 && literal.AreTruths(c.Distinct()) {
+	if c.areTruths() {
 		return Category, nil
 	}
 	return "", nil
 }
+
+func (c *Cells) areTruths() bool { return c.Other > 0 && literal.AreTruths(c.Distinct()) }
 
 // digitCodes takes numbers such as the postcode 01929 for categories, if they repeat enough to be learnt.
 // It warns of them either way, unless they could be months, days or minutes. Digits that are declared as text count likewise.

@@ -18,7 +18,7 @@ import (
 func AreClasses(c *Cells) (bool, error) {
 	values, sizes := c.numbers()
 	switch {
-	case c.Other > 0 && literal.AreTruths(c.Distinct()):
+	case c.areTruths():
 		return true, nil
 	case !c.MostlyNumeric():
 		return true, c.checkCategorical("set %s to classify, or choose another %s", option.Task, option.Label)
@@ -86,7 +86,7 @@ func isClassNA(c *Cells) bool {
 	if count == 0 || c.Present()+count < len(c.Raw) || c.Parse().Numeric > 0 || ClockOf(c) != "" {
 		return false
 	}
-	classes := len(slices.Compact(slices.Sorted(slices.Values(lists.Map(c.Distinct(), literal.Folded)))))
+	classes := len(lists.Distinct(lists.Map(c.Distinct(), literal.Folded)))
 	return classes > 0 && count > 1 && 3*count*classes >= c.Present()
 }
 

@@ -82,7 +82,7 @@ func freeText(c *Cells) (Kind, error) {
 func varyInLength(texts []string) bool {
 	lengths := lists.Map(texts, func(text string) int { return len(literal.Words(text)) })
 	return slices.Contains(lengths, 1) && 3*lists.Count(lengths, func(n int) bool { return n >= 3 }) > len(texts) &&
-		len(slices.Compact(slices.Sorted(slices.Values(literal.Words(strings.Join(texts, " ")))))) < len(texts)/2
+		len(lists.Distinct(literal.Words(strings.Join(texts, " ")))) < len(texts)/2
 }
 
 // countWords counts those of letters alone, which an address such as ann@example.org or a code has none of.

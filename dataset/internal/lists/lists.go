@@ -1,6 +1,8 @@
 // Package lists has the few functions on slices that package slices lacks.
 package lists
 
+import "slices"
+
 // Count returns how many of the values match.
 func Count[T any](values []T, matches func(T) bool) int {
 	n := 0
@@ -30,3 +32,6 @@ func Filter[T any](values []T, matches func(T) bool) (kept []T) {
 	}
 	return kept
 }
+
+// Distinct returns the different texts, sorted.
+func Distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

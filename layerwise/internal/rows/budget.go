@@ -10,6 +10,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/offheap"
 	"github.com/mercer/mercer/internal/halt"
+	"github.com/mercer/mercer/internal/host"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/nodes"
@@ -67,7 +68,7 @@ func (b *Budget) FitsOrWarn(stage string, rowBytes int) bool {
 	if moreMiB > 0 {
 		b.monitor.Warn(stage, setting.Errorf("there is no room to keep %s of features, so every step computes them again, "+
 			"which is much slower: raise {Memory} by %s",
-			memory.GiB(float64(rowBytes)*float64(b.data.Len())), memory.GiB(float64(moreMiB)*(1<<20))))
+			host.GiB(float64(rowBytes)*float64(b.data.Len())), host.GiB(float64(moreMiB)*(1<<20))))
 	}
 	return moreMiB == 0
 }

@@ -77,7 +77,7 @@ func areRowNames(cells []string, rows int) bool {
 }
 
 func countDistinct(cells []string) int {
-	return len(slices.Compact(slices.Sorted(slices.Values(cells))))
+	return len(lists.Distinct(cells))
 }
 
 // isUnitsRow reports a second header row: training's units, or words over numbers.

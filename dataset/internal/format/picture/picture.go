@@ -54,20 +54,21 @@ func (l *imageList) load() error {
 		return l.unreadable[0].Err
 	}
 	c, rows := l.canvas(), min(len(l.files), cmp.Or(l.Limit.Rows, len(l.files)))
-	err := l.checkMemory(rows, c)
+	if err := l.checkMemory(rows, c); err != nil {
+		return err
+	}
 	for files := range slices.Chunk(l.files, rows) {
-		if err != nil {
-			return err
-		}
 		if t := l.frame(files, c); t.Rows > 0 {
-			err = l.Yield(t)
+			if err := l.Yield(t); err != nil {
+				return err
+			}
 		}
 	}
 	if len(l.unreadable) == count {
 		return l.unreadable[0].Err
 	}
 	l.warn()
-	return err
+	return nil
 }
 
 // isReadable notes a file that is not.
