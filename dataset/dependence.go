@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"hash/crc32"
 	"math"
 	"slices"
 
@@ -168,7 +169,13 @@ func (r *reader) encodeDependence(set *Set, columns []binding, rows []int) {
 		switch b.Name {
 		case "":
 		case r.schema.Group:
-			set.Groups, r.summary.Group = r.cells(b, rows).Groups(), b.Name
+			c := r.cells(b, rows)
+			set.Groups, r.summary.Group = c.Groups(), b.Name
+			for i := 0; r.chunked && i < len(set.Groups); i++ { // so that a group has one number in every chunk
+				if name := c.Category(i); name != "" {
+					set.Groups[i] = int(crc32.ChecksumIEEE([]byte(name)) >> 1)
+				}
+			}
 		case r.schema.Time:
 			c, _ := r.moments(b, rows)
 			if known := rangeOf(c.Values); known != nil {

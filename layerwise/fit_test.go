@@ -265,23 +265,6 @@ func TestAHiddenLossOfOnesOwn(t *testing.T) {
 	testkit.Near(t, "the loss", []float64{own.Stages()[0].Loss}, []float64{fit(t, plan, layerwise.Options{}).Stages()[0].Loss}, 1e-3)
 }
 
-func TestClassWeightsShiftTheBoundary(t *testing.T) {
-	data := toy.Rings(200, 2, 1)
-	for i := range data.Labels {
-		data.Labels[i] = min(1, i%5) // unrelated to the features, and four to one
-	}
-	share := func(weights []float64) (sum float64) {
-		stage := layerwise.Stage{Layers: []nodes.Layer{&nodes.Dense{Spread: 0.01}}, Train: train.Config{Epochs: 60, BatchSize: 200, Rate: 0.1}}
-		m, err := layerwise.Fit(t.Context(), data, layerwise.Plan{Output: stage}, layerwise.Options{ClassWeights: weights})
-		testkit.Must(t, err)
-		for probabilities := range slices.Chunk(toy.Values(t, m, data), 2) {
-			sum += probabilities[0] / 200
-		}
-		return sum
-	}
-	testkit.Near(t, "the rare class's mean probability", []float64{share(nil), share(layerwise.Balanced(data))}, []float64{0.2, 0.5}, 0.03)
-}
-
 func TestSeparateValidationDataIsMatchedByClassName(t *testing.T) {
 	renamed := toy.Rings(90, 3, 3)
 	renamed.Classes = []string{"2", "1", "0"}
@@ -314,10 +297,10 @@ func TestFailuresSayWhatToChange(t *testing.T) {
 		"Patience does not apply":                  func(s *setup) { s.Output.Train.Patience = 3 },
 		"Penalty is -1":                            func(s *setup) { s.Output.Penalty = -1 },
 		`"squared-error" does not apply`:           func(s *setup) { s.OutputLoss = layerwise.SquaredError },
-		"ClassWeights has 1 values for 3":          func(s *setup) { s.ClassWeights = []float64{1} },
-		"too few to train on":                      func(s *setup) { s.Holdout = 300 },
-		"its rows have shape":                      func(s *setup) { s.Validation = toy.Strokes(9, 6, 1) },
-		"neither Labels nor Targets":               func(s *setup) { s.Validation = &dataset.Set{X: rings.X} },
+
+		"too few to train on":        func(s *setup) { s.Holdout = 300 },
+		"its rows have shape":        func(s *setup) { s.Validation = toy.Strokes(9, 6, 1) },
+		"neither Labels nor Targets": func(s *setup) { s.Validation = &dataset.Set{X: rings.X} },
 	} {
 		s := setup{Plan: twoLayers(nil)}
 		spoil(&s)

@@ -6,7 +6,9 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/novelty"
+	"github.com/mercer/mercer/internal/shapley"
 	"github.com/mercer/mercer/model"
 )
 
@@ -23,6 +25,11 @@ func (s *Stack) newModel(ctx context.Context, spec model.Spec, earlier *model.Sp
 			return nil, err
 		}
 	}
+	sample, err := s.trainer.Subset(ctx, s.trainer.Sample(shapley.SampleSize(dense.Size(spec.Shape))))
+	if err != nil {
+		return nil, err
+	}
+	spec.Background = shapley.Background(sample)
 	if spec.Detector, err = s.detector(ctx, spec); err != nil {
 		return nil, err
 	}

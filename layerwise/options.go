@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/dataset"
-	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise/internal/objective"
 	"github.com/mercer/mercer/train"
 )
@@ -21,9 +20,6 @@ type Options struct {
 	// A Holdout of 0 is a tenth of them and at most 5000, or none of fewer than 500. A negative one is none.
 	Validation *dataset.Set
 	Holdout    int
-
-	// ClassWeights weighs each class in the output layer's loss and in the validation error. See [Balanced].
-	ClassWeights []float64
 
 	// Exact makes centres of the training rows themselves, which can then be read from the model's file.
 	// By default each centre is the mean of three rows or more, so a layer has at most a third as many centres as rows.
@@ -52,13 +48,4 @@ type Options struct {
 type Progress struct {
 	Stage string
 	train.Progress
-}
-
-// Balanced returns the class weights under which every class of data counts alike. It is nil for data that is not valid.
-func Balanced(data *dataset.Set) []float64 {
-	t, err := task.Of(data)
-	if err != nil {
-		return nil
-	}
-	return t.Balanced()
 }

@@ -77,8 +77,7 @@ func (s *Stack) finish(
 		spec.Temperature = o.Temperature()
 	}
 	if len(data.Validation) > 0 {
-		v := data.Regime.Validation(data.Method, data.Select(data.Validation), o.Predicted(spec.Temperature))
-		spec.Validations = []model.Validation{model.Validation(v)}
+		spec.Validations = []model.Validation{data.Validated(o.Predicted(spec.Temperature))}
 	}
 	return spec, nil
 }

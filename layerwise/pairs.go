@@ -34,7 +34,7 @@ type Pair struct {
 // The hidden loss is alignment over the marked pairs, so the plan takes no HiddenLoss, and it takes no FineTune.
 // In a hidden stage, Train.BatchSize counts pairs, and an epoch is a pass over the pairs.
 // Options.Holdout sets rows of data aside, and the hidden stages are validated on the pairs that those rows are in.
-// Options.Validation and Options.ClassWeights serve the output.
+// Options.Validation serves the output.
 func FitPairs(
 	ctx context.Context, data *dataset.Set, marked []Pair, labelled *dataset.Set, plan Plan, options Options,
 ) (_ *model.Model, err error) {
@@ -106,7 +106,7 @@ func newPairStack(data *dataset.Set, marked []Pair, options Options) (*Stack, *p
 	}
 	// A stack needs targets, so it gets zeros that nothing reads.
 	unlabelled := &dataset.Set{X: data.X, Targets: dense.Zeros(tensor.Float64, data.Len(), 1)}
-	options.Validation, options.ClassWeights = nil, nil
+	options.Validation = nil
 	stack, err := newStack(unlabelled, dense.Precision(data.X), options, fmt.Sprint(marked))
 	if err != nil {
 		return nil, nil, err

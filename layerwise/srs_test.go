@@ -103,7 +103,7 @@ func TestFineTuningUnderSRSLosesNoClass(t *testing.T) {
 
 func TestWhatTheSRSOutputLossRefuses(t *testing.T) {
 	for phrase, change := range map[string]func(*layerwise.Stage, *layerwise.Options){
-		"ClassWeights does not apply":   func(_ *layerwise.Stage, o *layerwise.Options) { o.ClassWeights = []float64{1, 2, 3} },
+
 		"applies only to cross-entropy": func(s *layerwise.Stage, _ *layerwise.Options) { s.Smoothing = 0.1 },
 		"BatchSize must be at least 2":  func(s *layerwise.Stage, _ *layerwise.Options) { s.Train.BatchSize = 1 },
 		"a stage that is solved":        func(s *layerwise.Stage, _ *layerwise.Options) { *s = solvedStage(20) },

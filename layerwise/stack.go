@@ -49,7 +49,7 @@ func NewStack(data *dataset.Set, options Options) (*Stack, error) {
 
 // newStack takes whatever else tells this run's checkpoint from another's.
 func newStack(set *dataset.Set, dt tensor.Dtype, o Options, identity string) (*Stack, error) {
-	data, err := rows.New(set, holdout.Rule{Validation: o.Validation, Holdout: o.Holdout, Seed: o.Seed}, o.ClassWeights, dt)
+	data, err := rows.New(set, holdout.Rule{Validation: o.Validation, Holdout: o.Holdout, Seed: o.Seed}, dt)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func newStack(set *dataset.Set, dt tensor.Dtype, o Options, identity string) (*S
 		return nil, err
 	}
 	file, err := checkpoint.Open[[]trainer.Run](checkpoint.Options{Path: o.Checkpoint, Every: o.CheckpointEvery, Monitor: m},
-		fmt.Sprintln("layerwise", o.Seed, len(data.Validation), o.ClassWeights, o.Exact, identity), set, o.Validation)
+		fmt.Sprintln("layerwise", o.Seed, len(data.Validation), o.Exact, identity), set, o.Validation)
 	if err != nil {
 		return nil, err
 	}

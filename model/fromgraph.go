@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/graph/extract"
 	"github.com/mercer/mercer/internal/graph/term"
 	"github.com/mercer/mercer/internal/random"
+	"github.com/mercer/mercer/internal/shapley"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/setting"
 	"gorgonia.org/gorgonia"
@@ -65,7 +66,7 @@ func FromGraph(ctx context.Context, output, input *gorgonia.Node, data *dataset.
 	return own(spec)
 }
 
-// describe gives a spec, which has its classes, the data's columns and ranges.
+// describe gives a spec, which has its classes, the data's columns, ranges and background.
 func (s *Spec) describe(data *dataset.Set) error {
 	if data.Schema != nil {
 		if s.Schema = new(*data.Schema); s.Classes != nil {
@@ -76,6 +77,7 @@ func (s *Spec) describe(data *dataset.Set) error {
 	if err != nil {
 		return err
 	}
+	s.Background = shapley.Background(data)
 	for chunk := range dense.Chunks(x) {
 		if err := s.Observe(chunk); err != nil {
 			return err

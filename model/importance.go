@@ -52,12 +52,14 @@ func (m *Model) Importances(ctx context.Context, data *dataset.Set) (_ []Importa
 	for range rounds {
 		donors = append(donors, rng.Perm(sample.Len())...)
 	}
+	done := stepper(ctx, len(m.columns))
 	for i, c := range m.columns {
 		rise, err := scorer.rise(ctx, c, donors)
 		if err != nil {
 			return nil, errors.Wrapf(err, "shuffling %q", c.Name)
 		}
 		importances[i] = Importance{c.Name, rise}
+		done()
 	}
 	slices.SortStableFunc(importances, func(a, b Importance) int { return cmp.Compare(b.Importance, a.Importance) })
 	return importances, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/conformal"
+	"github.com/mercer/mercer/internal/decision"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/novelty"
@@ -48,6 +49,10 @@ type Spec struct {
 	Calibration *Calibration
 	// Detector gives rows their novelty. [New] drops it if the layers beneath its probes have changed.
 	Detector *Detector
+	// Decision turns a classifier's probabilities into a class; nil takes the likeliest. It holds only for these weights.
+	Decision *Decision
+	// Background holds the rows that [Model.Explain] compares a row with. Training makes some up, which are none of its own.
+	Background *tensor.Dense
 }
 
 // A Stage is a part of training, and what it achieved.
@@ -75,17 +80,6 @@ type Stage struct {
 	Duration time.Duration // not saved, so that the same seed gives the same file
 }
 
-// A Validation is the score to expect on one kind of row, from rows that the fit had not seen.
-type Validation struct {
-	For    string `json:"for"`    // such as "new rows", "new groups" or "later dates"
-	Method string `json:"method"` // such as "leaving out one patient at a time"
-	Rows   int    `json:"rows"`   // that were scored
-	// Scores holds "error" and "log_loss", or "rmse" in the targets' own units.
-	Scores map[string]float64 `json:"scores"`
-	// TargetRMSE holds each target's, if there are several.
-	TargetRMSE []float64 `json:"target_rmse,omitempty"`
-}
-
 // An Epoch is one point of a learning curve.
 type Epoch struct {
 	Loss float64 `json:"loss"` // on training rows, with any penalty
@@ -110,7 +104,7 @@ func New(spec Spec) (*Model, error) {
 	if spec.Detector != nil && !spec.Detector.Suits(spec.network()) {
 		spec.Detector = nil
 	}
-	spec.Layers = nodes.Clone(spec.Layers)
+	spec.Layers, spec.Decision, spec.Background = nodes.Clone(spec.Layers), nodes.Clone(spec.Decision), nodes.Clone(spec.Background)
 	return own(spec)
 }
 
@@ -125,6 +119,10 @@ func own(spec Spec) (*Model, error) {
 	network, err := forward.Frozen(spec.Layers, spec.Dtype, spec.Shape)
 	if err == nil {
 		err = cmp.Or(spec.check(dense.Size(network.Shape())), spec.checkRanges())
+	}
+	if err == nil && spec.Background != nil {
+		spec.Background, err = spec.rows(spec.Background)
+		err = errors.Wrap(err, "the Background")
 	}
 	var probed *forward.Network
 	if err == nil && spec.Detector != nil {
@@ -163,6 +161,8 @@ func (s *Spec) check(outputs int) error {
 		return errors.Errorf("a stage ends outside the %d layers", len(s.Layers))
 	case s.Calibration != nil && (s.Classes != nil || !conformal.Fits(s.Calibration, dense.Size(s.Shape), outputs)):
 		return setting.Errorf("the {Calibration} is that of another model")
+	case s.Decision != nil && !decision.Fits(s.Decision, len(s.Classes)):
+		return setting.Errorf("the {Decision} needs a positive threshold for each of the %d classes", len(s.Classes))
 	case s.Detector != nil && !s.Detector.Fits(len(s.Layers)):
 		return novelty.ErrMismatch
 	case s.Schema == nil:
@@ -180,7 +180,7 @@ func (s *Spec) check(outputs int) error {
 // Spec returns what the model consists of. Every call shares one copy, so take a nodes.Clone of layers that you will change.
 func (m *Model) Spec() Spec {
 	spec := m.spec
-	spec.Layers, spec.Ranges = m.shown(), slices.Clone(spec.Ranges)
+	spec.Layers, spec.Ranges, spec.Decision = m.shown(), slices.Clone(spec.Ranges), m.Decision()
 	return spec
 }
 

@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/metrics"
-	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/setting"
 	"gonum.org/v1/gonum/floats"
@@ -20,7 +18,7 @@ import (
 
 // A Prediction is a model's answer for one row.
 type Prediction struct {
-	Label int    // the index of the likeliest class; 0 in regression
+	Label int    // the index of the likeliest class, or of the one that the model's Decision takes; 0 in regression
 	Class string // its name
 	// Values holds each class's probability, or each target's predicted value.
 	Values []float64
@@ -92,10 +90,16 @@ func (m *Model) predictions(x *tensor.Dense, scores *mat.Dense) []Prediction {
 		p := &predictions[i]
 		if p.Values = slices.Clip(scores.RawRowView(i)); m.spec.Classes != nil {
 			p.Label = floats.MaxIdx(p.Values) // of the logits, which can differ where the probabilities round alike
-			p.Class = m.spec.Classes[p.Label]
 		}
 	}
 	m.decode(scores)
+	for i := 0; m.spec.Classes != nil && i < len(predictions); i++ {
+		p := &predictions[i]
+		if m.spec.Decision != nil {
+			p.Label = m.spec.Decision.Answer(p.Values)
+		}
+		p.Class = m.spec.Classes[p.Label]
+	}
 	if x.Dtype() == tensor.Float32 {
 		markOutside(predictions, m.columns, dense.Matrix[float32](x))
 	} else {
@@ -175,22 +179,4 @@ func run(ctx context.Context, network *forward.Network, x *tensor.Dense) (*tenso
 			at/dense.RowSize(out)+1)
 	}
 	return out, nil
-}
-
-// Evaluate returns the fraction of data's rows that are misclassified, or for regression the root-mean-square error.
-// Classes are matched by name, so one that the model never saw counts as an error. Rows count by their Weights.
-func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error) {
-	t, err := task.For(data, m.spec.Classes, m.outputs())
-	if err != nil {
-		return 0, setting.InCall(err, "model.Evaluate")
-	}
-	predictions, err := m.Predict(ctx, data.X)
-	if err != nil {
-		return 0, err
-	}
-	tally := metrics.Main(t).New()
-	for i, p := range predictions {
-		tally.Add(metrics.RowOf(t, i, p.Values))
-	}
-	return tally.Value(), nil
 }

@@ -27,6 +27,7 @@ type record struct {
 	Validations []Validation      `json:"validations,omitempty"`
 	Calibration *conformal.Record `json:"calibration,omitempty"`
 	Detector    *Detector         `json:"novelty,omitempty"`
+	Decision    *Decision         `json:"decision,omitempty"`
 }
 
 type stageRecord struct {
@@ -59,12 +60,14 @@ func (e encoder) spec(s Spec) (r record, err error) {
 		Shape: s.Shape, Dtype: s.Dtype.String(), Classes: s.Classes, Temperature: s.Temperature,
 		TargetMean: s.TargetMean, TargetScale: s.TargetScale, Schema: s.Schema,
 		TargetUnit: s.TargetUnit, NonNegative: s.NonNegative, Validations: s.Validations,
-		Calibration: conformal.Encode(s.Calibration, e.tensors), Detector: s.Detector,
+		Calibration: conformal.Encode(s.Calibration, e.tensors), Detector: s.Detector, Decision: s.Decision,
 	}
 	for name, t := range s.Detector.Tensors() {
 		e.tensors[name] = *t
 	}
-	e.ranges(s.Ranges)
+	if e.ranges(s.Ranges); s.Background != nil {
+		e.tensors[backgroundTensor] = s.Background
+	}
 	if r.Layers, err = e.layers(s.Layers, "layers"); err != nil {
 		return r, err
 	}
@@ -86,6 +89,7 @@ func (d decoder) spec(r record) (s Spec, err error) {
 		Shape: r.Shape, Classes: r.Classes, Temperature: r.Temperature,
 		TargetMean: r.TargetMean, TargetScale: r.TargetScale, Schema: r.Schema, Ranges: d.ranges(),
 		TargetUnit: r.TargetUnit, NonNegative: r.NonNegative, Validations: r.Validations, Detector: r.Detector,
+		Decision: r.Decision, Background: d.tensors[backgroundTensor],
 	}
 	for name, t := range s.Detector.Tensors() {
 		*t = d.tensors[name]
@@ -113,8 +117,8 @@ func (d decoder) spec(r record) (s Spec, err error) {
 	return s, nil
 }
 
-// rangesTensor holds a Spec's Ranges, as a matrix of float64.
-const rangesTensor = "ranges"
+// These name a Spec's Ranges, as a matrix of float64, and its Background.
+const rangesTensor, backgroundTensor = "ranges", "background"
 
 func (e encoder) ranges(ranges []dataset.Range) {
 	var bounds []float64

@@ -13,6 +13,9 @@ import (
 	"gorgonia.org/tensor"
 )
 
+// ErrNoKernel is the cause of an error when a model is asked for similar rows, and has no measure of that.
+var ErrNoKernel = errors.New("the model has no layer that compares whole rows under a kernel")
+
 // A Match is a row or a centre that is like another row.
 type Match struct {
 	Index int // from 0
@@ -36,7 +39,7 @@ func (m *Model) Similar(ctx context.Context, x, among *tensor.Dense, n int) (_ [
 	}
 	layers := lastKernelLayers(m.spec.Layers)
 	if layers == nil {
-		return nil, errors.New("the model has no layer that compares whole rows under a kernel")
+		return nil, errors.WithStack(ErrNoKernel)
 	}
 	var all []float64
 	if among == nil {

@@ -46,7 +46,7 @@ func TestAnOversampledClassKeepsItsShareAndItsDoubt(t *testing.T) {
 	}
 	m := fit(t, data.Select(rows), options{})
 	toy.Learns(t, m, nil, test, 0.29) // the best possible is 0.23
-	if expected := m.Validations()[0].Scores["error"]; expected < 0.12 {
+	if expected := m.Validations()[0].Values["error"]; expected < 0.12 {
 		t.Errorf("it expects an error of %v", expected)
 	}
 }

@@ -125,7 +125,7 @@ func (f *fitting) blendClasses(members []*member) (b blending) {
 		alone(squared, &member{})
 	}
 	b.top, b.stages = append(b.top, stack.Layer(f.dtype())), append(b.stages, f.scoreLogits(logits))
-	b.predicted, b.baseline = metrics.Softmax(logits, t.Outputs, 1), metrics.LogLoss.Of(metrics.Rows(t, slices.Repeat(t.Scaling().Mean, t.Len())))
+	b.predicted, b.baseline = metrics.Softmax(logits, t.Outputs, 1), metrics.Mean(t, slices.Repeat(t.Scaling().Mean, t.Len()), metrics.NegativeLogLikelihood)
 	return b
 }
 
@@ -147,8 +147,8 @@ func alone(members []*member, one *member) {
 }
 
 func (f *fitting) scoreLogits(logits []float64) model.Stage {
-	rows := metrics.Rows(f.scored.counted(), metrics.Softmax(slices.Clone(logits), f.scored.Outputs, 1))
-	return model.Stage{Loss: metrics.LogLoss.Of(rows), Error: metrics.Error.Of(rows)}
+	t, predicted := f.scored.counted(), metrics.Softmax(slices.Clone(logits), f.scored.Outputs, 1)
+	return model.Stage{Loss: metrics.Mean(t, predicted, metrics.NegativeLogLikelihood), Error: metrics.ErrorOf(t, predicted)}
 }
 
 // decode returns some predictions for a table in the targets' own units or, for classes, as rough probabilities.
@@ -185,6 +185,6 @@ func (f *fitting) score(predicted matrix) model.Stage {
 	add(residuals, -1, predicted)
 	return model.Stage{
 		Loss:  inner(residuals, residuals, t.Weights) / floats.Sum(t.Weights) / float64(t.Outputs),
-		Error: metrics.Main(t.Task).Of(metrics.Rows(t.counted(), f.decode(predicted, t))),
+		Error: metrics.ErrorOf(t.counted(), f.decode(predicted, t)),
 	}
 }

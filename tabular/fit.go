@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/privacy"
+	"github.com/mercer/mercer/internal/shapley"
 	"github.com/mercer/mercer/tabular/internal/glm"
 
 	"github.com/pkg/errors"
@@ -166,7 +167,7 @@ func (r *run) sampled(t *table, values int) int {
 
 func (r *run) openCheckpoint() (err error) {
 	o := r.options
-	settings := fmt.Sprintln("tabular", o.Seed, o.ClassWeights, o.Holdout, r.sampled(r.all, len(r.coding.Codes)), r.mostCenters(), o.Exact)
+	settings := fmt.Sprintln("tabular", o.Seed, o.Holdout, r.sampled(r.all, len(r.coding.Codes)), r.mostCenters(), o.Exact)
 	r.checkpoint, err = checkpoint.Open[saved](checkpoint.Options{Path: o.Checkpoint, Every: o.CheckpointEvery, Monitor: r.Monitor}, settings, r.data)
 	if err == nil && r.checkpoint.State.Metrics == nil {
 		r.checkpoint.State = saved{map[string]metric.Layer{}}
@@ -208,6 +209,7 @@ func (r *run) newModel(ctx context.Context, branches []branch) (_ *model.Model, 
 			return nil, err
 		}
 	}
+	spec.Background = shapley.Background(r.data)
 	network := novelty.Network{Layers: spec.Layers, Shape: spec.Shape, Dtype: spec.Dtype, Schema: spec.Schema, InputOnly: true}
 	if spec.Detector, err = novelty.Fit(ctx, network, novelty.SampleOf(r.data)); err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/mercer/mercer/dataset"
@@ -18,7 +17,7 @@ type matrix = simd.Matrix[float32]
 
 var zeros = simd.Zeros[float32]
 
-// A table is some rows of a set, with what is to be learnt of each. Its weights include the classes', and have a mean of 1.
+// A table is some rows of a set, with what is to be learnt of each. Its weights have a mean of 1.
 type table struct {
 	x    *tensor.Dense // of the whole set
 	rows []int
@@ -34,10 +33,10 @@ type table struct {
 // split returns the training rows and, if there are any, the rows that are held out. Each has its copies merged.
 func (r *run) split(data *dataset.Set, rule holdout.Rule) (training, heldOut *table, err error) {
 	s, err := rule.Split(data)
-	if err = cmp.Or(err, s.CheckClassWeights(r.options.ClassWeights)); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
-	all := s.Weighted(r.options.ClassWeights)
+	all := s.Task
 	if rule.Validation != nil {
 		heldOut, err = newTable(rule.Validation, all, s.Validation, data.Len(), dense.Indices(rule.Validation.Len()))
 	} else {

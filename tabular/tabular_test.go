@@ -148,8 +148,6 @@ func TestWeightsSetTheOdds(t *testing.T) {
 	ends := data.Select([]int{0, 199})
 	testkit.Near(t, "under row weights", toy.Values(t, fit(t, data, options{}), ends),
 		[]float64{0.5, 0.5, 0.25, 0.75}, 0.07)
-	m := fit(t, data, options{ClassWeights: []float64{3, 1}})
-	testkit.Near(t, "under class weights too", toy.Values(t, m, ends), []float64{0.75, 0.25, 0.5, 0.5}, 0.07)
 }
 
 func TestARowOfNoWeightIsLeftOut(t *testing.T) {
@@ -251,9 +249,9 @@ func TestWhatDoesNotApplyIsAnError(t *testing.T) {
 		data *dataset.Set
 		options
 	}{
-		"images, not a table":    {toy.Strokes(20, 6, 1), options{}},
-		"no column varies":       {flat, options{}},
-		"1 values for 2 classes": {rings, options{ClassWeights: []float64{1}}},
+		"images, not a table": {toy.Strokes(20, 6, 1), options{}},
+		"no column varies":    {flat, options{}},
+
 		"too few to train on":    {rings, options{Holdout: 39}},
 		"Holdout does not apply": {rings, options{Holdout: 5, Validation: rings}},
 		"training data lacks":    {rings, options{Validation: toy.Rings(9, 3, 1)}},

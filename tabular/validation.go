@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/holdout"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/model"
@@ -61,12 +62,9 @@ func (f *fitting) calibrate(ctx context.Context, predicted []float64) (*conforma
 	return conformal.Fit(ctx, s)
 }
 
-// validation scores the regime as new rows would come: with their copies, and without the classes' weights.
+// validation scores the regime as new rows would come: with their copies.
 func (f *fitting) validation(predicted []float64) model.Validation {
 	t, unit := f.scored.counted(), "group"
-	for row := 0; f.options.ClassWeights != nil && row < t.Len(); row++ {
-		t.Weights[row] /= f.options.ClassWeights[t.Labels[row]]
-	}
 	if f.data.Schema != nil && f.data.Schema.Group != "" {
 		unit = f.data.Schema.Group
 	}
@@ -90,14 +88,14 @@ func (f *fitting) validation(predicted []float64) model.Validation {
 		floats.Mul(t.Targets, growth)
 		floats.Mul(predicted, growth)
 	}
-	v := f.Validation(method, t, predicted)
+	v := f.Validation(method, metrics.Batch{Task: t, Predicted: predicted, Groups: f.scored.groups, Times: f.scored.times})
 	if f.Regime == holdout.NewRows && f.data.Groups != nil {
 		v.For += " of known groups"
 	}
 	if f.Regime == holdout.NewRows && f.data.Times != nil {
 		v.For += " among the known dates"
 	}
-	return model.Validation(v)
+	return v
 }
 
 // growth returns, for each scored row and target, how much the target has grown since the row was forecast.

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 )
 
@@ -46,8 +47,11 @@ type Config struct {
 	// Rows is the most that the search uses, while the winner trains on all.
 	// 0 is 20,000, or down to 5000 for very many features or classes.
 	Rows int `json:"rows,omitempty"`
-	// Balanced weighs the classes so that each counts alike.
-	Balanced bool `json:"balanced,omitempty"`
+	// Metric is the key of the score to choose by, as in model.Scores, such as "auc" or "mae". By default it is
+	// "cost" if the Goal has costs, and otherwise that of [Result.Score].
+	Metric string `json:"metric,omitempty"`
+	// Goal gives each trial its thresholds, and the winner too, as in model.Model.Decide.
+	Goal model.Goal `json:"goal,omitzero"`
 	// Exact makes centres of the rows themselves, as in layerwise.Options. So does pinning Centers to kmlp.AllRows.
 	Exact bool `json:"exact,omitempty"`
 	Pins  Pins `json:"pins,omitzero"`

@@ -7,6 +7,8 @@
 // [Config] says what to search, and its [Pins] hold settings fixed. [Options] give a time budget, a way
 // to stop early and a checkpoint.
 //
+// [CrossValidate] scores any one way of making a model, without a search.
+//
 // # The search
 //
 // On a table, unless something is pinned, its first trial is package tabular's network, which the others must clearly

@@ -11,16 +11,14 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
+	"github.com/mercer/mercer/internal/decision"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/halt"
-	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/plan/recipe"
-	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
-	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/train"
 	"golang.org/x/sync/errgroup"
@@ -88,6 +86,11 @@ func (r evaluator) over() bool {
 
 // evaluate must not be called again once it has been stopped, since it may have kept a cancellation for a scale.
 func (r evaluator) evaluate(ctx context.Context, trials []Trial, progress func(done, total int)) ([]Result, error) {
+	for _, t := range trials {
+		if _, err := decision.Resolve(t.Goal, r.data.ClassNames()); err != nil {
+			return nil, invalid(err)
+		}
+	}
 	e := &evaluation{evaluator: r, trials: trials, progress: progress, results: make([]Result, len(trials))}
 	jobs := e.plan()
 	defer r.saved.Flush()
@@ -197,24 +200,16 @@ func (e *evaluation) run(ctx context.Context, j *job) error {
 	if err != nil {
 		return invalid(err)
 	}
-	truth, err := task.OfFold(heldOut)
-	if err != nil {
-		return invalid(errors.Wrapf(err, "fold %d", j.fold+1))
-	}
 	// Each job has the whole budget, which binds only one that is so large that it runs alone.
-	options := first.options(training, layerwise.Options{Memory: max(e.options.Memory, memory.Small)})
+	options := first.options(layerwise.Options{Memory: max(e.options.Memory, memory.Small)})
 	b := base{data: training, options: options, scale: j.scale}
 	defer b.close()
 	for _, i := range j.trials {
 		m, err := b.fit(novelty.Skip(ctx), e.trials[i])
-		o := &outcome{Task: truth}
+		o := &outcome{}
 		switch {
 		case err == nil:
-			var predictions []model.Prediction
-			predictions, o.failure = m.Predict(ctx, heldOut.X) // on valid rows it fails only by overflowing
-			for _, p := range predictions {
-				o.predicted = append(o.predicted, p.Values...)
-			}
+			o.Batch, o.failure = predict(ctx, m, heldOut, 0) // on valid rows it fails only by overflowing
 		case errors.Is(err, train.ErrDiverged) || errors.Is(err, layerwise.ErrCollapsed):
 			o.failure = err
 		default:
@@ -234,7 +229,7 @@ func (e *evaluation) record(trial, fold int, o *outcome) {
 	if e.outcomes[trial][fold] = o; slices.Contains(e.outcomes[trial], nil) {
 		return
 	}
-	e.finish(trial, score(e.outcomes[trial], e.trials[trial].Balanced))
+	e.finish(trial, e.trials[trial].score(e.outcomes[trial]))
 	e.saved.State[e.keyOf(e.trials[trial])] = e.results[trial]
 	e.saved.Changed()
 }
@@ -252,10 +247,5 @@ func (t Trial) split(data *dataset.Set, fold int) (training, heldOut *dataset.Se
 		sample, _ := data.Holdout(data.Len()-t.Rows, t.Seed)
 		data = data.Select(sample)
 	}
-	outside, inside, err := holdout.Fold(data, t.Folds, fold, t.Seed)
-	if err != nil {
-		return nil, nil, err
-	}
-	training = data.Select(outside)
-	return training, data.Select(inside), errors.Wrapf(training.Validate(), "without the rows of fold %d", fold+1)
+	return split(data, t.Folds, fold, t.Seed)
 }

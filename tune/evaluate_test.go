@@ -18,6 +18,7 @@ import (
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/tabular"
 )
 
@@ -136,7 +137,7 @@ func TestWhatCannotWorkIsInvalid(t *testing.T) {
 }
 
 func TestFitLearns(t *testing.T) {
-	m, _, err := Fit(t.Context(), rings, Config{Trials: 8, Folds: 2, Balanced: true}, Options{})
+	m, _, err := Fit(t.Context(), rings, Config{Trials: 8, Folds: 2, Goal: model.Goal{Costs: map[string]float64{"0": 2}}}, Options{})
 	toy.Learns(t, m, err, toy.Rings(200, 2, 2), 0.02)
 	m, _, err = Fit(t.Context(), toy.Strokes(60, 6, 1), quick(3), Options{})
 	toy.Learns(t, m, err, toy.Strokes(60, 6, 1), 0.2)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/decision"
 	"github.com/mercer/mercer/internal/halt"
 	"github.com/mercer/mercer/internal/plan/machines"
 	"github.com/mercer/mercer/internal/plan/recipe"
@@ -43,20 +44,29 @@ var (
 // grace is how long the winner of an interrupted search may train before it too is told to stop.
 const grace = 10 * time.Second
 
-// Fit trains the trial's network on all of data, unless options ask for validation rows. Their Seed and ClassWeights
-// must be unset, because the trial states those. A Stop that is already closed, as it is after an interrupted search,
+// Fit trains the trial's network on all of data, unless options ask for validation rows. Their Seed must be unset,
+// because the trial states that. A Stop that is already closed, as it is after an interrupted search,
 // takes effect ten seconds later.
 func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 	p, err := Describe(data)
 	if err != nil {
 		return nil, err
 	}
-	stated := map[setting.Name]bool{"Seed": options.Seed != 0, "ClassWeights": options.ClassWeights != nil}
-	if err := cmp.Or(t.checkNetwork(p), setting.Inapplicable("to a trial, which has its own", stated)); err != nil {
+	_, goalErr := decision.Resolve(t.Goal, data.ClassNames())
+	stated := setting.Inapplicable("to a trial, which has its own", map[setting.Name]bool{"Seed": options.Seed != 0})
+	if err := cmp.Or(t.checkNetwork(p), goalErr, stated); err != nil {
 		return nil, invalid(err)
 	}
+	m, err := t.fit(ctx, data, options)
+	if err != nil || t.Goal.IsZero() {
+		return m, err
+	}
+	return m.Decide(ctx, t.Goal, nil)
+}
+
+func (t Trial) fit(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
 	fit := func(ctx context.Context, data *dataset.Set, options layerwise.Options, _ float64) (*model.Model, error) {
-		b := base{data: data, options: t.options(data, options), scale: &sharedScale{}}
+		b := base{data: data, options: t.options(options), scale: &sharedScale{}}
 		defer b.close()
 		return b.fit(ctx, t)
 	}
@@ -68,18 +78,18 @@ func (t Trial) Fit(ctx context.Context, data *dataset.Set, options layerwise.Opt
 		return fit(ctx, data, options, 1)
 	}
 	// Folds give it a score, and a temperature or intervals. A settled Holdout skips them, as there is no time after a stop.
-	settled := t.options(data, options)
-	if options.Seed, options.ClassWeights = settled.Seed, settled.ClassWeights; stopped {
-		options = settled
+	// A recall cannot do without validation rows.
+	needsRows := t.Goal.Recall > 0
+	if options.Seed = t.Seed; stopped && needsRows && options.Validation == nil {
+		options.Holdout = cmp.Or(options.Holdout, max(1, data.Len()/5))
+	} else if stopped {
+		options = t.options(options)
 	}
-	return recipe.PenaltySearch{Data: data, Options: options, Factors: []float64{1}, Fit: fit}.Run(ctx)
+	return recipe.PenaltySearch{Data: data, Options: options, Factors: []float64{1}, Fit: fit, Images: needsRows}.Run(ctx)
 }
 
-func (t Trial) options(data *dataset.Set, options layerwise.Options) layerwise.Options {
-	if options.Seed, options.Exact = t.Seed, options.Exact || t.Exact; t.Balanced {
-		options.ClassWeights = layerwise.Balanced(data)
-	}
-	if options.Validation == nil && !t.Tabular {
+func (t Trial) options(options layerwise.Options) layerwise.Options {
+	if options.Seed, options.Exact = t.Seed, options.Exact || t.Exact; options.Validation == nil && !t.Tabular {
 		options.Holdout = cmp.Or(options.Holdout, -1)
 	}
 	return options

@@ -11,6 +11,7 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 )
 
 var table = Problem{Rows: 1000, Features: 10, Classes: 3}
@@ -158,7 +159,9 @@ func TestBadSettingsAreInvalid(t *testing.T) {
 		"Trials is -1":                         {table, Config{Trials: -1}},
 		"Folds is 1":                           {table, Config{Folds: 1}},
 		"Folds is 51":                          {regression, Config{Folds: 51}},
-		"Balanced does not apply":              {regression, Config{Balanced: true}},
+		"Goal does not apply":                  {regression, Config{Goal: model.Goal{Recall: 0.9}}},
+		`Metric is "auc"`:                      {regression, Config{Metric: "auc"}},
+		"cannot tell trials apart":             {regression, Config{Metric: "interval_coverage"}},
 		`OutputLoss is "hinge"`:                {regression, Config{Pins: Pins{OutputLoss: layerwise.Hinge}}},
 		"LearnScales does not apply to images": {images, Config{Pins: Pins{LearnScales: new(true)}}},
 		"Depth is -2":                          {table, Config{Pins: Pins{Depth: -2}}},

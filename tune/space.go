@@ -2,10 +2,12 @@ package tune
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 )
@@ -81,7 +83,10 @@ type size struct {
 
 func (s space) sized(p point, z size) Trial {
 	pins, rows := s.Pins, z.rows
-	t := Trial{Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Balanced: s.Balanced, Tabular: p.tabular}
+	t := Trial{Seed: s.Seed, Rows: s.Rows, Folds: s.Folds, Scored: s.scored, Metric: s.Metric, Goal: s.Goal, Tabular: p.tabular}
+	if t.Goal.Costs = maps.Clone(s.Goal.Costs); t.Metric == "" && len(t.Goal.Costs) > 0 {
+		t.Metric = metrics.Cost.Key
+	}
 	t.Exact = s.Exact || s.Pins.Centers == kmlp.AllRows
 	if t.Tabular {
 		return t

@@ -14,6 +14,7 @@ import (
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 )
 
@@ -31,8 +32,9 @@ type Trial struct {
 	Rows   int `json:"rows"`
 	Folds  int `json:"folds"`
 	Scored int `json:"scored"`
-	// Balanced weighs the classes so that each counts alike, in training and in the result.
-	Balanced bool `json:"balanced,omitempty"`
+	// Metric and Goal are as in [Config].
+	Metric string     `json:"metric,omitempty"`
+	Goal   model.Goal `json:"goal,omitzero"`
 	// Exact makes centres of the rows themselves, as in layerwise.Options.
 	Exact bool `json:"exact,omitempty"`
 
@@ -132,18 +134,18 @@ func (t Trial) check(p Problem) error {
 	case t.Scored < 1 || t.Scored > t.Folds:
 		return setting.Errorf("{Scored} is %d, but must be from 1 to {Folds}, %d", t.Scored, t.Folds)
 	}
-	return t.checkNetwork(p)
+	return cmp.Or(t.checkMetric(p), t.checkNetwork(p))
 }
 
 func (t Trial) checkNetwork(p Problem) error {
 	err := cmp.Or(
-		setting.Inapplicable("to regression", map[setting.Name]bool{"Balanced": t.Balanced && p.Classes == 0}),
+		setting.Inapplicable("to regression", map[setting.Name]bool{"Goal": !t.Goal.IsZero() && p.Classes == 0}),
 		setting.Inapplicable("to images", map[setting.Name]bool{
 			"Tabular": t.Tabular && p.Images, "Standardize": t.Standardize && p.Images, "Scales": t.Scales != nil && p.Images,
 		}),
 	)
 	if t.Tabular {
-		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Balanced: t.Balanced, Exact: t.Exact, Tabular: true}
+		plain := Trial{Seed: t.Seed, Rows: t.Rows, Folds: t.Folds, Scored: t.Scored, Metric: t.Metric, Goal: t.Goal, Exact: t.Exact, Tabular: true}
 		if t.key() != plain.key() {
 			return setting.Errorf("a kernel MLP's setting does not apply to a {Tabular} trial")
 		}

@@ -2,7 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"image/png"
 	"math"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +16,7 @@ import (
 
 const fruitData, kernelModel = testdata + "fruit.csv", testdata + "v1/table.safetensors"
 
-func explained(t *testing.T, args ...string) (e explanation) {
+func explained(t *testing.T, args ...string) (e rowExplanation) {
 	t.Helper()
 	out, err := command(t, append([]string{"explain", "--json"}, args...)...)
 	testkit.Must(t, err)
@@ -48,9 +52,38 @@ func TestExplainListsTheRowsLikeOne(t *testing.T) {
 }
 
 func TestExplainPrintsControlCharactersAsText(t *testing.T) {
-	var out strings.Builder
-	testkit.Must(t, explanation{Importances: []model.Importance{{Column: "a\x1b[2J\tb"}}}.print(&out, nil))
-	if !strings.Contains(out.String(), `"a\x1b[2J\tb"`) {
-		t.Errorf("printed %q", out.String())
+	if out := (ranked{Importances: []model.Importance{{Column: "a\x1b[2J\tb"}}}).text(); !strings.Contains(out, `"a\x1b[2J\tb"`) {
+		t.Errorf("printed %q", out)
+	}
+}
+
+func TestExplainAndPredictGiveTheSameReasons(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "model")
+	jsonResults(t, "train", payments, "--cost", "fraud=20", "--out", saved)
+	one := tempFile(t, "amount,hour,channel,goods,card_months,km_from_home\n90,3,online,clothes,2,5\n")
+	e, rows := explained(t, saved, one, "--row", "1"), predictedRows(t, saved, one, "--reasons", "9")
+	sum := e.Base
+	for _, r := range e.Reasons {
+		sum += r.Contribution
+	}
+	testkit.Equal(t, rows[0][3:6], []string{"reason 1", "contribution 1", "reason 2"})
+	testkit.Equal(t, rows[1][:2], []string{e.Output, fmt.Sprintf("%.6g", sum)})
+	testkit.Equal(t, rows[1][3:5], []string{e.Reasons[0].Column, fmt.Sprintf("%.6g", e.Reasons[0].Contribution)})
+	testkit.Equal(t, slices.Sorted(slices.Values([]string{rows[1][3], rows[1][5]})), []string{"card_months", "hour"})
+	testkit.Equal(t, e.Reasons[6], model.Reason{Column: "payment_id"})
+	testkit.Equal(t, e.Similar, []similarRow{})
+	testkit.Near(t, "the other class's reason", []float64{explained(t, saved, one, "--row", "1", "--for", "ok").Reasons[0].Contribution}, []float64{-e.Reasons[0].Contribution}, 1e-9)
+}
+
+func TestExplainDrawsWhatMatteredInAPicture(t *testing.T) {
+	folder, saved := strokesFolder(t), filepath.Join(t.TempDir(), "model")
+	jsonResults(t, "train", folder, "--epochs", "1", "--out", saved)
+	e := explained(t, saved, folder, "--row", "2", "--out", saved+".png")
+	picture, err := png.Decode(strings.NewReader(readText(t, saved+".png")))
+	testkit.Must(t, err)
+	zoom := picture.Bounds().Dx() / 12
+	red, _, blue, _ := picture.At(e.Reasons[0].Patch.Min.X*zoom, e.Reasons[0].Patch.Min.Y*zoom).RGBA()
+	if len(e.Reasons) != 64 || red == blue || (red > blue) != (e.Reasons[0].Contribution > 0) {
+		t.Errorf("the first of %d reasons is %+v, in red %d and blue %d", len(e.Reasons), e.Reasons[0], red, blue)
 	}
 }

@@ -129,7 +129,7 @@ func TestTrainAndExplainReadStandardInput(t *testing.T) {
 			out := succeed(t, args...)
 			os.Stdin = before
 			testkit.Must(t, file.Close())
-			testkit.Equal(t, strings.Contains(out, "expect error") || strings.Contains(out, "weight"), true)
+			testkit.Equal(t, strings.Contains(out, "Expect error") || strings.Contains(out, "weight"), true)
 		}
 	}
 }

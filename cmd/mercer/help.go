@@ -20,6 +20,7 @@ var examples = map[string][]string{
 	"demo": {"mercer demo", "mercer demo --out digits.model"},
 	"train": {
 		"mercer train sales.csv --label price --ignore id --out sales.model",
+		"mercer train payments.csv --label status --cost fraud=20 --folds 5",
 		"mercer train train.csv --test test.csv --model kmlp --centers 4000",
 		"mercer train mnist/ --augment shift",
 		"mercer train photos/ --size 48 --augment flip,shift --out photos.model",
@@ -31,24 +32,27 @@ var examples = map[string][]string{
 	"predict": {
 		"mercer predict sales.model new.csv --keep id",
 		"mercer predict sales.model new.xlsx --keep id --out predictions.parquet",
+		"mercer predict sales.model new.csv --reasons 3",
 		"zcat new.csv.gz | mercer predict sales.model -",
 		"mercer predict photos.model new/ one.jpg two.png --top 1",
 	},
-	"eval":    {"mercer eval sales.model test.csv", "mercer eval sales.model test.csv --weight orders --json"},
-	"explain": {"mercer explain sales.model test.csv"},
-	"export":  {"mercer export sales.model --out sales.onnx"},
-	"report":  {"mercer report sales.model test.csv --out report.html"},
-	"worker":  {"mercer worker --temporal localhost:7233 --slots 2"},
+	"eval":      {"mercer eval sales.model test.csv", "mercer eval sales.model test.csv --weight orders --json"},
+	"threshold": {"mercer threshold fraud.model held-out.csv --recall 0.9 --out fraud.model"},
+	"explain":   {"mercer explain sales.model test.csv", "mercer explain sales.model new.csv --row 7", "mercer explain photos.model one.jpg --row 1 --out why.png"},
+	"export":    {"mercer export sales.model --out sales.onnx"},
+	"report":    {"mercer report sales.model test.csv --out report.html"},
+	"worker":    {"mercer worker --temporal localhost:7233 --slots 2"},
 }
 
 // flagGroups orders the help. A flag that is in none comes first, so the list holds only what can wait.
 var flagGroups = []struct{ title, names string }{
 	{"Columns", "label ignore weight task categorical numeric text missing label-file"},
 	{"Pictures", "size"},
-	{"Scoring", "test test-label-file holdout"},
-	{"Search", "trials budget folds search-rows"},
+	{"Scoring", "test test-label-file holdout folds"},
+	{"Threshold", "cost recall balanced"},
+	{"Search", "trials metric budget search-rows"},
 	{"Model", "model form depth width channels centers kernel bandwidth degree raw unskew learn-scales prune"},
-	{"Training", "method epochs batch rate penalty weight-decay dropout hidden-loss output-loss balanced augment seed"},
+	{"Training", "method epochs batch rate penalty weight-decay dropout hidden-loss output-loss augment seed"},
 	{"File layout, where the guess is wrong", "header separator decimal skip encoding sheet"},
 	{"Temporal cluster", "temporal namespace task-queue api-key profile config-file " +
 		"tls tls-cert-path tls-key-path tls-ca-path tls-server-name"},

@@ -28,7 +28,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(),
+	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(), thresholdCommand(),
 		explainCommand(), exportCommand(), reportCommand(), workerCommand())
 	root.SetArgs(args)
 	root.SetOut(guard{stdout})

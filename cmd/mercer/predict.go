@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
+	"gorgonia.org/tensor"
 )
 
 // A modelUse is what a command does with a saved model and the path of some data.
@@ -37,9 +39,10 @@ func (use modelUse) command(usage, short string) *cobra.Command {
 
 // A predictor is the flags of predict that choose its columns.
 type predictor struct {
-	keep []string
-	top  int
-	out  string
+	keep    []string
+	top     int
+	reasons int
+	out     string
 	uncertainty
 }
 
@@ -49,7 +52,8 @@ func predictCommand() *cobra.Command {
 		"Print, as CSV, a prediction for each row, and then each class's probability")
 	cmd.Args = modelAndPictures
 	cmd.Flags().StringSliceVar(&p.keep, "keep", nil, "`COLUMNS` to copy to the end of each row, such as an identifier")
-	cmd.Flags().IntVar(&p.top, "top", 0, "print only the `N` likeliest classes, each with its probability")
+	cmd.Flags().IntVar(&p.top, "top", 0, "print only `N` classes, each with its probability: the predicted one, and then the likeliest")
+	cmd.Flags().IntVar(&p.reasons, "reasons", 0, "add the `N` columns that contribute most to each prediction; a row takes up to a few tenths of a second")
 	cmd.Flags().StringVar(&p.out, "out", "", "write to `FILE`, as Parquet if it ends in .parquet, as JSON Lines in .jsonl, and otherwise as CSV")
 	p.addFlags(cmd.Flags())
 	return cmd
@@ -60,10 +64,12 @@ func (p *predictor) run(cmd *cobra.Command, m *model.Model, _ string, format dat
 	switch {
 	case cmd.Flags().Changed("top") && p.top < 1:
 		return errors.Errorf("--top is %d, but must be at least 1", p.top)
+	case p.reasons > 0 && m.Spec().Background == nil:
+		return errors.New("--reasons needs a background, which a model of an earlier version lacks: train it again, or use explain --row")
 	case p.top > 0 && classes == nil:
 		return errors.New("--top does not apply to regression")
 	}
-	if err := p.check(cmd, m); err != nil {
+	if err := cmp.Or(checkPositive(cmd.Flags(), "reasons"), p.check(cmd, m)); err != nil {
 		return err
 	}
 	p.top, format.Keep, format.EveryRow = min(p.top, len(classes)), p.keep, true
@@ -76,11 +82,15 @@ func (p *predictor) predict(cmd *cobra.Command, m *model.Model, format dataset.O
 	defer watch.warnOfDrift(cmd)
 	defer watch.warnOfOutside(cmd)
 	err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
-		predictions, err := watch.predict(cmd.Context(), chunk.Set.X, p.level)
+		predictions, err := m.PredictWith(cmd.Context(), chunk.Set.X, model.Extras{Interval: p.level, Novelty: m.HasNovelty()})
 		if errors.Is(err, model.ErrUncalibrated) {
 			return setting.Errorf("%v; train it again with --holdout N", err)
 		}
 		if err != nil {
+			return err
+		}
+		explanations, err := p.explain(cmd, m, chunk.Set.X)
+		if err = cmp.Or(err, watch.add(chunk.Set.X, predictions)); err != nil {
 			return err
 		}
 		if table == nil {
@@ -88,7 +98,9 @@ func (p *predictor) predict(cmd *cobra.Command, m *model.Model, format dataset.O
 		}
 		rows := make([][]cell.Value, len(predictions))
 		for i, prediction := range predictions {
-			rows[i] = p.row(prediction, classes)
+			if rows[i] = p.row(prediction, classes); p.reasons > 0 {
+				rows[i] = append(rows[i], reasonCells(explanations[i], p.reasons)...)
+			}
 			for j := range chunk.KeptNames {
 				rows[i] = append(rows[i], cell.Value{Text: chunk.Kept[i][j], Type: chunk.KeptTypes[i][j]})
 			}
@@ -99,6 +111,20 @@ func (p *predictor) predict(cmd *cobra.Command, m *model.Model, format dataset.O
 		return err
 	}
 	return table.Close()
+}
+
+// explain returns nil unless reasons are asked for. It asks for no more of them than there are.
+func (p *predictor) explain(cmd *cobra.Command, m *model.Model, x *tensor.Dense) ([]model.Explanation, error) {
+	if p.reasons == 0 {
+		return nil, nil
+	}
+	ctx, done := withBar(cmd, "explaining")
+	defer done()
+	all, err := m.Explain(ctx, x)
+	if len(all) > 0 {
+		p.reasons = min(p.reasons, len(all[0].Reasons))
+	}
+	return all, err
 }
 
 func (p *predictor) header(m *model.Model, kept []string) []string {
@@ -118,6 +144,14 @@ func (p *predictor) header(m *model.Model, kept []string) []string {
 		header = append(header, "novelty (of the row)")
 	} else if p.novelty {
 		header = append(header, "novelty")
+	}
+	for rank := 1; rank <= p.reasons; rank++ {
+		for _, name := range []string{fmt.Sprint("reason ", rank), fmt.Sprint("contribution ", rank)} {
+			if slices.Contains(header, name) {
+				name += " (of the row)"
+			}
+			header = append(header, name)
+		}
 	}
 	for _, name := range kept {
 		for slices.Contains(header, name) {
@@ -143,7 +177,8 @@ func (p *predictor) row(prediction model.Prediction, classes []string) (row []ce
 		row = append(row, cell.Value{Text: prediction.Class, Type: cell.Text})
 		add(probabilityDigits, prediction.Values...)
 	default:
-		for _, class := range dense.GreatestFirst(prediction.Values)[:p.top] {
+		others := slices.DeleteFunc(dense.GreatestFirst(prediction.Values), func(class int) bool { return class == prediction.Label })
+		for _, class := range slices.Insert(others, 0, prediction.Label)[:p.top] {
 			row = append(row, cell.Value{Text: classes[class], Type: cell.Text})
 			add(probabilityDigits, prediction.Values[class])
 		}
@@ -152,29 +187,4 @@ func (p *predictor) row(prediction model.Prediction, classes []string) (row []ce
 		add(probabilityDigits, prediction.Novelty)
 	}
 	return row
-}
-
-func evalCommand() *cobra.Command {
-	var asJSON bool
-	cmd := modelUse(func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
-		var total results
-		format.Labelled = true
-		watch := newWatch(m)
-		err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
-			if !canScore(chunk.Set) {
-				return nil
-			}
-			return total.test.add(cmd.Context(), watch, chunk.Set)
-		})
-		if err != nil {
-			return err
-		}
-		if total.test.rows == 0 {
-			return errNoLabels(dataName(path))
-		}
-		watch.warnOfDrift(cmd)
-		return total.print(cmd.OutOrStdout(), m, asJSON)
-	}).command("eval MODEL DATA|-", "Score a model on the rows that have a label")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
-	return cmd
 }

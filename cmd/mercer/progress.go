@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"sync"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/schollz/progressbar/v3"
+	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 )
@@ -81,4 +84,11 @@ func (p *progress) erase() {
 	if p.bar != nil {
 		_ = p.bar.Clear()
 	}
+}
+
+// withBar returns a context under which a model's explanations draw a bar, until done is called.
+func withBar(cmd *cobra.Command, stage string) (_ context.Context, done func()) {
+	bar := newProgress(cmd)
+	watcher := monitor.New(nil, bar.update)
+	return model.WithProgress(cmd.Context(), func(step, steps int) { watcher.Step(stage, step, steps) }), bar.close
 }

@@ -5,29 +5,36 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/summary"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 )
 
-// results are what train and eval print.
+// results are what train, threshold and eval print.
 type results struct {
-	TrainSeconds float64            `json:"train_seconds,omitempty"`
-	Interrupted  bool               `json:"interrupted,omitempty"`
-	Centers      int                `json:"centers,omitempty"`
-	Stages       []stageResult      `json:"stages,omitempty"`
-	Ranking      ranking            `json:"ranking,omitzero"`
-	Recall       map[string]float64 `json:"recall,omitempty"`
+	TrainSeconds float64       `json:"train_seconds,omitempty"`
+	Interrupted  bool          `json:"interrupted,omitempty"`
+	Centers      int           `json:"centers,omitempty"`
+	Stages       []stageResult `json:"stages,omitempty"`
+	Ranking      ranking       `json:"ranking,omitzero"`
+	Group        string        `json:"group,omitempty"`
+	Time         string        `json:"time,omitempty"`
 
+	Decision    *model.Decision    `json:"decision,omitempty"`
 	Validations []model.Validation `json:"validations,omitempty"`
-	Group       string             `json:"group,omitempty"`
-	Time        string             `json:"time,omitempty"`
-	Targets     []targetResult     `json:"targets,omitempty"`
+	Test        model.Scores       `json:"test,omitzero"`
+	Verdict     summary.Verdict    `json:"verdict,omitzero"`
 
-	test scores
+	// These repeat parts of the above, by name.
+	Precision map[string]float64 `json:"precision,omitempty"`
+	Recall    map[string]float64 `json:"recall,omitempty"`
+	F1        map[string]float64 `json:"f1,omitempty"`
+	Targets   []targetResult     `json:"targets,omitempty"`
 }
 
 // A targetResult is the scores of one of several targets.
@@ -46,8 +53,6 @@ type stageResult struct {
 	Alignment *float64 `json:"alignment,omitempty"`
 	Error     *float64 `json:"error,omitempty"`
 	RMSE      *float64 `json:"rmse,omitempty"`
-
-	score string // whichever of those three is set, as text
 }
 
 func (r *results) describe(m *model.Model) {
@@ -61,99 +66,116 @@ func (r *results) describe(m *model.Model) {
 		s := stageResult{Name: stage.Name, Epochs: len(stage.Curve), Seconds: stage.Duration.Seconds(), Validated: stage.Validated, Loss: stage.Loss}
 		switch {
 		case stage.Kernel != nil:
-			s.Alignment, s.score = &stage.Alignment, fmt.Sprintf("alignment %.4f", stage.Alignment)
+			s.Alignment = &stage.Alignment
 		case m.Classes() != nil:
-			s.Error, s.score = &stage.Error, fmt.Sprintf("error %.2f%%", 100*stage.Error)
+			s.Error = &stage.Error
 		default:
-			s.RMSE, s.score = &stage.Error, fmt.Sprintf("RMSE %.5g", stage.Error)
+			s.RMSE = &stage.Error
 		}
 		r.Stages = append(r.Stages, s)
 	}
 }
 
-// scoreTargets gives each of several targets its own scores.
-func (r *results) scoreTargets(names []string) {
-	for j := 0; len(names) > 1 && j < len(names); j++ {
-		target := targetResult{Name: names[j]}
-		if len(r.Validations) > 0 {
-			target.Validation = &r.Validations[0].TargetRMSE[j]
-		}
-		if r.test.rows > 0 {
-			target.Test = new(r.test.targets.Of(j))
-		}
-		r.Targets = append(r.Targets, target)
-	}
-}
-
-func expectation(v model.Validation) string {
-	score := fmt.Sprintf("error %.2f%%, log loss %.4f", 100*v.Scores[metrics.Error.Key], v.Scores[metrics.LogLoss.Key])
-	if rmse, regression := v.Scores[metrics.RMSE.Key]; regression {
-		score = fmt.Sprintf("RMSE %.5g", rmse)
-	}
-	return fmt.Sprintf("expect %s on %s, found by %s\n", score, v.For, v.Method)
-}
-
-func (t targetResult) text() string {
-	var scores []string
-	if t.Validation != nil {
-		scores = append(scores, fmt.Sprintf("expected RMSE %.5g", *t.Validation))
-	}
-	if t.Test != nil {
-		scores = append(scores, fmt.Sprintf("test RMSE %.5g", *t.Test))
-	}
-	if scores == nil {
-		return ""
-	}
-	return fmt.Sprintf("%q: %s\n", t.Name, strings.Join(scores, ", "))
-}
-
+// print judges the model by the test rows, or else by its first validation.
 func (r *results) print(w io.Writer, m *model.Model, asJSON bool) error {
-	r.scoreTargets(m.Schema().LabelNames())
+	judged := r.Test
+	if r.Decision = m.Decision(); judged.Rows > 0 {
+		r.Verdict = summary.JudgeTest(m, judged)
+	} else if len(r.Validations) > 0 {
+		judged = r.Validations[0].Scores
+		r.Verdict = summary.Judge(m, judged)
+	}
 	if asJSON {
-		return r.printJSON(w)
+		return r.printJSON(w, m.Schema().LabelNames())
 	}
-	var text strings.Builder
-	width := 12
-	for _, s := range r.Stages {
-		width = max(width, len(s.Name))
-	}
-	for _, s := range r.Stages {
-		rows := "training"
-		if s.Validated {
-			rows = "validation"
-		}
-		fmt.Fprintf(&text, "%-*s %3d epochs %6.1f s   %s loss %.4f, %s\n", width, s.Name, s.Epochs, s.Seconds, rows, s.Loss, s.score)
-	}
-	if r.Centers > 0 {
-		fmt.Fprintf(&text, "trained in %.1f s, with %d centres\n", r.TrainSeconds, r.Centers)
-	} else if r.Stages != nil {
-		fmt.Fprintf(&text, "trained in %.1f s\n", r.TrainSeconds)
-	}
-	for _, v := range r.Validations {
-		text.WriteString(expectation(v))
-	}
-	for _, target := range r.Targets {
-		text.WriteString(target.text())
-	}
-	text.WriteString(r.test.text())
-	_, err := io.WriteString(w, text.String())
+	_, err := io.WriteString(w, r.text(m, judged))
 	return errors.WithStack(err)
 }
 
-// printJSON prints one object, which has a field for each test and validation score beside the others.
-func (r *results) printJSON(w io.Writer) error {
-	r.Recall = r.test.baseline.Recall()
-	fields := map[string]json.RawMessage{}
-	own, ownErr := json.Marshal(r)
-	scores := r.test.fields()
-	for _, v := range r.Validations[:min(1, len(r.Validations))] {
-		for key, value := range v.Scores {
-			scores["validation_"+key] = value
+// text ends, if there are test rows, with the line that scripts read: the error or RMSE, and the rows.
+func (r *results) text(m *model.Model, judged model.Scores) string {
+	lines := []string{r.training(m), summary.Threshold(m)}
+	for _, v := range r.Validations {
+		lines = append(lines, "Expect "+summary.Expectation(m, v)+".")
+	}
+	paragraphs := []string{strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")}
+	if judged.Rows == 0 {
+		return paragraphs[0] + "\nNo rows were set aside, so it is not known how good the model is: --folds 5 or --test DATA would tell.\n"
+	}
+	for i, table := range summary.Tables(m, judged) {
+		if i == 0 && r.Test.Rows > 0 {
+			table[0][0] = fmt.Sprintf("on %d test rows", judged.Rows)
+		} else if i == 0 {
+			table[0][0] = fmt.Sprintf("on %d validation rows", judged.Rows)
+		}
+		paragraphs = append(paragraphs, aligned(table))
+	}
+	paragraphs = append(paragraphs, r.Verdict.Headline+".\n  "+strings.Join(r.Verdict.Reasons, "\n  "))
+	if main := metrics.Main(r.Test); r.Test.Rows > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("test %s %s on %d rows", main.Name, main.Format(r.Test.Values[main.Key]), r.Test.Rows))
+	}
+	return strings.TrimLeft(strings.Join(paragraphs, "\n\n"), "\n") + "\n"
+}
+
+// training says what was trained. Each stage's own figures are in the JSON, and in the report.
+func (r *results) training(m *model.Model) string {
+	var stages []string
+	for _, s := range r.Stages {
+		stages = append(stages, fmt.Sprintf("%s in %.1f s", s.Name, s.Seconds))
+		if s.Epochs > 1 {
+			stages[len(stages)-1] += fmt.Sprintf(" (%d epochs)", s.Epochs)
 		}
 	}
-	test, testErr := json.Marshal(scores)
-	if err := cmp.Or(ownErr, testErr, json.Unmarshal(test, &fields), json.Unmarshal(own, &fields)); err != nil {
+	switch {
+	case stages == nil:
+		return ""
+	case summary.IsBlend(m):
+		return fmt.Sprintf("Trained the table model in %.1f s.", r.TrainSeconds)
+	}
+	return fmt.Sprintf("Trained in %.1f s: %s.", r.TrainSeconds, strings.Join(stages, ", "))
+}
+
+// printJSON prints one object, which also has a field for each test score, its baseline, and each of the first validation's.
+func (r *results) printJSON(w io.Writer, labelNames []string) error {
+	scores, expected := map[string]float64{}, model.Scores{}
+	if len(r.Validations) > 0 {
+		expected = r.Validations[0].Scores
+	}
+	for prefix, s := range map[string]model.Scores{"test_": r.Test, "validation_": expected} {
+		for key, value := range s.Values {
+			scores[prefix+key], scores[prefix+"rows"] = value, float64(s.Rows)
+		}
+		for key, ends := range s.Confidence {
+			scores[prefix+key+"_low"], scores[prefix+key+"_high"] = ends[0], ends[1]
+		}
+	}
+	for key, value := range r.Test.Baselines {
+		scores["baseline_"+key] = value
+	}
+	r.byName(expected, labelNames)
+	fields := map[string]json.RawMessage{}
+	own, ownErr := json.Marshal(r)
+	flat, flatErr := json.Marshal(scores)
+	if err := cmp.Or(ownErr, flatErr, json.Unmarshal(flat, &fields), json.Unmarshal(own, &fields)); err != nil {
 		return errors.WithStack(err)
 	}
 	return errors.WithStack(json.NewEncoder(w).Encode(fields))
+}
+
+func (r *results) byName(expected model.Scores, labelNames []string) {
+	r.Precision, r.Recall, r.F1 = map[string]float64{}, map[string]float64{}, map[string]float64{}
+	for _, c := range r.Test.Classes {
+		if c.Rows > 0 {
+			r.Precision[c.Class], r.Recall[c.Class], r.F1[c.Class] = c.Values[metrics.Precision.Key], c.Values[metrics.Recall.Key], c.Values[metrics.F1.Key]
+		}
+	}
+	rmse := func(s model.Scores, target int) *float64 {
+		if s.Targets == nil {
+			return nil
+		}
+		return new(s.Targets[target].Values[metrics.RMSE.Key])
+	}
+	for j := 0; len(labelNames) > 1 && j < len(labelNames); j++ {
+		r.Targets = append(r.Targets, targetResult{labelNames[j], rmse(expected, j), rmse(r.Test, j)})
+	}
 }

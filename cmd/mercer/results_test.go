@@ -25,7 +25,10 @@ func visitsFile(t *testing.T) string {
 func TestTrainSaysWhatItFoundAndWhatToExpect(t *testing.T) {
 	var out bytes.Buffer
 	run(t.Context(), []string{"train", visitsFile(t), "--label", "small,large"}, &out, &out)
-	for _, phrase := range []string{`found 60 groups of related rows in "patient"`, "on new groups, found by cross-validation by patient", `"large": expected RMSE`} {
+	if strings.Contains(out.String(), "1 epochs") {
+		t.Errorf("it counts epochs in:\n%s", &out)
+	}
+	for _, phrase := range []string{`found 60 groups of related rows in "patient"`, "on new groups, found by cross-validation by patient", "\nlarge ", "no better than guessing"} {
 		if !strings.Contains(out.String(), phrase) {
 			t.Errorf("%q is not in:\n%s", phrase, &out)
 		}

@@ -1,97 +1,63 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"maps"
-	"math"
-	"slices"
-	"strings"
-
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/metrics"
-	"github.com/mercer/mercer/internal/task"
+	"github.com/mercer/mercer/model"
+	"github.com/spf13/cobra"
 )
 
-// scores say how a model did on some rows, which may be added a chunk at a time.
-type scores struct {
-	rows     int
-	metrics  []metrics.Metric // the task's main one first
-	tallies  []metrics.Tally
-	baseline metrics.Baseline
-	targets  metrics.EachTarget
+// A scorer scores a model on rows that may come a chunk at a time, and watches them for drift.
+type scorer struct {
+	*model.Tally
+	watch *watch
 }
 
-func (s *scores) add(ctx context.Context, w *watch, data *dataset.Set) error {
-	t, err := task.For(data, w.model.Classes(), w.model.Schema().Targets)
+func newScorer(m *model.Model, level float64) scorer {
+	return scorer{m.NewTally(model.Extras{Interval: level, Novelty: m.HasNovelty()}), newWatch(m)}
+}
+
+func (s scorer) add(cmd *cobra.Command, data *dataset.Set) error {
+	predictions, err := s.Add(cmd.Context(), data)
 	if err != nil {
 		return err
 	}
-	predictions, err := w.predict(ctx, data.X, 0)
-	if err != nil {
-		return err
-	}
-	if s.metrics == nil {
-		s.metrics = metrics.For(t)
-		for _, metric := range s.metrics {
-			s.tallies = append(s.tallies, metric.New())
-		}
-	}
-	for i, p := range predictions {
-		row := metrics.RowOf(t, i, p.Values)
-		for _, tally := range s.tallies {
-			tally.Add(row)
-		}
-		s.baseline.Add(row)
-		s.targets.Add(row)
-	}
-	s.rows += len(predictions)
-	return nil
+	return s.watch.add(data.X, predictions)
 }
 
-// fields returns the scores under their names in JSON, apart from the recall.
-func (s *scores) fields() map[string]float64 {
-	if s.rows == 0 {
-		return map[string]float64{}
-	}
-	fields := map[string]float64{"test_rows": float64(s.rows), "baseline_" + s.metrics[0].Key: s.baseline.Value()}
-	for i, metric := range s.metrics {
-		if value := s.tallies[i].Value(); !math.IsNaN(value) {
-			fields["test_"+metric.Key] = value
+func evalCommand() *cobra.Command {
+	var asJSON bool
+	var level float64
+	cmd := modelUse(func(cmd *cobra.Command, m *model.Model, path string, format dataset.Options) error {
+		asked := cmd.Flags().Changed("interval")
+		switch {
+		case asked && m.Classes() != nil:
+			return errors.New("--interval applies only to regression")
+		case !(level > 0 && level < 1):
+			return errors.Errorf("--interval is %v, but must lie between 0 and 1, as 0.9 does", level)
 		}
-	}
-	return fields
-}
-
-// text ends with the line that scripts read: the error or RMSE, and the rows.
-func (s *scores) text() string {
-	if s.rows == 0 {
-		return ""
-	}
-	var others string
-	for i, metric := range s.metrics[1:] {
-		others += fmt.Sprintf("%s %.4f; ", metric.Name, s.tallies[i+1].Value())
-	}
-	main := s.tallies[0].Value()
-	if s.metrics[0].Regression {
-		return fmt.Sprintf("%salways guessing the mean would have RMSE %.5g\ntest RMSE %.5g on %d rows\n",
-			others, s.baseline.Value(), main, s.rows)
-	}
-	return fmt.Sprintf("%s\n%salways guessing the commonest class would be wrong for %.2f%%\ntest error %.2f%% on %d rows\n",
-		recallText(s.baseline.Recall()), others, 100*s.baseline.Value(), 100*main, s.rows)
-}
-
-// recallText lists the classes by name or, if they are many, the worst first. --json has them all.
-func recallText(recall map[string]float64) string {
-	const shown = 32
-	names, title := slices.Sorted(maps.Keys(recall)), "recall"
-	if len(names) > shown {
-		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(recall[a], recall[b]) })
-		names, title = names[:shown], fmt.Sprintf("lowest recall of %d classes", len(names))
-	}
-	for i, name := range names {
-		names[i] = fmt.Sprintf("%s %.1f%%", printable(name), 100*recall[name])
-	}
-	return title + ": " + strings.Join(names, ", ")
+		format.Labelled = true
+		s := newScorer(m, level)
+		err := stream(cmd, m.Schema(), format, func(chunk dataset.Chunk) error {
+			if !canScore(chunk.Set) {
+				return nil
+			}
+			return s.add(cmd, chunk.Set)
+		})
+		r := results{Test: s.Scores()}
+		switch {
+		case err != nil:
+			return err
+		case r.Test.Rows == 0:
+			return errNoLabels(dataName(path))
+		case asked && r.Test.Level == 0:
+			return errors.Errorf("the model was validated on too few rows for --interval %v", level)
+		}
+		s.watch.warnOfDrift(cmd)
+		return r.print(cmd.OutOrStdout(), m, asJSON)
+	}).command("eval MODEL DATA|-", "Score a model on the rows that have a label, beside a baseline")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the results as one JSON object")
+	cmd.Flags().Float64Var(&level, "interval", metrics.Level, "score a regression's intervals at this `LEVEL`")
+	return cmd
 }

@@ -1,16 +1,16 @@
 package main
 
 import (
-	"math"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/dev/testkit"
-	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/nodes"
-	"gorgonia.org/tensor"
 )
 
 func TestATableGetsTabularUnlessAFlagDescribesAnotherModel(t *testing.T) {
@@ -26,34 +26,41 @@ func TestATableGetsTabularUnlessAFlagDescribesAnotherModel(t *testing.T) {
 	testkit.Fails(t, err, "--epochs does not apply")
 }
 
-// constant returns a model of one feature that always has these outputs.
-func constant(t *testing.T, classes []string, outputs ...float64) *model.Model {
-	n := len(outputs)
-	layer := &nodes.Dense{Width: n, Weights: dense.Zeros(tensor.Float64, 1, n), Bias: dense.Of(outputs, n)}
-	m, err := model.New(model.Spec{Layers: []nodes.Layer{layer}, Shape: []int{1}, Dtype: tensor.Float64, Classes: classes})
-	testkit.Must(t, err)
-	return m
-}
-
-func TestScoresOfClassesArePooledByName(t *testing.T) {
-	classes, x := []string{"cat", "dog"}, dense.Zeros(tensor.Float64, 2, 1)
-	m := constant(t, classes, math.Log(3), 0)
-	var s scores
-	testkit.Must(t, s.add(t.Context(), newWatch(m), &dataset.Set{X: x, Labels: []int{0, 1}, Classes: classes}))
-	testkit.Must(t, s.add(t.Context(), newWatch(m), &dataset.Set{X: x, Labels: []int{1, 1}, Classes: []string{"dog", "cat"}}))
-	fields, recall := s.fields(), s.baseline.Recall()
-	got := []float64{fields["test_error"], fields["test_log_loss"], fields["baseline_error"], recall["cat"], recall["dog"]}
-	testkit.Near(t, "the scores", got, []float64{0.25, -(3*math.Log(0.75) + math.Log(0.25)) / 4, 0.25, 1, 0}, 1e-12)
-	if text := s.text(); !strings.Contains(text, "recall: cat 100.0%, dog 0.0%\nlog loss 0.5623") {
-		t.Errorf("it prints %q", text)
+func TestEvalGivesEachScoreBesideItsBaseline(t *testing.T) {
+	for keys, args := range map[string][]string{
+		"error log_loss auc average_precision precision recall f1": {payments, laterPayments},
+		"rmse mae r2 interval_coverage interval_width":             {ringsFile(t, 1), ringsFile(t, 2), "--ignore", "id,ring"},
+	} {
+		saved := filepath.Join(t.TempDir(), "model")
+		trained, err := command(t, append([]string{"train", args[0], "--out", saved, "--json", "--test"}, args[1:]...)...)
+		testkit.Must(t, err)
+		evaluated, err := command(t, "eval", saved, args[1], "--json")
+		testkit.Must(t, err)
+		var fromTrain, fromEval map[string]json.RawMessage
+		testkit.Must(t, cmp.Or(json.Unmarshal([]byte(trained), &fromTrain), json.Unmarshal([]byte(evaluated), &fromEval)))
+		main, _, _ := strings.Cut(keys, " ")
+		fields := []string{"test_" + main + "_low", "test_" + main + "_high"}
+		for key := range strings.FieldsSeq(keys) {
+			if fields = append(fields, "test_"+key, "baseline_"+key); fromTrain["validation_"+key] == nil && !strings.HasPrefix(key, "interval") {
+				t.Errorf("validation_%s is missing", key)
+			}
+		}
+		for _, field := range fields {
+			if fromEval[field] == nil || !bytes.Equal(fromTrain[field], fromEval[field]) {
+				t.Errorf("%s is %s after train, and %s after eval", field, fromTrain[field], fromEval[field])
+			}
+		}
 	}
 }
 
-func TestScoresOfARegressionArePooled(t *testing.T) {
-	var s scores
-	for _, target := range []float64{1e9 + 1, 1e9 + 7} {
-		data := &dataset.Set{X: dense.Zeros(tensor.Float64, 1, 1), Targets: dense.Of([]float64{target}, 1, 1)}
-		testkit.Must(t, s.add(t.Context(), newWatch(constant(t, nil, 1e9)), data))
+func TestAGroupIsOneGroupThroughoutALongFile(t *testing.T) {
+	rng, text := rand.New(rand.NewPCG(1, 0)), "patient,x,y\n"
+	for i := range 9000 { // each chunk begins with another patient
+		text += fmt.Sprintf("p%d,%.4f,%.4f\n", i%31, rng.Float64(), float64(i%31)*rng.NormFloat64())
 	}
-	testkit.Near(t, "the RMSE and the mean's", []float64{s.fields()["test_rmse"], s.fields()["baseline_rmse"]}, []float64{5, 3}, 1e-9)
+	data, saved := tempFile(t, text), filepath.Join(t.TempDir(), "model")
+	whole := jsonResults(t, "train", data, "--test", data, "--depth", "0", "--centers", "10", "--epochs", "1", "--out", saved).Test.Confidence["rmse"]
+	chunked := jsonResults(t, "eval", saved, data).Test.Confidence["rmse"]
+	testkit.Near(t, "the confidence interval", chunked[:], whole[:], 1e-6)
+	testkit.AtMost(t, "its low end, over its high one", whole[0]/whole[1], 0.8)
 }

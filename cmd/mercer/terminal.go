@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"golang.org/x/term"
@@ -45,4 +47,18 @@ func printable(name string) string {
 		return strconv.Quote(name)
 	}
 	return name
+}
+
+// aligned sets a table's cells in columns.
+func aligned(table [][]string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	for _, cells := range table {
+		for _, cell := range cells {
+			_, _ = io.WriteString(columns, printable(cell)+"\t") // a Builder cannot fail
+		}
+		_, _ = io.WriteString(columns, "\n")
+	}
+	_ = columns.Flush()
+	return strings.TrimSuffix(regexp.MustCompile(` +\n`).ReplaceAllString(text.String(), "\n"), "\n")
 }

@@ -23,9 +23,9 @@ var settingFlags = map[setting.Name]string{
 	// training
 	"HiddenLoss": "hidden-loss", "OutputLoss": "output-loss", "Penalty": "penalty", "Holdout": "holdout",
 	"Epochs": "epochs", "BatchSize": "batch", "Rate": "rate", "WeightDecay": "weight-decay",
-	"OutputTrain": "epochs, --batch or --rate", "ClassWeights": "balanced", "Balanced": "balanced",
+	"OutputTrain": "epochs, --batch or --rate", "Costs": "cost", "Recall": "recall",
 	// searching
-	"Trials": "trials", "Folds": "folds", "Rows": "search-rows", "Budget": "budget", "Slots": "slots",
+	"Metric": "metric", "Trials": "trials", "Folds": "folds", "Rows": "search-rows", "Budget": "budget", "Slots": "slots",
 }
 
 // flagOf returns how a command spells a setting: as its flag, or in plain words if it has no such flag.

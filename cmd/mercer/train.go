@@ -9,7 +9,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/host"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -20,7 +22,9 @@ type job struct {
 	options         layerwise.Options
 	test, testLabel string
 	out             string
-	balanced, json  bool
+	json            bool
+	goalFlags       goalFlags
+	goal            model.Goal
 	ranking         ranking // of the search that chose the model, if any
 	bar             *progress
 }
@@ -33,14 +37,15 @@ func (j *job) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&j.json, "json", false, "print the results as one JSON object")
 	flags.Uint64Var(&j.options.Seed, "seed", 0, "fixes every random choice")
 	flags.IntVar(&j.options.Holdout, "holdout", 0, "`N` rows to validate on (default: a tenth, at most 5000; none of fewer than 500, or for skn 10,000)")
-	flags.BoolVar(&j.balanced, "balanced", false, "weigh the classes so that each counts alike")
+	j.goalFlags.addFlags(flags)
 	flags.BoolVar(&j.options.Exact, "exact", false, "make centres of the rows themselves, and name the rarest categories: the model then gives its training data away")
 }
 
 func trainCommand() *cobra.Command {
 	var (
-		j job
-		s settings
+		j     job
+		s     settings
+		folds int
 	)
 	cmd := &cobra.Command{
 		Use:   "train DATA|-",
@@ -56,11 +61,15 @@ func trainCommand() *cobra.Command {
 				return err
 			}
 			j.options.Exact = j.options.Exact || s.allRows()
-			return j.run(cmd, args[0], fit)
+			if cmd.Flags().Changed("folds") {
+				fit = fit.crossValidated(folds)
+			}
+			return j.run(cmd, args[0], fit.decided(&j.goal))
 		},
 	}
 	j.addFlags(cmd.Flags())
 	s.addFlags(cmd.Flags())
+	cmd.Flags().IntVar(&folds, "folds", 0, "also cross-validate on `N` folds, which keep groups whole and predict later rows from earlier ones")
 	return cmd
 }
 
@@ -87,11 +96,8 @@ func (j *job) run(cmd *cobra.Command, path string, fit trainer) error {
 			return err
 		}
 	}
-	if j.balanced {
-		if data.Labels == nil {
-			return errors.New("--balanced does not apply to regression")
-		}
-		j.options.ClassWeights = layerwise.Balanced(data)
+	if j.goal, err = j.goalFlags.goal(data.ClassNames(), data); err != nil {
+		return err
 	}
 	return j.train(cmd, data, test, fit)
 }
@@ -136,16 +142,18 @@ func (j *job) train(cmd *cobra.Command, data, test *dataset.Set, fit trainer) er
 		cmd.PrintErrln("warning: this model holds training rows and the names of rare categories, and its weights show the rows' labels: " +
 			"share it only with those who may see the data")
 	}
+	warnOfFewRows(cmd, m)
 	r := results{TrainSeconds: time.Since(began).Seconds(), Interrupted: stopped != nil, Ranking: j.ranking}
 	r.describe(m)
 	saveErr := j.save(cmd, m, r.Interrupted)
 	signals.release() // the model is safe, so a signal may end the program
 	if test != nil {
-		watch := newWatch(m)
-		if err := r.test.add(cmd.Context(), watch, test); err != nil {
+		s := newScorer(m, metrics.Level)
+		if err := s.add(cmd, test); err != nil {
 			return cmp.Or(saveErr, err)
 		}
-		watch.warnOfDrift(cmd)
+		r.Test = s.Scores()
+		s.watch.warnOfDrift(cmd)
 	}
 	return cmp.Or(saveErr, r.print(cmd.OutOrStdout(), m, j.json), stopped)
 }

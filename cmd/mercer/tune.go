@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/internal/output"
 	"github.com/mercer/mercer/internal/plan/recipe"
@@ -48,6 +49,8 @@ func tuneCommand() *cobra.Command {
 	t.settings.addFlags(flags)
 	c.addFlags(flags, "run the trials on the workers of the Temporal server at `ADDRESS`")
 	flags.IntVar(&t.config.Trials, "trials", 0, "`N` settings to try (default 32)")
+	flags.StringVar(&t.config.Metric, "metric", "", "the `SCORE` to choose by: error, cost, precision, recall, f1, auc, average_precision or log_loss;\n"+
+		"or rmse, mae, r2 or interval_width (default: the cost, if given, or else a smooth measure of the error)")
 	flags.IntVar(&t.config.Folds, "folds", 0, "`N` folds, each held out in turn (default: five, of which large data holds out fewer)")
 	flags.IntVar(&t.config.Rows, "search-rows", 0, "search on at most `N` rows (default: up to 20000)")
 	flags.DurationVar(&t.options.Budget, "budget", 0, "end the search after this `TIME`, such as 90s or 2h")
@@ -103,7 +106,7 @@ func (t *tuning) settle() error {
 	if s.flags.Changed("learn-scales") {
 		pins.LearnScales = &c.LearnScales
 	}
-	t.config.Pins, t.config.Seed, t.config.Balanced = pins, t.job.options.Seed, t.job.balanced
+	t.config.Pins, t.config.Seed = pins, t.job.options.Seed
 	t.job.options.Exact = t.job.options.Exact || s.allRows()
 	t.config.Exact = t.job.options.Exact
 	t.options.Checkpoint = output.Beside(t.job.out, output.Trials)
@@ -117,7 +120,7 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 	if _, err := os.Stat(t.options.Checkpoint); err == nil {
 		cmd.PrintErrln("resuming from", t.options.Checkpoint)
 	}
-	t.options.Stop, t.options.Memory = options.Stop, options.Memory
+	t.options.Stop, t.options.Memory, t.config.Goal = options.Stop, options.Memory, t.job.goal
 	watcher := monitor.New(options.Stop, options.Progress)
 	t.options.Progress = func(done, total int) { watcher.Step(trialsStage, done, total) }
 	t.options.Warn = func(message string) { watcher.Warn(trialsStage, errors.New(message)) }
@@ -140,7 +143,7 @@ func (t *tuning) fit(ctx context.Context, cmd *cobra.Command, data *dataset.Set,
 	if watcher.Stopped() || t.options.Budget > 0 {
 		options.Checkpoint = "" // another run may find another winner
 	}
-	options.Seed, options.ClassWeights = 0, nil // the trial states them
+	options.Seed = 0 // the trial states it
 	return winner.Fit(ctx, data, options)
 }
 
@@ -149,17 +152,22 @@ type ranking []tune.Entry
 // print shows the best trials. --json has them all.
 func (r ranking) print(w io.Writer, classes bool) error {
 	const shown = 50
-	measure := map[bool]string{true: "error", false: "RMSE"}[classes]
-	text := fmt.Sprintf("%4s %10s %10s  %s\n", "rank", "merit", measure, "network")
+	measure := map[bool]metrics.Metric{true: metrics.Error, false: metrics.RMSE}[classes]
+	chosen := r[0].Trial.Metric != ""
+	if chosen {
+		measure = metrics.ByKey(r[0].Trial.Metric)
+	}
+	width := max(10, len(measure.Name))
+	text := fmt.Sprintf("%4s %10s %*s  %s\n", "rank", "merit", width, measure.Name, "network")
 	for i, e := range r[:min(len(r), shown)] {
-		merit, value, network := fmt.Sprintf("%.5g", e.Merit), fmt.Sprintf("%.5g", e.Result.Error), e.Trial.String()
+		merit, value, network := fmt.Sprintf("%.5g", e.Merit), measure.Format(e.Result.Error), e.Trial.String()
 		switch {
 		case e.Result.Failure != "":
 			merit, value, network = "-", "failed", network+": "+e.Result.Failure
-		case classes:
-			merit, value = fmt.Sprintf("%.4f", e.Merit), fmt.Sprintf("%.2f%%", 100*e.Result.Error)
+		case chosen:
+			value = measure.Format(e.Result.Value)
 		}
-		text += fmt.Sprintf("%4d %10s %10s  %s\n", i+1, merit, value, network)
+		text += fmt.Sprintf("%4d %10s %*s  %s\n", i+1, merit, width, value, network)
 	}
 	if len(r) > shown {
 		text += fmt.Sprintf("and %d more, which --json lists\n", len(r)-shown)

@@ -17,7 +17,7 @@ func TestTuneRanksTrainsAndTidiesUp(t *testing.T) {
 	folder, test := t.TempDir(), ringsFile(t, 2)
 	out := filepath.Join(folder, "model")
 	r := jsonResults(t, append(tuneArgs(ringsFile(t, 1), "--label ring --trials 3 --folds 2 --seed 7 --balanced"), "--test", test, "--out", out)...)
-	if len(r.Ranking) != 3 || *r.TestError > 0.02 || r.TrainSeconds <= 0 || r.Ranking[0].Trial.Seed != 7 || !r.Ranking[0].Trial.Balanced {
+	if len(r.Ranking) != 3 || *r.TestError > 0.02 || r.TrainSeconds <= 0 || r.Ranking[0].Trial.Seed != 7 || r.Ranking[0].Trial.Metric != "cost" || r.Decision == nil {
 		t.Errorf("got %+v", r)
 	}
 	if saved := jsonResults(t, "eval", out, test); *saved.TestError != *r.TestError {
@@ -32,7 +32,7 @@ func TestTunePrintsARankingOfPinnedTrials(t *testing.T) {
 	const flags = "--label radius --trials 2 --folds 2 --kernel matern52 --bandwidth 0.7 --width 3 --hidden-loss srs2 --penalty 0.002 --learn-scales=false --unskew=false --epochs 9"
 	out, err := command(t, tuneArgs(ringsFile(t, 1), flags)...)
 	testkit.Must(t, err)
-	for phrase, want := range map[string]int{"RMSE  network": 1, "  matern52 0.7, width 3, srs2": 2, "squared-error, penalty 0.002\n": 2, " 9 epochs": 1, "scales": 0} {
+	for phrase, want := range map[string]int{"RMSE  network": 1, "  matern52 0.7, width 3, srs2": 2, "squared-error, penalty 0.002\n": 2, "(9 epochs)": 2, "scales": 0} {
 		if got := strings.Count(out, phrase); got < want || want != 1 && got != want {
 			t.Errorf("%q appears %d times in\n%s", phrase, got, out)
 		}

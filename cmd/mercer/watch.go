@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,7 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// A watch predicts, and counts the rows that are unlike training's.
+// A watch counts the rows that are unlike training's.
 type watch struct {
 	model         *model.Model
 	drift         *model.Drift
@@ -26,11 +25,8 @@ func newWatch(m *model.Model) *watch {
 	return &watch{model: m, drift: m.NewDrift(), byColumn: map[string]int{}}
 }
 
-func (w *watch) predict(ctx context.Context, x *tensor.Dense, interval float64) ([]model.Prediction, error) {
-	predictions, err := w.model.PredictWith(ctx, x, model.Extras{Interval: interval, Novelty: w.model.HasNovelty()})
-	if err == nil && w.model.HasNovelty() {
-		err = w.drift.Add(x, predictions)
-	}
+// add takes the predictions of x, which have their novelty if the model has that.
+func (w *watch) add(x *tensor.Dense, predictions []model.Prediction) error {
 	w.rows += len(predictions)
 	for _, p := range predictions {
 		w.outside += min(1, len(p.Outside))
@@ -38,7 +34,10 @@ func (w *watch) predict(ctx context.Context, x *tensor.Dense, interval float64) 
 			w.byColumn[column]++
 		}
 	}
-	return predictions, err
+	if !w.model.HasNovelty() {
+		return nil
+	}
+	return w.drift.Add(x, predictions)
 }
 
 // warnOfOutside names the columns that put most rows outside.

@@ -88,6 +88,20 @@ func (r Rule) validationTask(data *dataset.Set, training task.Task) (task.Task, 
 	return t, cmp.Or(err, t.CheckKnown())
 }
 
+// CheckFolds refuses a number of folds that [Fold] could not deal a valid set into.
+func CheckFolds(data *dataset.Set, k int) error {
+	if k < 2 {
+		return setting.Invalid("Folds", k, "be at least 2")
+	}
+	_, _, err := Fold(data, min(k, data.Len()+1), 0, 0)
+	if err != nil && data.IsSeries() {
+		return setting.Errorf("{Folds} is %d, which takes twice as many distinct times", k)
+	} else if err != nil {
+		return setting.Errorf("{Folds} is %d, which is more than the distinct rows or groups", k)
+	}
+	return nil
+}
+
 // Fold deals data into k folds for cross-validation, and returns the rows outside one of them and those inside.
 // The folds of a series lie in its later half, the latest first, and each is predicted from the rows before it alone.
 func Fold(data *dataset.Set, k, fold int, seed uint64) (training, heldOut []int, err error) {

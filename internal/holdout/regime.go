@@ -6,8 +6,6 @@ import (
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/metrics"
-	"github.com/mercer/mercer/internal/task"
 	"gorgonia.org/tensor"
 )
 
@@ -30,28 +28,6 @@ func RegimeOf(data *dataset.Set) Regime {
 		return NewGroups
 	}
 	return NewRows
-}
-
-// A Validation is a model.Validation, which cannot be imported here.
-type Validation struct {
-	For, Method string
-	Rows        int
-	Scores      map[string]float64
-	TargetRMSE  []float64
-}
-
-// Validation scores some rows' probabilities or targets, which were predicted by the given method.
-func (r Regime) Validation(method string, t task.Task, predicted []float64) Validation {
-	v, rows := Validation{For: string(r), Method: method, Rows: t.Len(), Scores: map[string]float64{}}, metrics.Rows(t, predicted)
-	for _, metric := range metrics.For(t) {
-		v.Scores[metric.Key] = metric.Of(rows)
-	}
-	var each metrics.EachTarget
-	for _, row := range rows {
-		each.Add(row)
-	}
-	v.TargetRMSE = each.RMSE()
-	return v
 }
 
 // Method says in words how a rule's rows were set aside.

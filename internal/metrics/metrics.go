@@ -1,106 +1,124 @@
-// Package metrics scores predictions, with each row counted by its weight.
-//
-// A metric is a file that calls register. The command then prints it, and has it in its JSON.
+// Package metrics scores predictions beside a baseline, with each row counted by its weight.
 package metrics
 
 import (
-	"cmp"
+	"fmt"
 	"math"
 	"slices"
-
-	"github.com/mercer/mercer/internal/task"
-	"gonum.org/v1/gonum/floats"
+	"strconv"
 )
-
-// A Row is a prediction beside the truth.
-type Row struct {
-	// Predicted holds each class's probability, or each target's predicted value.
-	Predicted []float64
-	// Label lies beyond Predicted for a class that the model lacks.
-	Label  int
-	Class  string
-	Target []float64 // nil for classes
-	Weight float64
-}
-
-// RowOf puts a prediction beside one of a task's rows.
-func RowOf(t task.Task, row int, predicted []float64) Row {
-	if t.Classes == nil {
-		return Row{Predicted: predicted, Target: t.Target(row), Weight: t.Weights[row]}
-	}
-	return Row{Predicted: predicted, Label: t.Labels[row], Class: t.Classes[t.Labels[row]], Weight: t.Weights[row]}
-}
-
-// Rows puts predictions, a row after another, beside their task.
-func Rows(t task.Task, predicted []float64) []Row {
-	rows := make([]Row, t.Len())
-	for i := range rows {
-		rows[i] = RowOf(t, i, predicted[i*t.Outputs:][:t.Outputs])
-	}
-	return rows
-}
-
-// A Tally takes rows one at a time, so that a file can be scored without being held.
-type Tally interface {
-	Add(Row)
-	// Value is NaN if the rows do not define it.
-	Value() float64
-}
 
 // A Metric is one number that says how good some predictions are.
 type Metric struct {
-	Key        string // in JSON
+	Key        string // in Scores and in JSON
 	Name       string // in text
 	Regression bool
-	New        func() Tally
+	// Gain marks one that is better when higher, up to 1.
+	Gain bool
+	// Percent marks a share of the rows, and Units one in the units of the targets or of the costs.
+	Percent, Units bool
 }
 
-var all []Metric
+// The metrics.
+var (
+	Error            = Metric{Key: "error", Name: "error", Percent: true}
+	Cost             = Metric{Key: "cost", Name: "cost per row", Units: true}
+	Precision        = Metric{Key: "precision", Name: "precision", Gain: true, Percent: true}
+	Recall           = Metric{Key: "recall", Name: "recall", Gain: true, Percent: true}
+	F1               = Metric{Key: "f1", Name: "F1", Gain: true}
+	AUC              = Metric{Key: "auc", Name: "AUC", Gain: true}
+	AveragePrecision = Metric{Key: "average_precision", Name: "average precision", Gain: true}
+	LogLoss          = Metric{Key: "log_loss", Name: "log loss"}
+	RMSE             = Metric{Key: "rmse", Name: "RMSE", Regression: true, Units: true}
+	MAE              = Metric{Key: "mae", Name: "MAE", Regression: true, Units: true}
+	R2               = Metric{Key: "r2", Name: "R²", Regression: true, Gain: true}
+	Coverage         = Metric{Key: "interval_coverage", Name: "interval coverage", Regression: true, Percent: true}
+	Width            = Metric{Key: "interval_width", Name: "interval width", Regression: true, Units: true}
 
-func register(m Metric) Metric {
-	all = append(all, m)
-	return m
+	// All is in the order in which they are shown.
+	All = []Metric{Error, Cost, Precision, Recall, F1, AUC, AveragePrecision, LogLoss, RMSE, MAE, R2, Coverage, Width}
+)
+
+// ByKey returns the metric of a key that is known.
+func ByKey(key string) Metric {
+	return All[slices.IndexFunc(All, func(m Metric) bool { return m.Key == key })]
 }
 
-// For returns the metrics that apply to a task, its [Main] one first.
-func For(t task.Task) []Metric {
-	main := Main(t)
-	others := slices.DeleteFunc(slices.Clone(all), func(m Metric) bool { return m.Regression != main.Regression || m.Key == main.Key })
-	return append([]Metric{main}, others...)
-}
+// Level is that of the intervals that are scored, unless the user names another.
+const Level = 0.9
 
-// Main returns the metric that a task is judged by: [Error] or [RMSE].
-func Main(t task.Task) Metric {
-	if t.Classes == nil {
-		return RMSE
+// Format writes a value of the metric for people.
+func (m Metric) Format(value float64) string {
+	switch size := math.Abs(value); {
+	case m.Percent:
+		return fmt.Sprintf("%.2f%%", 100*value)
+	case m.Units && size >= 1e5 && size < 1e12:
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	case m.Units || size >= 1e5:
+		return fmt.Sprintf("%.5g", value)
 	}
-	return Error
+	return fmt.Sprintf("%.4f", value)
 }
 
-// Of returns the metric's value for some rows.
-func (m Metric) Of(rows []Row) float64 {
-	tally := m.New()
-	for _, row := range rows {
-		tally.Add(row)
+// Scores say how good a model's predictions of some rows are. The JSON names are the format.
+type Scores struct {
+	// Class is the one that precision, recall, F1, AUC and average precision are of: of two classes, the rarer.
+	// With more it is empty, and those are means over the classes.
+	Class string `json:"class,omitempty"`
+	Rows  int    `json:"rows"`
+	// Values has each score that the rows define, under its key.
+	// Baselines has what it would be for a model that ignores the columns.
+	Values    map[string]float64 `json:"scores"`
+	Baselines map[string]float64 `json:"baselines,omitempty"`
+	// Confidence has the ends of a 95% confidence interval for the error, cost, RMSE, precision, recall, AUC and coverage.
+	Confidence map[string][2]float64 `json:"confidence,omitempty"`
+	// Level is that of the regression's intervals that were scored.
+	Level float64 `json:"level,omitempty"`
+	// Classes has the scores of each class against the rest. Targets has each target's, if there are several.
+	Classes []Scores `json:"classes,omitempty"`
+	Targets []Scores `json:"targets,omitempty"`
+}
+
+func newScores(rows int) Scores {
+	return Scores{Rows: rows, Values: map[string]float64{}, Baselines: map[string]float64{}, Confidence: map[string][2]float64{}}
+}
+
+// Main returns the metric that some scores are judged by first: [Error] or [RMSE].
+func Main(s Scores) Metric {
+	if _, classify := s.Values[Error.Key]; classify {
+		return Error
 	}
-	return tally.Value()
+	return RMSE
 }
 
-// mean is the tally of a loss that each row has by itself.
-type mean struct {
-	loss        func(Row) float64
-	sum, weight float64
-}
-
-func (m *mean) Add(row Row) {
-	if row.Weight > 0 {
-		m.sum, m.weight = m.sum+row.Weight*m.loss(row), m.weight+row.Weight
+// set leaves out what the rows do not define, which JSON could not hold.
+func (s Scores) set(m Metric, value, baseline float64, confidence ...float64) {
+	finite := func(x float64) bool { return math.Abs(x) < math.Inf(1) }
+	if !finite(value + baseline) {
+		return
+	}
+	s.Values[m.Key], s.Baselines[m.Key] = value, baseline
+	if confidence != nil && finite(confidence[0]+confidence[1]) {
+		s.Confidence[m.Key] = [2]float64(confidence)
 	}
 }
 
-func (m *mean) Value() float64 { return m.sum / m.weight }
-
-// Alignment returns ⟨a, b⟩ / (‖a‖ ‖b‖) of two Gram matrices. It is 0 if either is all zeros.
-func Alignment(a, b []float64) float64 {
-	return floats.Dot(a, b) / cmp.Or(math.Sqrt(floats.Dot(a, a)*floats.Dot(b, b)), 1)
+// average sets each metric to its mean over those parts that have it. The mean of their intervals is a cautious one.
+func (s Scores) average(parts []Scores) {
+	for _, m := range All {
+		var value, baseline, low, high mean
+		for _, part := range parts {
+			if own, defined := part.Values[m.Key]; defined {
+				value.add(own, 1)
+				baseline.add(part.Baselines[m.Key], 1)
+			}
+			if ends, defined := part.Confidence[m.Key]; defined {
+				low.add(ends[0], 1)
+				high.add(ends[1], 1)
+			}
+		}
+		if s.set(m, value.value(), baseline.value()); low.weight == value.weight {
+			s.set(m, value.value(), baseline.value(), low.value(), high.value())
+		}
+	}
 }

@@ -45,12 +45,12 @@ func HalfBrier(logits []float64, label int) float64 {
 
 // Temperature returns the divisor, from 1/64 to 64, that gives some rows of logits their least mean loss, and that loss.
 func Temperature(t task.Task, logits []float64, loss LogitLoss) (temperature, least float64) {
-	rows, scaled := Rows(t, logits), make([]float64, t.Outputs)
+	scaled := make([]float64, t.Outputs)
 	bounded := func(x []float64) float64 { return math.Pow(64, math.Tanh(x[0])) }
 	meanLoss := func(x []float64) float64 {
 		sharpness := 1 / bounded(x)
 		scaledLoss := func(row Row) float64 { return loss(floats.ScaleTo(scaled, sharpness, row.Predicted), row.Label) }
-		return Metric{New: func() Tally { return &mean{loss: scaledLoss} }}.Of(rows)
+		return Mean(t, logits, scaledLoss)
 	}
 	settings := &optimize.Settings{FuncEvaluations: 40, Converger: &optimize.FunctionConverge{Relative: 1e-6, Iterations: 6}}
 	best, _ := optimize.Minimize(optimize.Problem{Func: meanLoss}, []float64{0}, settings, &optimize.NelderMead{SimplexSize: 0.2})
@@ -67,7 +67,7 @@ func CautiousTemperature(t task.Task, logits []float64) float64 {
 	const doubt, otherScale, enoughErrors = 0.1, 0.5, 10
 	fitted, _ := Temperature(t, logits, Platt(len(t.Labels)))
 	cautious, _ := Temperature(t, logits, smoothed(doubt))
-	if errors := Main(t).Of(Rows(t, logits)) * float64(len(t.Labels)); cautious < otherScale && errors >= enoughErrors {
+	if errors := ErrorOf(t, logits) * float64(len(t.Labels)); cautious < otherScale && errors >= enoughErrors {
 		return fitted
 	}
 	return max(fitted, min(cautious, 1))

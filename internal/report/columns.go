@@ -52,7 +52,7 @@ type output struct {
 }
 
 // newColumns returns nil for a model of images.
-func newColumns(ctx context.Context, m *model.Model, data *dataset.Set, classes []swatch) (*columns, error) {
+func newColumns(ctx context.Context, m *model.Model, data *scored, classes []swatch) (*columns, error) {
 	shape := m.Spec().Shape
 	if len(shape) > 1 || data.Len() < 2 {
 		return nil, nil
@@ -60,7 +60,7 @@ func newColumns(ctx context.Context, m *model.Model, data *dataset.Set, classes 
 	if cmp.Or(len(m.Schema().Columns), shape[0]) > maxShuffledColumns {
 		return &columns{TooMany: true}, nil
 	}
-	all, err := m.Importances(ctx, data)
+	all, err := m.Importances(ctx, data.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -73,18 +73,18 @@ func newColumns(ctx context.Context, m *model.Model, data *dataset.Set, classes 
 		}
 		c.Importances = append(c.Importances, importance{i.Column, spell(i.Importance, all[0].Importance), share})
 		if column := columnNamed(m.Schema(), i.Column); len(leading) < maxEffects && i.Importance > 0 && column.Hashes == nil {
-			effects, err := m.Effects(ctx, data, i.Column)
+			effects, err := m.Effects(ctx, data.Set, i.Column)
 			if err != nil {
 				return nil, err
 			}
 			leading = append(leading, columnEffect{column, effects})
 		}
 	}
-	c.Loss, c.Quantity = "RMSE", m.Schema().LabelNames()[0]
+	c.Loss, c.Quantity = "RMSE", "the predicted "+m.Schema().LabelNames()[0]
 	outputs, axis := []output{{colour: classColour(0)}}, "mean prediction"
 	if m.Classes() != nil {
-		c.Loss, c.Quantity = "log loss", "each class's probability"
-		outputs, axis = mostMoved(m.Classes(), classes, leading), "mean probability"
+		c.Loss, c.Quantity = "log loss", "the probability"
+		outputs, axis = mostMoved(m.Classes(), classes, leading, data.scores.Class), "mean probability"
 		for _, o := range outputs {
 			c.Legend.Classes = append(c.Legend.Classes, swatch{o.name, hex(o.colour)})
 		}
@@ -115,7 +115,10 @@ func (c columnEffect) on(o output) (values []float64) {
 }
 
 // mostMoved returns those of the page's classes whose probabilities the columns move most, in the page's colours.
-func mostMoved(known []string, shown []swatch, leading []columnEffect) (outputs []output) {
+func mostMoved(known []string, shown []swatch, leading []columnEffect, rarer string) (outputs []output) {
+	if rarer != "" { // the other mirrors it
+		return []output{{slices.Index(known, rarer), rarer, classColour(0)}}
+	}
 	moved := map[output]float64{}
 	for i, class := range shown {
 		o := output{slices.Index(known, class.Name), class.Name, classColour(i)}
@@ -123,9 +126,6 @@ func mostMoved(known []string, shown []swatch, leading []columnEffect) (outputs 
 		for _, c := range leading {
 			moved[o] += slices.Max(c.on(o)) - slices.Min(c.on(o))
 		}
-	}
-	if len(known) == 2 { // one mirrors the other
-		return outputs[len(outputs)-1:]
 	}
 	slices.SortStableFunc(outputs, func(a, b output) int { return cmp.Compare(moved[b], moved[a]) })
 	return outputs[:min(len(outputs), maxEffectClasses)]

@@ -67,7 +67,11 @@ func TestCoverageIsThatOfEachLevelsOwnIntervals(t *testing.T) {
 	data := &dataset.Set{X: halves(200).X, Targets: dense.Of(randomMatrix(200, 2).RawMatrix().Data, 200, 2)}
 	layer := linear(0.1, 0, 0, 0.2)
 	layer.Bias = dense.Of([]float32{100, 100}, 2)
-	m, err := network(t, nil, layer).Calibrate(t.Context(), data.Select(dense.Indices(50)), nil)
+	spec := network(t, nil, layer).Spec()
+	spec.TargetMean, spec.TargetScale, spec.TargetUnit = []float64{0, -100}, []float64{1, 1}, []float64{0, 20} // the second's intervals are lopsided
+	m, err := model.New(spec)
+	testkit.Must(t, err)
+	m, err = m.Calibrate(t.Context(), data.Select(dense.Indices(50)), nil)
 	testkit.Must(t, err)
 	rows, err := score(t.Context(), m, data.Select(dense.Indices(200)[50:]))
 	testkit.Must(t, err)

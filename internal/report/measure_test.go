@@ -93,7 +93,7 @@ func TestVerdicts(t *testing.T) {
 			losses := append(slices.Repeat([]float64{1}, c.mistakes[i]), make([]float64, 1000-c.mistakes[i])...)
 			findings = append(findings, finding{layer: layer{name: name, parts: []nodes.Layer{&nodes.Dense{}}}, losses: losses})
 		}
-		if got := judge(findings, errorRate, c.decline).Headline; got != c.want {
+		if got := diagnose(findings, errorRate, c.decline).Headline; got != c.want {
 			t.Errorf("%v mistakes: %q, want %q", c.mistakes, got, c.want)
 		}
 	}

@@ -116,27 +116,33 @@ type curve struct {
 	values []float64
 }
 
-// drawCurves marks the epoch whose weights were kept, if that is above 0.
-func drawCurves(p *plot.Plot, axis string, curves []curve, kept int) error {
-	p.X.Label.Text, p.Y.Label.Text = "epoch", axis
-	p.X.Tick.Marker = plot.TickerFunc(func(low, high float64) []plot.Tick { return roundTicks(low, high, 1, 6) })
+// drawCurves draws some named lines over x, and leaves room for their legend.
+func drawCurves(p *plot.Plot, x []float64, curves []curve) error {
 	addGrid(p)
 	for _, c := range curves {
-		line, err := addLine(p, counting(len(c.values)), c.values, c.colour)
+		line, err := addLine(p, x, c.values, c.colour)
 		if err != nil {
 			return err
 		}
 		p.Legend.Add(c.name, line)
 	}
+	p.Y.Max += (p.Y.Max - p.Y.Min) / 4
+	return nil
+}
+
+// drawLearning marks the epoch whose weights were kept, if that is above 0.
+func drawLearning(p *plot.Plot, axis string, curves []curve, kept int) error {
+	p.X.Label.Text, p.Y.Label.Text = "epoch", axis
+	p.X.Tick.Marker = plot.TickerFunc(func(low, high float64) []plot.Tick { return roundTicks(low, high, 1, 6) })
+	err := drawCurves(p, counting(len(curves[0].values)), curves)
 	if kept > 0 {
-		ends := plotter.XYs{{X: float64(kept), Y: p.Y.Min}, {X: float64(kept), Y: p.Y.Max}}
+		ends := plotter.XYs{{X: float64(kept), Y: p.Y.Min}, {X: float64(kept), Y: p.Y.Max - (p.Y.Max-p.Y.Min)/5}}
 		dotted := draw.LineStyle{Color: rgb(0x1c2330), Width: 1, Dashes: []vg.Length{2, 2}}
 		mark := &plotter.Line{XYs: ends, LineStyle: dotted}
 		p.Add(mark)
 		p.Legend.Add("kept", mark)
 	}
-	p.Y.Max += (p.Y.Max - p.Y.Min) / 4 // room for the legend
-	return nil
+	return err
 }
 
 func addGrid(p *plot.Plot) {

@@ -1,10 +1,11 @@
-// Package report shows, on one self-contained HTML page, what a model and each of its layers make of some data.
+// Package report shows, on one self-contained HTML page, whether a model is of use on some data, and why.
 //
 // A user's text, such as the names of classes, reaches the page through html/template alone: the pictures hold
 // none, and their legends are HTML.
 package report
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/summary"
 	"github.com/mercer/mercer/model"
 )
 
@@ -22,22 +25,24 @@ var pageSource string
 // Names are what the page calls the model and the data.
 type Names struct{ Model, Data string }
 
-// A page is everything that the template shows.
+// A page is everything that the template shows, in its order. A part that does not apply is nil.
 type page struct {
 	Names
-	Rows, ScoredRows, SampledRows, OutsideRows int
-	// SampledClasses is set if the layers were measured on only so many of the classes.
-	SampledClasses int
-	Score          string
-	Unit           unit
-	Verdict        verdict
-	Sections       []section
-	Legend         legend
-	Columns        *columns
-	Calibration    *calibration
-	Strange        *strange
-	Confusion      *confusion
-	Residuals      *residuals
+	Rows, OutsideRows int
+	Verdict           summary.Verdict
+	Threshold         string
+	Expectations      []string
+	Scores            []summary.Table
+
+	Curves      *curves
+	Confusion   *confusion
+	Residuals   []figure
+	Calibration *calibration
+	Columns     *columns
+	Patches     []figure
+	Worst       *worst
+	Strange     *strange
+	Layers      *layers
 }
 
 // Write measures m on labelled data, and writes the page to w. The same model and data give the same page.
@@ -63,43 +68,43 @@ func newPage(ctx context.Context, m *model.Model, data *dataset.Set, names Names
 		return nil, err
 	}
 	p := &page{
-		Names: names, Rows: data.Len(), ScoredRows: scored.Len(), SampledRows: s.rows,
-		SampledClasses: s.someClasses, Unit: s.unit, Legend: s.legend, OutsideRows: scored.outside,
+		Names: names, Rows: scored.Len(), OutsideRows: scored.outside,
+		Verdict: judge(m, scored), Threshold: summary.Threshold(m), Scores: summary.Tables(m, scored.scores),
 	}
-	if p.Columns, err = newColumns(ctx, m, scored.Set, s.legend.Classes); err != nil {
-		return nil, err
+	for _, v := range m.Validations() {
+		p.Expectations = append(p.Expectations, summary.Expectation(m, v))
 	}
-	if p.Calibration, err = newCalibration(ctx, m, scored); err != nil {
-		return nil, err
-	}
-	if p.Strange, err = newStrange(m.Schema(), scored); err != nil {
-		return nil, err
-	}
-	layers, err := layersOf(m.Spec())
-	if err != nil {
-		return nil, err
-	}
-	findings, ideal := make([]finding, len(layers)), s.ideal()
-	for i, l := range layers {
-		if findings[i], err = examine(ctx, m, l, s, ideal); err != nil {
-			return nil, errors.Wrap(err, l.name)
-		}
-	}
+	var errs [7]error
 	if m.Classes() != nil {
-		p.Score, p.Confusion = "error "+percent(scored.overall), newConfusion(scored)
+		p.Confusion = newConfusion(scored)
+		p.Curves, errs[0] = newCurves(scored)
 	} else {
-		p.Score = fmt.Sprintf("RMSE %.5g", scored.overall)
-		if p.Residuals, err = newResiduals(scored, m.Schema().LabelNames()); err != nil {
-			return nil, err
-		}
+		p.Residuals, errs[0] = drawResiduals(scored, m.Schema().LabelNames())
 	}
-	decline := 1.0
-	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated {
-		decline = scored.overall / stages[len(stages)-1].Error
+	p.Calibration, errs[1] = newCalibration(ctx, m, scored)
+	p.Columns, errs[2] = newColumns(ctx, m, scored, s.legend.Classes)
+	p.Patches, errs[3] = drawPatches(ctx, m, scored)
+	p.Worst, errs[4] = newWorst(m, scored)
+	p.Strange, errs[5] = newStrange(scored)
+	if !summary.IsBlend(m) {
+		p.Layers, errs[6] = newLayers(ctx, m, scored, s)
 	}
-	p.Verdict = judge(findings, s.unit, decline)
-	p.Sections, err = sections(m, findings, s, p.Verdict)
-	return p, err
+	return p, cmp.Or(errs[:]...)
+}
+
+// judge adds to the verdict of the scores what only the rows themselves show.
+func judge(m *model.Model, data *scored) summary.Verdict {
+	v := summary.JudgeTest(m, data.scores)
+	if own, naive := data.againstPersistence(); own >= naive && v.Grade != summary.Unknown {
+		v.Doubt(fmt.Sprintf("Simply repeating the values of the first date would forecast the later ones as well, with an RMSE of %s against its %s.",
+			metrics.RMSE.Format(naive), metrics.RMSE.Format(own)))
+	} else if own < naive {
+		v.Reasons = append(v.Reasons, fmt.Sprintf("Repeating the values of the first date would have an RMSE of %s.", metrics.RMSE.Format(naive)))
+	}
+	if data.drift.Found() {
+		v.Doubt(fmt.Sprintf("%s of these rows are strange to it, where 5%% is usual.", data.strangeShare()))
+	}
+	return v
 }
 
 func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }

@@ -2,8 +2,8 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +12,7 @@ import (
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/summary"
 	"github.com/mercer/mercer/kernel"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
@@ -61,7 +62,7 @@ func TestFindsTheBrokenLayer(t *testing.T) {
 		{[]nodes.Layer{keep, readNoise}, "The output layer holds"},
 		{[]nodes.Layer{readNoise}, "The output layer holds"},
 	} {
-		if got := measure(t, network(t, []string{"a", "b"}, c.layers...), halves(100, "a", "b")).Verdict.Headline; !strings.HasPrefix(got, c.want) {
+		if got := measure(t, network(t, []string{"a", "b"}, c.layers...), halves(100, "a", "b")).Layers.Diagnosis.Headline; !strings.HasPrefix(got, c.want) {
 			t.Errorf("%q, want %q", got, c.want)
 		}
 	}
@@ -102,28 +103,27 @@ func TestConfusionMatchesClassesByName(t *testing.T) {
 			counts = append(counts, c.Count)
 		}
 	}
-	if want := []int{3, 0, 0, 2, 4, 0, 0, 1, 0}; !slices.Equal(counts, want) || p.Score != "error 30.00%" {
-		t.Errorf("counts %v and %s, want %v and 30%%", counts, p.Score, want)
+	if want := []int{3, 0, 0, 2, 4, 0, 0, 1, 0}; !slices.Equal(counts, want) || p.Scores[0][1][1] != "30.00%" {
+		t.Errorf("counts %v and %s, want %v and 30%%", counts, p.Scores[0][1], want)
 	}
 	if want := []mistake{{"b", "a", 2}, {"new", "b", 1}}; !slices.Equal(p.Confusion.Mistakes, want) {
 		t.Errorf("mistakes %v, want %v", p.Confusion.Mistakes, want)
 	}
-	if p.SampledRows != 9 || !strings.HasPrefix(p.Verdict.Headline, "Too few rows") {
-		t.Errorf("%d rows were sampled, and the verdict is %q", p.SampledRows, p.Verdict.Headline)
+	if p.Layers.Rows != 9 || !strings.HasPrefix(p.Verdict.Headline, "Too few rows") {
+		t.Errorf("%d rows were sampled, and the verdict is %q", p.Layers.Rows, p.Verdict.Headline)
 	}
 }
 
 func TestResidualsOfSeveralTargets(t *testing.T) {
 	data := &dataset.Set{X: dense.Of([]float32{1, 10, 2, 20, 3, 30}, 3, 2), Targets: dense.Of([]float64{1, 13, 2, 23, 3, 33}, 3, 2)}
 	p := measure(t, network(t, nil, linear(1, 0, 0, 1)), data)
-	want := []targetFit{{"target1", "0", "0", "1.000"}, {"target2", "3", "3", "0.865"}}
-	if !reflect.DeepEqual(p.Residuals.Targets, want) || p.Score != "RMSE 2.1213" || len(p.Residuals.Figures) != 4 {
-		t.Errorf("%v, %s and %d figures, want %v, RMSE 2.1213 and 4", p.Residuals.Targets, p.Score, len(p.Residuals.Figures), want)
-	}
+	testkit.Equal(t, p.Scores[0][1][:2], []string{"RMSE", "2.1213"})
+	testkit.Equal(t, p.Scores[1][2], []string{"target2", "3", "3 (8.165)", "3 (6.6667)", "0.8650 (0.0000)"})
+	testkit.Equal(t, len(p.Residuals), 4)
 }
 
 func TestManyRowsAndClassesAreSampled(t *testing.T) {
-	const rows, classes = maxScoredRows + 100, 900
+	const rows, classes = 20700, 900
 	data := halves(rows)
 	for i := range rows {
 		data.Labels[i] = i % classes
@@ -133,7 +133,7 @@ func TestManyRowsAndClassesAreSampled(t *testing.T) {
 	testkit.Must(t, err)
 	s, err := newSample(t.Context(), m, scored)
 	testkit.Must(t, err)
-	if scored.Len() != maxScoredRows || s.someClasses != maxSampledClasses || s.rows != 23*maxSampledClasses || !slices.IsSorted(s.labels) {
+	if scored.Len() != rows || s.someClasses != maxSampledClasses || s.rows != 23*maxSampledClasses || !slices.IsSorted(s.labels) {
 		t.Errorf("scored %d rows, and sampled %d of %d classes", scored.Len(), s.rows, s.someClasses)
 	}
 	c := newConfusion(scored)
@@ -168,8 +168,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	if strings.Contains(page, "<script") || strings.Contains(page, "ZgotmplZ") || !strings.Contains(page, "&lt;script&gt;alert(1)") {
 		t.Error("the markup is not shown as text")
 	}
-	if got := fmt.Sprint(strings.Count(page, "<svg"), strings.Count(page, "</svg>")); got != "8 8" {
-		t.Errorf("pictures open and close %s times, want 8", got)
+	if got := fmt.Sprint(strings.Count(page, "<svg"), strings.Count(page, "</svg>")); got != "10 10" {
+		t.Errorf("pictures open and close %s times, want 10", got)
 	}
 	if page != second.String() {
 		t.Error("the same model and data gave two pages")
@@ -187,8 +187,56 @@ func TestTheStrangestRowsAreShownAndSetAside(t *testing.T) {
 	testkit.Must(t, err)
 	order := dense.GreatestFirst(scored.novelties)
 	testkit.Equal(t, []float64{scored.errorOn(order), scored.errorOn(order[10:])}, []float64{0.025, 0})
-	s := measure(t, m, data).Strange
-	testkit.Equal(t, s.Columns, []string{"column 1", "column 2"})
-	first := s.Rows[0]
-	testkit.Equal(t, []string{fmt.Sprint(first.Row), first.Actual, first.Answer, first.Cells[0]}, []string{"20", "b", "a", fmt.Sprintf("%.7g", data.X.Float32s()[38])})
+	table := measure(t, m, data).Strange.Rows.Table
+	testkit.Equal(t, table[0][4:], []string{"column 1", "column 2"})
+	testkit.Equal(t, slices.Delete(table[1], 1, 2)[:4], []string{"20", "b", "a", fmt.Sprintf("%.7g", data.X.Float32s()[38])})
+}
+
+func TestTheVerdictComesFirstAndTheLayersLastAndFolded(t *testing.T) {
+	data := halves(400, "ok", "fraud")
+	for row := 101; row < 400; row += 2 {
+		data.Labels[row] = 0
+	}
+	spec := network(t, data.Classes, &nodes.Dense{Width: 2, Weights: linear(0, 0.1, 0, 0).Weights, Bias: dense.Of([]float32{2, 0}, 2)}).Spec()
+	for stage, want := range map[string]int{"network": 1, "blend": 0} {
+		spec.Stages = []model.Stage{{Name: stage, Layers: 1}}
+		m, err := model.New(spec)
+		testkit.Must(t, err)
+		var page strings.Builder
+		testkit.Must(t, Write(t.Context(), &page, m, data, Names{}))
+		rest := page.String()
+		for _, phrase := range []string{`class="verdict useless"`, "finds none of the 50 rows", "ROC curve", "Calibration", "What drives", "Where the model is worst"} {
+			var found bool
+			if _, rest, found = strings.Cut(rest, phrase); !found {
+				t.Fatalf("%q is missing, or out of order", phrase)
+			}
+		}
+		testkit.Equal(t, []int{strings.Count(rest, "<details>"), strings.Count(page.String(), "holds the model back")}, []int{want, want})
+	}
+}
+
+func TestTheWorstSliceAndRowsAreFound(t *testing.T) {
+	data, _ := toy.Tables(t, "town,size,price", 300, 301, func(i int, rng *rand.Rand) string {
+		return fmt.Sprintf("%c,%.3f,%.3f", 'a'+i%3, rng.Float64(), []float64{0.1, 0.1, 5}[i%3]*rng.NormFloat64())
+	})
+	layer := &nodes.Dense{Width: 1, Weights: dense.Zeros(tensor.Float32, 4, 1), Bias: dense.Zeros(tensor.Float32, 1)}
+	m, err := model.New(model.Spec{Layers: []nodes.Layer{layer}, Shape: []int{4}, Schema: data.Schema})
+	testkit.Must(t, err)
+	w := measure(t, m, data).Worst
+	testkit.Equal(t, append(w.Slices[len(w.Slices)-1][:3], w.Mistakes.Table[12][4]), []string{"town", "c", "100", "c"})
+}
+
+func TestAForecastMustBeatRepeatingTheFirstDate(t *testing.T) {
+	data := &dataset.Set{X: halves(400).X}
+	var targets []float64
+	for row := range 400 { // two shops, whose sales hardly move
+		data.Groups, data.Times, targets = append(data.Groups, row%2), append(data.Times, float64(row/2)), append(targets, 4*float64(row%2)-1.5+math.Sin(float64(row))/20)
+	}
+	data.Targets = dense.Of(targets, 400)
+	m := network(t, nil, linear(1, 0))
+	if p := measure(t, m, data); p.Verdict.Grade != summary.Doubtful || len(p.Residuals) != 3 {
+		t.Errorf("%+v, with %d plots", p.Verdict, len(p.Residuals))
+	}
+	data.Times = nil
+	testkit.Equal(t, measure(t, m, data).Verdict.Grade, summary.Good)
 }

@@ -86,8 +86,8 @@ func sampleClasses(ctx context.Context, m *model.Model, data *scored) (*sample, 
 		return nil, errors.New("the model knows none of the data's classes")
 	}
 	var rows []int
-	for row, label := range data.task.Labels {
-		if len(rows) < maxSampledRows && slices.Contains(classes, label) {
+	for _, row := range data.shuffled {
+		if len(rows) < maxSampledRows && slices.Contains(classes, data.Labels[row]) {
 			rows = append(rows, row)
 		}
 	}
@@ -119,8 +119,9 @@ func sampleClasses(ctx context.Context, m *model.Model, data *scored) (*sample, 
 
 func sampleTargets(data *scored, firstTarget string) *sample {
 	n, p := min(data.Len(), maxSampledRows), data.actual.RawMatrix().Cols
-	first, rows := mat.Col(nil, 0, data.actual)[:n], make([]int, n)
-	floats.ArgsortStable(first, rows)
+	first, order := dense.Pick(mat.Col(nil, 0, data.actual), data.sample(n)), make([]int, n)
+	floats.ArgsortStable(first, order)
+	rows := dense.Pick(data.sample(n), order)
 	s := &sample{rows: n, x: dense.Select(data.X, rows), targets: mat.NewDense(n, p, nil), unit: rmse}
 	s.legend = rampLegend(firstTarget, first[0], first[n-1])
 	predicted := mat.NewDense(n, p, nil)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,39 @@ import (
 	"gonum.org/v1/plot"
 )
 
+// layers is the part of the page that shows what each layer makes of a sample.
+type layers struct {
+	Diagnosis diagnosis
+	Sections  []section
+	Legend    legend
+	Unit      unit
+	// Classes is set if the sample's Rows are of only so many.
+	Rows, Classes int
+}
+
+func newLayers(ctx context.Context, m *model.Model, data *scored, s *sample) (*layers, error) {
+	all, err := layersOf(m.Spec())
+	if err != nil {
+		return nil, err
+	}
+	findings, ideal := make([]finding, len(all)), s.ideal()
+	for i, l := range all {
+		if findings[i], err = examine(ctx, m, l, s, ideal); err != nil {
+			return nil, errors.Wrap(err, l.name)
+		}
+	}
+	decline := 1.0
+	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated {
+		decline = data.errorOn(data.shuffled) / stages[len(stages)-1].Error
+	}
+	if m.Decision() != nil { // the stage's error is that of other answers
+		decline = 1
+	}
+	l := &layers{Diagnosis: diagnose(findings, s.unit, decline), Legend: s.legend, Unit: s.unit, Rows: s.rows, Classes: s.someClasses}
+	l.Sections, err = sections(m, findings, s, l.Diagnosis)
+	return l, err
+}
+
 // A section is a layer's part of the page.
 type section struct {
 	Name, Parts      string
@@ -17,12 +51,12 @@ type section struct {
 	Alignment, Score string
 	AlignmentShare   float64 // percentages of the longest bar
 	ScoreShare       float64
-	Named            bool // by the verdict
+	Named            bool // by the diagnosis
 	Training         []string
 	Figures          []figure
 }
 
-func sections(m *model.Model, findings []finding, s *sample, v verdict) ([]section, error) {
+func sections(m *model.Model, findings []finding, s *sample, v diagnosis) ([]section, error) {
 	var worst float64
 	for _, f := range findings {
 		worst = max(worst, s.unit.value(f.losses))
@@ -90,7 +124,7 @@ func curveCharts(stage model.Stage, classify bool) []chart {
 		training.values, validation.values = append(training.values, epoch.Loss), append(validation.values, scale*epoch.Validation)
 	}
 	of := func(title, axis string, curves ...curve) chart {
-		return chart{title, stage.Name, func(p *plot.Plot) error { return drawCurves(p, axis, curves, stage.Kept) }}
+		return chart{title, stage.Name, func(p *plot.Plot) error { return drawLearning(p, axis, curves, stage.Kept) }}
 	}
 	switch {
 	case !stage.Validated:

@@ -49,8 +49,3 @@ func TestScalingIsWeightedAndIsUndone(t *testing.T) {
 	testkit.Near(t, "the scaling", slices.Concat(s.Mean, s.Scale), []float64{1, 7, math.Sqrt(3), 1}, 1e-12)
 	testkit.Near(t, "the targets", s.Decode(task.Encode(s)), task.Targets, 1e-12)
 }
-
-func TestBalancedClassesCountAlike(t *testing.T) {
-	task := Task{Outputs: 2, Classes: []string{"a", "b"}, Labels: []int{0, 0, 1}, Weights: []float64{1, 4, 1}}
-	testkit.Near(t, "the classes' totals", task.Weighted(task.Balanced()).ClassTotals(), []float64{3, 3}, 1e-12)
-}

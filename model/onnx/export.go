@@ -12,6 +12,7 @@ import (
 )
 
 // Export returns the contents of an ONNX file that predicts what m does.
+// If m has a Decision, a last output, "label" (N, 1), is the index of the class that it takes.
 // A layer or a kernel of your own cannot be exported, and the error names it.
 func Export(m *model.Model) ([]byte, error) { return export(m, false) }
 
@@ -35,6 +36,9 @@ func export(m *model.Model, novelty bool) (_ []byte, err error) {
 	if novelty {
 		outputs = append(outputs, "novelty")
 	}
+	if spec.Decision != nil {
+		outputs = append(outputs, "label")
+	}
 	g := newGraph(spec.Dtype, outputs, m.Schema().Columns)
 	x, err := g.rows(m.Schema(), spec.Shape)
 	if err != nil {
@@ -51,11 +55,16 @@ func export(m *model.Model, novelty bool) (_ []byte, err error) {
 	if spec.Mirrors() {
 		x = g.reduce("ReduceMean", g.reshape(x, 2, len(names)))
 	}
-	g.finish(value(output), g.interpret(spec, g.reshape(x, len(names))), len(names))
+	x = g.interpret(spec, g.reshape(x, len(names)))
+	g.finish(value(output), x, typeDouble, len(names))
 	if novelty {
 		if err := g.novelty(spec, stages); err != nil {
 			return nil, err
 		}
+	}
+	if spec.Decision != nil {
+		multiples := g.op("Div", x, g.doubles(spec.Decision.Thresholds))
+		g.finish("label", g.node("", "ArgMax", []value{multiples}, intAttribute("axis", 1)), typeInt64, 1)
 	}
 
 	list, err := json.Marshal(names)

@@ -53,10 +53,10 @@ func (g *graph) atLeastOne(x value, rowShape []int) value {
 }
 
 // finish makes x one of the graph's outputs, without any such row.
-func (g *graph) finish(output, x value, width int) {
+func (g *graph) finish(output, x value, element elementType, width int) {
 	x = g.op("Slice", x, g.list(0), g.count, g.list(0))
 	g.body = g.body.bytes(graphNode, nodeMessage("", "Identity", []value{x}, output, nil)).
-		bytes(graphOutput, batchMessage(output, typeDouble, []int{width}))
+		bytes(graphOutput, batchMessage(output, element, []int{width}))
 }
 
 func (g *graph) node(domain, op string, inputs []value, attributes ...attribute) value {

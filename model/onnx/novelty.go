@@ -23,7 +23,7 @@ func (g *graph) novelty(spec model.Spec, stages []stage) error {
 	if spec.Mirrors() {
 		score = g.gather(g.reshape(score, 2), 0)
 	}
-	g.finish("novelty", g.rank(score, spec.Detector.Knots), 1)
+	g.finish("novelty", g.rank(score, spec.Detector.Knots), typeDouble, 1)
 	return nil
 }
 

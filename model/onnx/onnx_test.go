@@ -23,6 +23,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/kernel"
+	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/model/onnx"
 	"github.com/mercer/mercer/nodes"
@@ -393,4 +394,15 @@ func TestTextSaysWhyItCannotBeExported(t *testing.T) {
 	}
 	_, err := onnx.Export(table(t, text, dataset.Options{}))
 	testkit.Fails(t, err, `column "extras" holds tags`, "no operator that hashes")
+}
+
+func TestAThresholdGivesTheLabel(t *testing.T) {
+	r, data := startRuntime(t), toy.Rings(90, 3, 1)
+	m, err := kmlp.Fit(t.Context(), data, kmlp.Config{Depth: kmlp.NoHidden})
+	testkit.Must(t, err)
+	m, err = m.Decide(t.Context(), model.Goal{Costs: map[string]float64{"1": 1e6}}, nil)
+	testkit.Must(t, err)
+	if r.agrees(t, m, whole(data.X), data.X, 1e-3); toy.Error(t, m, data) < 0.1 {
+		t.Error("the threshold moved too few answers to tell")
+	}
 }

@@ -70,10 +70,10 @@ func whole(x *tensor.Dense) map[string]input {
 }
 
 type answer struct {
-	Name, Error     string
-	Shape           []int
-	Values, Novelty []float64
-	Metadata        map[string]string
+	Name, Error            string
+	Shape                  []int
+	Values, Novelty, Label []float64
+	Metadata               map[string]string
 }
 
 // agrees checks that the exported model makes of the inputs what Predict makes of x.
@@ -104,13 +104,17 @@ func (r runtime) agrees(
 	if got.Name != name || !slices.Equal(got.Shape, shape) {
 		t.Fatalf("the output is %q of shape %v, want %q of shape %v. %s", got.Name, got.Shape, name, shape, got.Error)
 	}
-	var want, novelties []float64
+	var want, novelties, labels []float64
 	for _, p := range predictions {
 		if want = append(want, p.Values...); m.HasNovelty() {
 			novelties = append(novelties, p.Novelty)
 		}
+		if m.Decision() != nil {
+			labels = append(labels, float64(p.Label))
+		}
 	}
 	testkit.Near(t, "the novelty", got.Novelty, novelties, 1e-3)
+	testkit.Equal(t, got.Label, labels)
 	testkit.Near(t, "the output", got.Values, want, tolerance)
 	return got
 }

@@ -86,7 +86,8 @@ func (p PenaltySearch) calibrate(ctx context.Context, spec model.Spec, o outcome
 		holdout.NewRows: "cross-validation", holdout.NewGroups: "cross-validation on whole groups",
 		holdout.LaterDates: "forecasting the latest quarter of the dates",
 	}[regime]
-	spec.Temperature, spec.Validations = o.temperature, []model.Validation{model.Validation(regime.Validation(method, o.Task, o.predicted))}
+	scored := metrics.Batch{Task: o.Task, Predicted: o.predicted, Groups: dense.Pick(p.Data.Groups, o.rows), Times: dense.Pick(p.Data.Times, o.rows)}
+	spec.Temperature, spec.Validations = o.temperature, []model.Validation{regime.Validation(method, scored)}
 	if o.Classes == nil {
 		s := conformal.SampleOf(p.Data.Select(o.rows), o.Task, task.Scaling{Unit: spec.TargetUnit})
 		if s.Predicted = o.predicted; s.Horizon != nil {
@@ -101,8 +102,8 @@ func (p PenaltySearch) calibrate(ctx context.Context, spec model.Spec, o outcome
 	return model.New(spec)
 }
 
-// unwarned drops the warnings of a model that is thrown away. The real one gives again those that hold for it.
-func unwarned(options layerwise.Options) layerwise.Options {
+// Unwarned drops the warnings of a model that is thrown away. The real one gives again those that hold for it.
+func Unwarned(options layerwise.Options) layerwise.Options {
 	if report := options.Progress; report != nil {
 		options.Progress = func(p layerwise.Progress) {
 			if p.Warning == "" {
@@ -126,7 +127,7 @@ func (p PenaltySearch) try(ctx context.Context, factor float64) (o outcome, err 
 		if err != nil || halt.Asked(p.Options.Stop) {
 			return o, err
 		}
-		m, err := p.Fit(novelty.Skip(ctx), p.Data.Select(training), Aside(unwarned(p.Options), "cross-validating"), factor)
+		m, err := p.Fit(novelty.Skip(ctx), p.Data.Select(training), Aside(Unwarned(p.Options), "cross-validating"), factor)
 		if err != nil {
 			return o, err
 		}
@@ -141,9 +142,9 @@ func (p PenaltySearch) try(ctx context.Context, factor float64) (o outcome, err 
 	switch o.Task, err = task.OfFold(p.Data.Select(o.rows)); {
 	case err != nil:
 	case o.Classes == nil:
-		o.loss = metrics.RMSE.Of(metrics.Rows(o.Task, o.predicted))
+		o.loss = metrics.ErrorOf(o.Task, o.predicted)
 	default:
-		o.temperature, o.loss = metrics.Temperature(o.Weighted(p.Options.ClassWeights), o.predicted, metrics.Platt(o.Len()))
+		o.temperature, o.loss = metrics.Temperature(o.Task, o.predicted, metrics.Platt(o.Len()))
 		metrics.Softmax(o.predicted, o.Outputs, o.temperature)
 	}
 	o.factor = factor

@@ -37,7 +37,7 @@ func CenteredAlignment(ctx context.Context, data *rows.Data, outputs *rows.Sourc
 		return 0, nil // it tells no rows apart
 	}
 	gram := centeredGram(kernel.Gaussian{Sigma: distance / 2}, points, len(sample))
-	ideal := centeredGram(IdealKernel(data.Task, 1), data.Encoded(sample, nil), len(sample))
+	ideal := centeredGram(IdealKernel(data.Task, 1), data.Encoded(sample), len(sample))
 	return min(1, max(0, metrics.Alignment(gram, ideal))), nil
 }
 

@@ -131,7 +131,7 @@ func (o *hidden) Loss(output, targets *gorgonia.Node) (*gorgonia.Node, error) {
 	return loss, err
 }
 
-func (o *hidden) Targets(some []int) *tensor.Dense { return o.data.Tensor(o.data.Encoded(some, nil)) }
+func (o *hidden) Targets(some []int) *tensor.Dense { return o.data.Tensor(o.data.Encoded(some)) }
 
 // similarities are sums over the pairs of distinct rows.
 type similarities struct{ pairs, gram, ideal, both float64 }

@@ -60,8 +60,6 @@ func NewOutput(data *rows.Data, kind Loss, smoothing float64) (*Output, error) {
 		o.kind, o.node, o.rowLoss = CrossEntropy, nodes.CrossEntropy, elementwise.CrossEntropy[float64]
 	case classify && kind == Hinge:
 		o.node, o.rowLoss = nodes.Hinge, elementwise.Hinge[float64]
-	case classify && kind == SRS && data.ClassWeights != nil:
-		return nil, setting.Errorf("{ClassWeights} does not apply to {OutputLoss} %q, which scores pairs of rows", SRS)
 	case classify && kind == SRS:
 		o.node = srsOfOutputs
 	case !classify && (kind == "" || kind == SquaredError):
@@ -111,7 +109,7 @@ func (o *Output) Loss(output, targets *gorgonia.Node) (_ *gorgonia.Node, err err
 
 // Targets implements [trainer.Objective]. The rows' own weights are left out, since they decide how often a row is drawn.
 func (o *Output) Targets(some []int) *tensor.Dense {
-	targets := o.data.Encoded(some, o.data.ClassWeights)
+	targets := o.data.Encoded(some)
 	for row := range slices.Chunk(targets, o.data.Outputs) {
 		if o.smoothing != 0 {
 			even := o.smoothing * floats.Sum(row) / float64(len(row))
@@ -141,7 +139,7 @@ func (o *Output) Validate(ctx context.Context, outputs *rows.Source, result *mod
 		result.Loss = o.meanLoss(o.scores)
 	}
 	predicted := o.data.Scaling.Decode(slices.Clone(o.scores))
-	result.Error = metrics.Main(scored).Of(metrics.Rows(scored.Weighted(o.data.ClassWeights), predicted))
+	result.Error = metrics.ErrorOf(scored, predicted)
 	// Rows of unequal weights tell as much as this many of equal ones.
 	n := math.Pow(floats.Sum(scored.Weights), 2) / floats.Dot(scored.Weights, scored.Weights)
 	if scored.Classes == nil {
@@ -168,7 +166,7 @@ func errNotFinite() error {
 // meanLoss returns the weighted mean loss of the scored rows' scores.
 func (o *Output) meanLoss(scores []float64) float64 {
 	scored, p := o.data.Scored(), o.data.Outputs
-	targets, losses := o.data.Encoded(scored, o.data.ClassWeights), make([]float64, len(scored))
+	targets, losses := o.data.Encoded(scored), make([]float64, len(scored))
 	for i := range losses {
 		losses[i] = o.rowLoss(scores[i*p:][:p], targets[i*p:][:p], nil, 0)
 	}
@@ -177,7 +175,7 @@ func (o *Output) meanLoss(scores []float64) float64 {
 
 // baseline returns the loss, on the scored rows, of the best scores that are the same for every row.
 func (o *Output) baseline() float64 {
-	scored := o.data.Select(o.data.Scored()).Weighted(o.data.ClassWeights)
+	scored := o.data.Select(o.data.Scored())
 	guess, targets := make([]float64, scored.Outputs), scored.Encode(o.data.Scaling)
 	for row, weight := range scored.Normalized().Weights { // the mean of the scaled targets, or each class's share
 		floats.AddScaled(guess, weight/float64(scored.Len()), targets[row*scored.Outputs:][:scored.Outputs])

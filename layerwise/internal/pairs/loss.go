@@ -52,7 +52,7 @@ func (o *alignment) Traits() trainer.Traits {
 }
 
 func (o *alignment) Targets(some []int) *tensor.Dense {
-	return o.data.Tensor(o.data.Encoded(some, nil))
+	return o.data.Tensor(o.data.Encoded(some))
 }
 
 // selfShare is the weight of the pairs of a row with itself, against that of the pairs marked the same. They do the work
@@ -116,7 +116,7 @@ func (o *alignment) Validate(ctx context.Context, outputs *rows.Source, result *
 	if err != nil {
 		return 0, 0, err
 	}
-	marks := o.data.Encoded(scored, nil)
+	marks := o.data.Encoded(scored)
 	ofSame, same := floats.Dot(values, marks), floats.Sum(marks)
 	// A kind of pair that the sample lacks gives NaN, which Train lets pass.
 	o.same = ofSame / same / o.kernel.Peak

@@ -19,13 +19,6 @@ func (d *Data) Adopt(spec model.Spec) error {
 	if err = cmp.Or(err, d.adoptRows(spec), matched.CheckKnown()); err != nil {
 		return err
 	}
-	if d.ClassWeights != nil {
-		weights := slices.Repeat([]float64{1}, matched.Outputs)
-		for row, label := range matched.Labels {
-			weights[label] = d.ClassWeights[d.Labels[row]]
-		}
-		d.ClassWeights = weights
-	}
 	d.Task, d.Scaling = matched, task.Scaling{Mean: spec.TargetMean, Scale: spec.TargetScale, Unit: spec.TargetUnit}
 	still := matched.NonNegative()
 	for j, cut := range spec.NonNegative {

@@ -1,17 +1,16 @@
 package rows
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/mercer/mercer/internal/metrics"
 	"github.com/mercer/mercer/internal/privacy"
 
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/task"
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 )
 
@@ -22,14 +21,13 @@ type Data struct {
 	Bytes  int64 // that the input holds
 	Schema *dataset.Schema
 	Seed   uint64
-	// Method says how the validation rows were set aside, to stand for rows of the Regime.
-	Regime holdout.Regime
-	Method string
+	// method says how the validation rows were set aside, to stand for rows of the regime.
+	regime holdout.Regime
+	method string
 	groups []int
 	times  []float64
 
-	Scaling      task.Scaling // of a regression's targets
-	ClassWeights []float64
+	Scaling task.Scaling // of a regression's targets
 
 	// Exact makes centres of the training rows themselves. Prepared is where rows otherwise find their neighbours.
 	Exact    bool
@@ -40,13 +38,13 @@ type Data struct {
 }
 
 // New splits data by a rule, and offers its rows in the precision dt.
-func New(data *dataset.Set, rule holdout.Rule, classWeights []float64, dt tensor.Dtype) (*Data, error) {
+func New(data *dataset.Set, rule holdout.Rule, dt tensor.Dtype) (*Data, error) {
 	split, err := rule.Split(data)
-	if err = cmp.Or(err, split.CheckClassWeights(classWeights)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	d := &Data{Split: split, Schema: data.Schema, Seed: rule.Seed, ClassWeights: classWeights}
-	if d.Regime, d.Method = rule.Method(data); rule.Validation == nil {
+	d := &Data{Split: split, Schema: data.Schema, Seed: rule.Seed}
+	if d.regime, d.method = rule.Method(data); rule.Validation == nil {
 		d.groups, d.times = data.Groups, data.Times
 	}
 	var blocks []*tensor.Dense
@@ -73,13 +71,13 @@ func New(data *dataset.Set, rule holdout.Rule, classWeights []float64, dt tensor
 	return d, nil
 }
 
-// Encoded returns some rows' scaled targets, or their one-hot classes times any class weights.
-func (d *Data) Encoded(rows []int, classWeights []float64) []float64 {
-	values := d.Select(rows).Encode(d.Scaling)
-	for i := 0; i < len(rows) && classWeights != nil; i++ {
-		floats.Mul(values[i*d.Outputs:][:d.Outputs], classWeights)
-	}
-	return values
+// Encoded returns some rows' scaled targets, or their one-hot classes.
+func (d *Data) Encoded(rows []int) []float64 { return d.Select(rows).Encode(d.Scaling) }
+
+// Validated scores the predictions of the validation rows.
+func (d *Data) Validated(predicted []float64) holdout.Validation {
+	rows := d.Validation
+	return d.regime.Validation(d.method, metrics.Batch{Task: d.Select(rows), Predicted: predicted, Groups: dense.Pick(d.groups, rows), Times: dense.Pick(d.times, rows)})
 }
 
 // Tensor returns rows of outputs in the data's precision.

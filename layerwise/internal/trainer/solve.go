@@ -65,8 +65,8 @@ func (s *solver[T]) solve(ctx context.Context, penalty float64, room int64) (lef
 		return nil, err
 	}
 	p := ridge.Problem[T]{
-		Kernel: l.Kernel, Ridge: penalty * float64(n), Weights: s.Select(s.Training).Weighted(s.ClassWeights).Weights,
-		Targets: dense.Matrix[T](s.Tensor(s.Encoded(s.Training, nil))),
+		Kernel: l.Kernel, Ridge: penalty * float64(n), Weights: s.Select(s.Training).Weights,
+		Targets: dense.Matrix[T](s.Tensor(s.Encoded(s.Training))),
 		Read: func(from, to int) (simd.Matrix[T], error) {
 			some, err := s.below.Gather(ctx, s.Training[from:to])
 			return dense.Matrix[T](some), cmp.Or(errors.WithStack(ctx.Err()), err)

@@ -1,7 +1,7 @@
 """Runs ONNX files for the tests.
 
 Each line of standard input is a JSON object with a file's path and its inputs, in which null is NaN.
-Each line of standard output answers one, with the first output's name, shape and values and the second's values, or with an error.
+Each line of standard output answers one, with the first output's name, shape and values and the others' values, or with an error.
 It is an error too if no rows of input do not give no rows of output.
 """
 import json
@@ -31,7 +31,7 @@ def run(path, inputs):
         "name": session.get_outputs()[0].name,
         "shape": output.shape,
         "values": output.ravel().tolist(),
-        "novelty": others[0].ravel().tolist() if others else None,
+        **{named.name: other.ravel().tolist() for named, other in zip(session.get_outputs()[1:], others)},
         "metadata": session.get_modelmeta().custom_metadata_map,
     }
 

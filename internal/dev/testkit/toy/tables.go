@@ -59,7 +59,7 @@ func Honest(t testkit.T, m *model.Model, test *dataset.Set, kind string) {
 	if at < 0 {
 		t.Fatalf("it was not validated for %s: %v", kind, m.Validations())
 	}
-	if got, expected := Error(t, m, test), m.Validations()[at].Scores["rmse"]; got > 1.3*expected || expected > 1.3*got {
+	if got, expected := Error(t, m, test), m.Validations()[at].Values["rmse"]; got > 1.3*expected || expected > 1.3*got {
 		t.Fatalf("the RMSE on %s is %.3g, but %.3g was expected", kind, got, expected)
 	}
 	predictions, err := m.PredictInterval(context.Background(), test.X, 0.9)

@@ -10,18 +10,6 @@ import (
 	"github.com/mercer/mercer/internal/task"
 )
 
-func TestTheMetricsOfWeightedRows(t *testing.T) {
-	// The last row has a class that the model lacks.
-	classes := task.Task{Outputs: 2, Classes: []string{"a", "b", "c"}, Labels: []int{0, 1, 2}, Weights: []float64{5, 2, 1}}
-	rows := Rows(classes, slices.Repeat([]float64{0.8, 0.2}, 3))
-	baseline := Metric{New: func() Tally { return &Baseline{} }}
-	testkit.Near(t, "the error, log loss and baseline", []float64{Error.Of(rows), LogLoss.Of(rows), baseline.Of(rows)},
-		[]float64{3.0 / 8, -(5*math.Log(0.8) + 2*math.Log(0.2) + math.Log(1e-15)) / 8, 3.0 / 8}, 1e-12)
-
-	rows = Rows(task.Task{Outputs: 2, Targets: []float64{1, 0, 9, 9, 5, 4}, Weights: []float64{3, 0, 1}}, slices.Repeat([]float64{1, 0}, 3))
-	testkit.Near(t, "the RMSE and baseline", []float64{RMSE.Of(rows), baseline.Of(rows)}, []float64{2, math.Sqrt(3)}, 1e-12)
-}
-
 func TestTheTemperatureUndoesAScale(t *testing.T) {
 	// Three rows in four are of the first class, so the best logits lie log 3 apart.
 	const rows = 4000

@@ -1,0 +1,59 @@
+package holdout
+
+import (
+	"slices"
+
+	"github.com/mercer/mercer/internal/decision"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/task"
+)
+
+// A Validation is the scores to expect on one kind of row, from rows that the fit had not seen. Its JSON names are the format.
+type Validation struct {
+	For    string `json:"for"`    // such as "new rows", "new groups" or "later dates"
+	Method string `json:"method"` // such as "cross-validation by patient"
+	metrics.Scores
+	// Folds has each fold's own scores, after tune.CrossValidate.
+	Folds []metrics.Scores `json:"folds,omitempty"`
+
+	// rows holds a classifier's labels and probabilities, a batch for each fold, to choose a threshold on. They are never saved.
+	rows []metrics.Batch
+}
+
+// Validation scores some rows that were predicted by the given method: one batch, or one for each fold.
+func (r Regime) Validation(method string, folds ...metrics.Batch) Validation {
+	v, pooled := Validation{For: string(r), Method: method}, metrics.NewTally()
+	for _, b := range folds {
+		if pooled.Add(b); len(folds) > 1 {
+			own := metrics.Score(b)
+			own.Classes = nil // which would fill the file, if they are many
+			v.Folds = append(v.Folds, own)
+		}
+	}
+	if v.Scores = pooled.Scores(); folds[0].Classes != nil {
+		v.rows = folds
+	}
+	return v
+}
+
+// Decide returns the decision that serves a goal on the first validation's rows, and the validations under it.
+// It leaves out any whose rows are no longer known, since its scores are those of other answers.
+func Decide(goal decision.Goal, classes []string, validations []Validation) (*decision.Decision, []Validation, error) {
+	validations = slices.DeleteFunc(slices.Clone(validations), func(v Validation) bool { return v.rows == nil })
+	rows := metrics.Batch{Task: task.Task{Outputs: len(classes), Classes: classes}}
+	if len(validations) > 0 {
+		rows = metrics.Pool(validations[0].rows)
+	}
+	d, err := decision.Fit(goal, rows.Task, rows.Predicted)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, v := range validations {
+		folds := slices.Clone(v.rows)
+		for j := range folds {
+			folds[j].Decision = d
+		}
+		validations[i] = Regime(v.For).Validation(v.Method, folds...)
+	}
+	return d, validations, nil
+}
