@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
-
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/shapley"

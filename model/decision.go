@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -26,7 +27,7 @@ type Decision = decision.Decision
 // Balanced returns the goal under which every class of data counts alike, so that the cost per row is their mean error.
 func Balanced(data *dataset.Set) (Goal, error) {
 	t, err := task.Of(data)
-	if err != nil || t.Classes == nil {
+	if err = cmp.Or(err, data.Validate()); err != nil || t.Classes == nil {
 		return Goal{}, setting.InCall(cmp.Or(err, errors.New("it does not apply to regression")), "model.Balanced")
 	}
 	goal, totals := Goal{Costs: map[string]float64{}}, t.Normalized().ClassTotals()
@@ -42,8 +43,8 @@ func Balanced(data *dataset.Set) (Goal, error) {
 // Decide returns a copy of a classifier whose predicted classes serve a goal. Its probabilities stay as they are.
 //
 // With nil rows, the thresholds are chosen on those of the first of its Validations, and all are scored again.
-// A model knows those rows' predictions only until it is saved. Or give labelled rows that the fit did not use,
-// whose scores then replace the Validations. With no rows at all, costs follow Bayes's rule, and a recall is an error.
+// Or give labelled rows that the fit did not use, whose scores then come first. With no rows at all, costs follow Bayes's rule,
+// and a recall is an error. A loaded model no longer knows its validation rows, so of their scores it keeps only those of the probabilities.
 func (m *Model) Decide(ctx context.Context, goal Goal, held *dataset.Set) (_ *Model, err error) {
 	defer func() { err = setting.InCall(err, "model.Decide") }()
 	spec := m.spec
@@ -55,7 +56,8 @@ func (m *Model) Decide(ctx context.Context, goal Goal, held *dataset.Set) (_ *Mo
 		if err != nil {
 			return nil, err
 		}
-		spec.Validations = []Validation{holdout.NewRows.Validation("scoring the rows that chose the threshold", b)}
+		others := slices.DeleteFunc(m.Validations(), func(v Validation) bool { return v.For == string(holdout.ChoseThreshold) })
+		spec.Validations = slices.Insert(others, 0, holdout.ChoseThreshold.Validation("scoring those", b))
 	}
 	if spec.Decision, spec.Validations, err = holdout.Decide(goal, spec.Classes, spec.Validations); err != nil {
 		return nil, err

@@ -2,7 +2,9 @@ package model_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/dataset"
@@ -74,7 +76,8 @@ func TestASavedModelNeedsRowsForARecall(t *testing.T) {
 	m, err = m.Decide(t.Context(), model.Goal{Recall: 0.9}, test)
 	testkit.Must(t, err)
 	v := m.Validations()
-	testkit.Near(t, "the validations, and their rows and recall", []float64{float64(len(v)), float64(v[0].Rows), v[0].Values["recall"]}, []float64{1, 4000, 0.905}, 0.005)
+	testkit.Near(t, "the validations, and their rows and recall", []float64{float64(len(v)), float64(v[0].Rows), v[0].Values["recall"]}, []float64{2, 4000, 0.905}, 0.005)
+	testkit.Equal(t, slices.Sorted(maps.Keys(v[1].Values)), []string{"auc", "average_precision", "log_loss"})
 	testkit.Near(t, "the error", []float64{toy.Error(t, m, test)}, []float64{v[0].Values["error"]}, 1e-12)
 
 	spec := m.Spec()

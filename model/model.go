@@ -51,7 +51,7 @@ type Spec struct {
 	Detector *Detector
 	// Decision turns a classifier's probabilities into a class; nil takes the likeliest. It holds only for these weights.
 	Decision *Decision
-	// Background holds the rows that [Model.Explain] compares a row with. Training makes some up, which are none of its own.
+	// Background holds the rows that [Model.Explain] compares a row with. Training makes some up, and copies none of its own.
 	Background *tensor.Dense
 }
 

@@ -6,11 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mercer/mercer/internal/novelty"
-	"github.com/mercer/mercer/internal/privacy"
-	"github.com/mercer/mercer/internal/shapley"
-	"github.com/mercer/mercer/tabular/internal/glm"
-
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
@@ -20,13 +15,17 @@ import (
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
+	"github.com/mercer/mercer/internal/novelty"
 	"github.com/mercer/mercer/internal/plan/recipe"
+	"github.com/mercer/mercer/internal/privacy"
+	"github.com/mercer/mercer/internal/shapley"
 	"github.com/mercer/mercer/internal/task"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tabular/internal/coding"
+	"github.com/mercer/mercer/tabular/internal/glm"
 	"github.com/mercer/mercer/tabular/internal/metric"
 )
 

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,7 +23,7 @@ func CrossValidate(
 	ctx context.Context, data *dataset.Set, folds int, seed uint64, fit func(context.Context, *dataset.Set) (*model.Model, error),
 ) (_ model.Validation, err error) {
 	defer func() { err = setting.InCall(err, "tune.CrossValidate") }()
-	if err := cmp.Or(data.Validate(), holdout.CheckFolds(data, folds)); err != nil {
+	if err := holdout.CheckFolds(data, folds); err != nil {
 		return model.Validation{}, err
 	}
 	batches := make([]metrics.Batch, folds)

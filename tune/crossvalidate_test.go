@@ -40,6 +40,8 @@ func TestFoldsKeepGroupsWholeAndPredictTheFutureFromThePast(t *testing.T) {
 	})
 	testkit.Must(t, err)
 	testkit.Near(t, "the rows, and how far ahead they were", []float64{float64(v.Rows), v.Values["mae"]}, []float64{20, 3}, 1e-12)
+	_, err = CrossValidate(t.Context(), nil, 2, 1, nil)
+	testkit.Fails(t, err, "the set is nil")
 	_, err = CrossValidate(t.Context(), series, 21, 1, nil)
 	testkit.Fails(t, err, "Folds is 21", "twice as many distinct times")
 }

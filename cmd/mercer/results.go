@@ -83,7 +83,10 @@ func (r *results) print(w io.Writer, m *model.Model, asJSON bool) error {
 		r.Verdict = summary.JudgeTest(m, judged)
 	} else if len(r.Validations) > 0 {
 		judged = r.Validations[0].Scores
-		r.Verdict = summary.Judge(m, judged)
+		r.Verdict = summary.JudgeValidation(m, r.Validations[0])
+	}
+	if r.Verdict.Grade == summary.Good && m.Classes() == nil && m.Schema().Time != "" {
+		r.Verdict.Reasons = append(r.Verdict.Reasons, "For a forecast the mean is a weak baseline: mercer report also tries repeating the first date.")
 	}
 	if asJSON {
 		return r.printJSON(w, m.Schema().LabelNames())
@@ -104,9 +107,9 @@ func (r *results) text(m *model.Model, judged model.Scores) string {
 	}
 	for i, table := range summary.Tables(m, judged) {
 		if i == 0 && r.Test.Rows > 0 {
-			table[0][0] = fmt.Sprintf("on %d test rows", judged.Rows)
+			table[0][0] = fmt.Sprint("test rows: ", judged.Rows)
 		} else if i == 0 {
-			table[0][0] = fmt.Sprintf("on %d validation rows", judged.Rows)
+			table[0][0] = fmt.Sprint("validation rows: ", judged.Rows)
 		}
 		paragraphs = append(paragraphs, aligned(table))
 	}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +23,7 @@ type goalFlags struct {
 }
 
 func (g *goalFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&g.costs, "cost", nil, "`CLASS=COST,…` of missing a row of each class, where any other's is 1, such as fraud=20")
+	flags.StringSliceVar(&g.costs, "cost", nil, "the cost of missing a row of a class, as `CLASS=COST` such as fraud=20; any other class's is 1")
 	flags.StringVar(&g.recall, "recall", "", "the `SHARE` to find of the rarer of two classes, such as 0.9; or CLASS=SHARE")
 	flags.BoolVar(&g.balanced, "balanced", false, "set the costs so that each class counts alike")
 }
@@ -35,6 +37,7 @@ func (g *goalFlags) goal(classes []string, data *dataset.Set) (goal model.Goal, 
 		return goal, errors.New("--balanced, --cost and --recall each settle the threshold: give one of them")
 	case g.balanced:
 		goal, err = model.Balanced(data)
+		maps.DeleteFunc(goal.Costs, func(class string, _ float64) bool { return !slices.Contains(classes, class) })
 	case g.recall != "":
 		if goal.Class, goal.Recall, err = classAndNumber(g.recall); err != nil || goal.Recall == 0 {
 			return goal, errors.Errorf("--recall is %q, but must be a share above 0, as in 0.9 or fraud=0.9", g.recall)

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/csv"
+	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -61,5 +63,23 @@ func TestAGoalOrFoldsThatCannotWorkSayWhy(t *testing.T) {
 	} {
 		_, err := command(t, append([]string{"train", payments}, strings.Fields(flags)...)...)
 		testkit.Fails(t, err, phrase)
+	}
+}
+
+func TestAModelOfNoiseIsNotGoodOnItsOwnValidationOrTrainingRows(t *testing.T) {
+	for seed := range uint64(8) {
+		rng, text := rand.New(rand.NewPCG(seed, 0)), ""
+		for range 200 {
+			for range 30 {
+				text += fmt.Sprintf("%.3f,", rng.NormFloat64())
+			}
+			text += []string{"heads\n", "tails\n"}[rng.IntN(2)]
+		}
+		data, saved := tempFile(t, text), filepath.Join(t.TempDir(), "model")
+		for _, args := range [][]string{{"train", data, "--out", saved}, {"threshold", saved, data, "--balanced", "--out", saved}, {"eval", saved, data}} {
+			if v := jsonResults(t, args...).Verdict; v.Grade == "good" {
+				t.Errorf("seed %d, %s: %+v", seed, args[0], v)
+			}
+		}
 	}
 }

@@ -3,6 +3,7 @@ package decision
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
@@ -33,6 +34,8 @@ func fit(t *testing.T, g Goal, rows task.Task, probabilities []float64) *Decisio
 func TestCostsFollowBayesUnlessTheRowsShowThatToBeWrong(t *testing.T) {
 	goal := Goal{Costs: map[string]float64{"fraud": 9}}
 	testkit.Near(t, "with no rows", fit(t, goal, task.Task{Outputs: 2, Classes: []string{"fraud", "ok"}}, nil).Thresholds, []float64{0.1, 0.9}, 1e-12)
+	honest := task.Task{Outputs: 2, Classes: []string{"fraud", "ok"}, Labels: slices.Repeat([]int{1}, 500), Weights: slices.Repeat([]float64{1}, 500)}
+	testkit.Near(t, "with rows of one class", fit(t, goal, honest, slices.Repeat([]float64{0.5}, 1000)).Thresholds, []float64{0.1, 0.9}, 1e-12)
 	for factor, tolerance := range map[float64]float64{1: 1e-12, 10: 0.45, 0.1: 0.45} {
 		rows, probabilities := payments(10000, factor, rand.New(rand.NewPCG(1, 0)))
 		d := fit(t, goal, rows, probabilities)

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Fit returns the decision that serves a goal on some validation rows, given their probabilities. Costs can do without rows.
+// Fit returns the decision that serves a goal on some validation rows, given their probabilities. Costs can do without rows of each class.
 // It is nil for the zero goal.
 func Fit(g Goal, t task.Task, probabilities []float64) (*Decision, error) {
 	g, err := Resolve(g, t.Classes[:min(len(t.Classes), t.Outputs)])
@@ -30,7 +30,7 @@ func Fit(g Goal, t task.Task, probabilities []float64) (*Decision, error) {
 			return nil, setting.Errorf("{Recall} needs validation rows of the class %q, and there are none", d.Class)
 		}
 		d.Thresholds[class] = math.Exp(cutForRecall(ranked(t, probabilities, class), g.Recall))
-	} else if t.Outputs == 2 {
+	} else if t.Outputs == 2 && min(totals[0], totals[1]) > 0 {
 		d.Thresholds = []float64{1, math.Exp(cutForCosts(ranked(t, probabilities, 1), d.CostOf(t.Classes[1]), d.CostOf(t.Classes[0])))}
 	}
 	floats.Scale(1/floats.Sum(d.Thresholds), d.Thresholds)

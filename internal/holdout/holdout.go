@@ -88,8 +88,11 @@ func (r Rule) validationTask(data *dataset.Set, training task.Task) (task.Task, 
 	return t, cmp.Or(err, t.CheckKnown())
 }
 
-// CheckFolds refuses a number of folds that [Fold] could not deal a valid set into.
+// CheckFolds refuses a set that is not valid, or a number of folds that [Fold] could not deal it into.
 func CheckFolds(data *dataset.Set, k int) error {
+	if err := data.Validate(); err != nil {
+		return err
+	}
 	if k < 2 {
 		return setting.Invalid("Folds", k, "be at least 2")
 	}

@@ -36,12 +36,14 @@ func (r Regime) Validation(method string, folds ...metrics.Batch) Validation {
 	return v
 }
 
+// ChoseThreshold is the kind of row of a validation on rows that a user gave to choose a threshold.
+const ChoseThreshold Regime = "rows like those that chose the threshold"
+
 // Decide returns the decision that serves a goal on the first validation's rows, and the validations under it.
-// It leaves out any whose rows are no longer known, since its scores are those of other answers.
+// One whose rows are no longer known keeps only the scores that no threshold changes.
 func Decide(goal decision.Goal, classes []string, validations []Validation) (*decision.Decision, []Validation, error) {
-	validations = slices.DeleteFunc(slices.Clone(validations), func(v Validation) bool { return v.rows == nil })
 	rows := metrics.Batch{Task: task.Task{Outputs: len(classes), Classes: classes}}
-	if len(validations) > 0 {
+	if validations = slices.Clone(validations); len(validations) > 0 && validations[0].rows != nil {
 		rows = metrics.Pool(validations[0].rows)
 	}
 	d, err := decision.Fit(goal, rows.Task, rows.Predicted)
@@ -49,6 +51,10 @@ func Decide(goal decision.Goal, classes []string, validations []Validation) (*de
 		return nil, nil, err
 	}
 	for i, v := range validations {
+		if v.rows == nil {
+			validations[i] = Validation{For: v.For, Method: v.Method, Scores: metrics.OfProbabilities(v.Scores)}
+			continue
+		}
 		folds := slices.Clone(v.rows)
 		for j := range folds {
 			folds[j].Decision = d

@@ -65,7 +65,7 @@ type Scores struct {
 	// Class is the one that precision, recall, F1, AUC and average precision are of: of two classes, the rarer.
 	// With more it is empty, and those are means over the classes.
 	Class string `json:"class,omitempty"`
-	Rows  int    `json:"rows"`
+	Rows  int    `json:"rows"` // that have some weight
 	// Values has each score that the rows define, under its key.
 	// Baselines has what it would be for a model that ignores the columns.
 	Values    map[string]float64 `json:"scores"`
@@ -85,10 +85,25 @@ func newScores(rows int) Scores {
 
 // Main returns the metric that some scores are judged by first: [Error] or [RMSE].
 func Main(s Scores) Metric {
-	if _, classify := s.Values[Error.Key]; classify {
+	if _, classify := s.Values[LogLoss.Key]; classify {
 		return Error
 	}
 	return RMSE
+}
+
+// OfProbabilities returns those of a classifier's overall scores that do not depend on its threshold.
+func OfProbabilities(s Scores) Scores {
+	kept := newScores(s.Rows)
+	kept.Class = s.Class
+	for _, m := range []Metric{AUC, AveragePrecision, LogLoss} {
+		if ends, bounded := s.Confidence[m.Key]; bounded {
+			kept.Confidence[m.Key] = ends
+		}
+		if value, defined := s.Values[m.Key]; defined {
+			kept.set(m, value, s.Baselines[m.Key])
+		}
+	}
+	return kept
 }
 
 // set leaves out what the rows do not define, which JSON could not hold.

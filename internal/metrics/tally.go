@@ -64,12 +64,11 @@ func NewTally() *Tally {
 
 // Add counts a batch. Any class that the model lacks is known by its name, since each batch numbers those afresh.
 func (t *Tally) Add(b Batch) {
-	t.rows += b.Len()
 	for i, weight := range b.Weights {
 		if weight == 0 {
 			continue
 		}
-		if t.unit == 0 {
+		if t.rows++; t.rows == 1 {
 			t.start(b)
 		}
 		var loss float64

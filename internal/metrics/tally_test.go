@@ -84,7 +84,7 @@ func TestWhatTheRowsDoNotDefineIsLeftOut(t *testing.T) {
 		s := Score(b)
 		_, err := json.Marshal(s)
 		testkit.Must(t, err)
-		testkit.Equal(t, len(s.Values), want)
+		testkit.Equal(t, []int{len(s.Values), s.Rows}, []int{want, len(task.Counted(b.Len(), b.Weights))})
 	}
 }
 

@@ -24,7 +24,7 @@ func Sample(data *dataset.Set) []int {
 	return random.Subset(task.Counted(data.Len(), data.Weights), SampleSize(dense.RowSize(data.X)))
 }
 
-// Background returns rows that are like a valid set's, and are none of them. It is nil if there are too few.
+// Background returns rows that are like a valid set's, but are not copied from it. It is nil if there are too few.
 //
 // A table's rows are dealt at random into hands, one for each new row. Each column's quantiles then go to the hands
 // in the order of their means. The means of random rows are correlated as the rows are, so the columns still go together.

@@ -82,9 +82,11 @@ func parts(title string, names []string, all []model.Scores, shown ...metrics.Me
 // Expectation says what a validation of a model found, by the error or RMSE and by what any threshold was chosen for.
 func Expectation(m *model.Model, v model.Validation) string {
 	main := metrics.Main(v.Scores)
-	score := func(s model.Scores, m metrics.Metric) string { return m.Name + " " + m.Format(s.Values[m.Key]) }
+	score := func(s model.Scores, of metrics.Metric) string { return of.Name + " " + of.Format(s.Values[of.Key]) }
 	text := score(v.Scores, main)
-	if d := m.Decision(); d != nil && d.Recall > 0 {
+	if _, answered := v.Values[main.Key]; !answered { // it was scored under another threshold
+		text = score(v.Scores, metrics.LogLoss)
+	} else if d := m.Decision(); d != nil && d.Recall > 0 {
 		own := classOf(v.Scores, d.Class)
 		text += ", " + score(own, metrics.Recall) + " and " + score(own, metrics.Precision)
 	} else if d != nil {

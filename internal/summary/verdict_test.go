@@ -100,3 +100,10 @@ func TestAModelOfNoiseIsNeverGood(t *testing.T) {
 		}
 	}
 }
+
+func TestADearClassThatIsMissedIsNamedHoweverFewItsRows(t *testing.T) {
+	s := model.Scores{Classes: []model.Scores{{Class: "cheap", Rows: 4}, {Class: "dear", Rows: 4}, {Class: "common", Rows: 5}}}
+	v := Verdict{Grade: Good}
+	v.doubtMissedClasses(s, &model.Decision{Goal: model.Goal{Costs: map[string]float64{"dear": 5}}}, "")
+	testkit.Equal(t, append(v.Reasons, string(v.Grade)), []string{`It finds no row of "dear", "common".`, "doubtful"})
+}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mercer/mercer/internal/metrics"
-	"github.com/mercer/mercer/internal/privacy"
-
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/holdout"
+	"github.com/mercer/mercer/internal/metrics"
+	"github.com/mercer/mercer/internal/privacy"
 	"github.com/mercer/mercer/internal/task"
 	"gorgonia.org/tensor"
 )

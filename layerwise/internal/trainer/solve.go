@@ -8,14 +8,13 @@ import (
 	"encoding/gob"
 	"fmt"
 
-	"github.com/mercer/mercer/internal/monitor"
-
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
+	"github.com/mercer/mercer/internal/monitor"
 	"github.com/mercer/mercer/layerwise/internal/rows"
 	"github.com/mercer/mercer/nodes"
 	"gorgonia.org/tensor"
