@@ -270,12 +270,7 @@ func TestAWarmStepAllocatesLittle(t *testing.T) {
 	step, err := n.Stepper(&train.Adam{}, false)
 	testkit.Must(t, cmp.Or(err, step(), step()))
 	warm := func() { testkit.Must(t, step()) }
-	// The least of many, because a thread allocates an op's buffers when it first takes a task of it, which on a busy core is late.
-	least := testkit.Allocated(warm)
-	for range 30 {
-		least = min(least, testkit.Allocated(warm))
-	}
-	testkit.AtMost(t, "a step's bytes", float64(least), 64<<10)
+	testkit.WarmAllocation(t, "a step's bytes", warm, 64<<10)
 }
 
 func TestMistakesAreNamed(t *testing.T) {

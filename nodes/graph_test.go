@@ -155,9 +155,7 @@ func TestAWarmStepAllocatesNoTensor(t *testing.T) {
 		step := c.step(t)
 		step()
 		step()
-		// The least of a few, because a thread that takes its first task late allocates its buffers then.
-		least := min(testkit.Allocated(step), testkit.Allocated(step))
-		testkit.AtMost(t, "bytes allocated by "+c.name, float64(least), 64<<10)
+		testkit.WarmAllocation(t, "bytes allocated by "+c.name, step, 64<<10)
 	}
 }
 

@@ -55,6 +55,18 @@ func Allocated(run func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
+// WarmAllocation checks that a step comes to allocate at most so many bytes. It has many tries, because a thread allocates
+// an op's buffers when it first takes a task of it, which on a busy core is late. What every step allocates fails them all.
+func WarmAllocation(t T, what string, step func(), limit uint64) {
+	t.Helper()
+	const tries = 31
+	least := Allocated(step)
+	for try := 1; try < tries && least > limit; try++ {
+		least = min(least, Allocated(step))
+	}
+	AtMost(t, what, float64(least), float64(limit))
+}
+
 // AtMost checks a figure against its limit.
 func AtMost(t T, what string, got, limit float64) {
 	t.Helper()
