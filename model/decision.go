@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
@@ -56,8 +55,7 @@ func (m *Model) Decide(ctx context.Context, goal Goal, held *dataset.Set) (_ *Mo
 		if err != nil {
 			return nil, err
 		}
-		others := slices.DeleteFunc(m.Validations(), func(v Validation) bool { return v.For == string(holdout.ChoseThreshold) })
-		spec.Validations = slices.Insert(others, 0, holdout.ChoseThreshold.Validation("scoring those", b))
+		spec.Validations = holdout.WithChoosing(spec.Validations, b)
 	}
 	if spec.Decision, spec.Validations, err = holdout.Decide(goal, spec.Classes, spec.Validations); err != nil {
 		return nil, err

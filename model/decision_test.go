@@ -3,6 +3,7 @@ package model_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,10 +11,13 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
+	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/kmlp"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/tabular"
+	"gorgonia.org/tensor"
 )
 
 // rare has a class of a tenth, which lies a little apart.
@@ -84,4 +88,11 @@ func TestASavedModelNeedsRowsForARecall(t *testing.T) {
 	spec.Decision.Thresholds[0] = 0
 	_, err = model.New(spec)
 	testkit.Fails(t, err, "positive threshold")
+}
+
+func TestAnErrorThatOverflowsIsNotTakenForNone(t *testing.T) {
+	layer := &nodes.Dense{Width: 1, Weights: dense.Of([]float64{1}, 1, 1), Bias: dense.Of([]float64{0}, 1)}
+	m, err := model.New(model.Spec{Layers: []nodes.Layer{layer}, Shape: []int{1}, Dtype: tensor.Float64})
+	testkit.Must(t, err)
+	testkit.Equal(t, toy.Error(t, m, &dataset.Set{X: dense.Of([]float64{0, 0}, 2, 1), Targets: dense.Of([]float64{0, 1e200}, 2)}), math.Inf(1))
 }

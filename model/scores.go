@@ -33,10 +33,11 @@ func (m *Model) Score(ctx context.Context, data *dataset.Set) (Scores, error) {
 
 // Evaluate returns just the first of those scores: the fraction of rows that are misclassified, or the root-mean-square error.
 func (m *Model) Evaluate(ctx context.Context, data *dataset.Set) (float64, error) {
-	t := m.NewTally(Extras{})
-	_, err := t.add(ctx, data)
-	s := t.Scores()
-	return s.Values[metrics.Main(s).Key], setting.InCall(err, "model.Evaluate")
+	b, _, err := m.batch(ctx, data, Extras{})
+	if err != nil {
+		return 0, setting.InCall(err, "model.Evaluate")
+	}
+	return b.Wrong(), nil
 }
 
 // A Tally is [Model.Score] for rows that come a chunk at a time, in bounded memory. It serves one goroutine.

@@ -36,16 +36,15 @@ func (r *run) split(data *dataset.Set, rule holdout.Rule) (training, heldOut *ta
 	if err != nil {
 		return nil, nil, err
 	}
-	all := s.Task
 	if rule.Validation != nil {
-		heldOut, err = newTable(rule.Validation, all, s.Validation, data.Len(), dense.Indices(rule.Validation.Len()))
+		heldOut, err = newTable(rule.Validation, s.Task, s.Validation, data.Len(), dense.Indices(rule.Validation.Len()))
 	} else {
-		heldOut, err = newTable(data, all, s.Validation, 0, r.originals)
+		heldOut, err = newTable(data, s.Task, s.Validation, 0, r.originals)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if training, err = newTable(data, all, s.Training, 0, r.originals); heldOut != nil {
+	if training, err = newTable(data, s.Task, s.Training, 0, r.originals); heldOut != nil {
 		heldOut.x = dense.As(data.X.Dtype(), heldOut.x)
 	}
 	return training, heldOut, err

@@ -61,11 +61,11 @@ func (t Trial) score(folds []*outcome) Result {
 		batches = append(batches, o.Batch)
 	}
 	b := metrics.Pool(batches)
-	r := Result{Error: metrics.ErrorOf(b.Task, b.Predicted)}
+	r := Result{Error: b.Wrong()}
 	if r.Score = r.Error; !(r.Error < math.Inf(1)) {
 		return Result{Failure: "its predictions overflow"}
 	}
-	if b.Classes != nil {
+	if b.Classes != nil && t.Metric == "" {
 		// A penalty shrinks the scores without changing their order, so a trial is not held to its own confidence.
 		_, r.Score = metrics.Temperature(b.Task, logarithms(b.Predicted, 0), metrics.HalfBrier)
 	}
@@ -75,11 +75,10 @@ func (t Trial) score(folds []*outcome) Result {
 	if err := t.calibrate(&b); err != nil {
 		return Result{Failure: err.Error()}
 	}
-	s := metrics.Score(b)
-	if r.Error = s.Values[metrics.Main(s).Key]; t.Metric == "" {
+	if r.Error = b.Wrong(); t.Metric == "" {
 		return r
 	}
-	value, defined := s.Values[t.Metric]
+	value, defined := metrics.Score(b).Values[t.Metric]
 	if r.Value, r.Score = value, value; !defined {
 		return Result{Failure: "the held-out rows do not define its " + t.Metric}
 	}

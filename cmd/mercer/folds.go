@@ -11,7 +11,6 @@ import (
 	"github.com/mercer/mercer/internal/plan/recipe"
 	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
-	"github.com/mercer/mercer/setting"
 	"github.com/mercer/mercer/tune"
 )
 
@@ -42,19 +41,5 @@ func (fit trainer) crossValidated(folds int) trainer {
 		spec := m.Spec()
 		spec.Validations = append([]model.Validation{v}, spec.Validations...)
 		return model.New(spec)
-	}
-}
-
-// decided gives the model the threshold that serves a goal on its validation rows.
-func (fit trainer) decided(goal *model.Goal) trainer {
-	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
-		m, err := fit(ctx, data, options)
-		if err != nil || goal.IsZero() {
-			return m, err
-		}
-		if m, err = m.Decide(ctx, *goal, nil); err != nil {
-			return nil, setting.Errorf("%v: give {Folds} 5, or a larger {Holdout}", err)
-		}
-		return m, nil
 	}
 }

@@ -140,18 +140,18 @@ func (p *predictor) header(m *model.Model, kept []string) []string {
 		name := fmt.Sprint(header[0], " ", rank)
 		header = append(header, name, "p("+name+")")
 	}
-	if p.novelty && slices.Contains(header, "novelty") {
-		header = append(header, "novelty (of the row)")
-	} else if p.novelty {
-		header = append(header, "novelty")
+	var added []string
+	if p.novelty {
+		added = append(added, "novelty")
 	}
 	for rank := 1; rank <= p.reasons; rank++ {
-		for _, name := range []string{fmt.Sprint("reason ", rank), fmt.Sprint("contribution ", rank)} {
-			if slices.Contains(header, name) {
-				name += " (of the row)"
-			}
-			header = append(header, name)
+		added = append(added, fmt.Sprint("reason ", rank), fmt.Sprint("contribution ", rank))
+	}
+	for _, name := range added {
+		if slices.Contains(header, name) {
+			name += " (of the row)"
 		}
+		header = append(header, name)
 	}
 	for _, name := range kept {
 		for slices.Contains(header, name) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/decision"
+	"github.com/mercer/mercer/layerwise"
 	"github.com/mercer/mercer/model"
+	"github.com/mercer/mercer/setting"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -64,6 +67,20 @@ func classAndNumber(text string) (class string, number float64, err error) {
 	at := strings.LastIndex(text, "=")
 	number, err = strconv.ParseFloat(strings.TrimSpace(text[at+1:]), 64)
 	return strings.TrimSpace(text[:max(0, at)]), number, errors.WithStack(err)
+}
+
+// decided gives the model the threshold that serves a goal on its validation rows.
+func (fit trainer) decided(goal *model.Goal) trainer {
+	return func(ctx context.Context, data *dataset.Set, options layerwise.Options) (*model.Model, error) {
+		m, err := fit(ctx, data, options)
+		if err != nil || goal.IsZero() {
+			return m, err
+		}
+		if m, err = m.Decide(ctx, *goal, nil); err != nil {
+			return nil, setting.Errorf("%v: give {Folds} 5, or a larger {Holdout}", err)
+		}
+		return m, nil
+	}
 }
 
 // warnOfFewRows says if too few rows chose a threshold for it to be expected to reach its recall.

@@ -13,7 +13,7 @@ import (
 // Fit returns the decision that serves a goal on some validation rows, given their probabilities. Costs can do without rows of each class.
 // It is nil for the zero goal.
 func Fit(g Goal, t task.Task, probabilities []float64) (*Decision, error) {
-	g, err := Resolve(g, t.Classes[:min(len(t.Classes), t.Outputs)])
+	g, err := Resolve(g, t.Classes[:t.Outputs])
 	if err != nil || g.IsZero() {
 		return nil, err
 	}

@@ -36,8 +36,17 @@ func (r Regime) Validation(method string, folds ...metrics.Batch) Validation {
 	return v
 }
 
-// ChoseThreshold is the kind of row of a validation on rows that a user gave to choose a threshold.
-const ChoseThreshold Regime = "rows like those that chose the threshold"
+// choseThreshold is the kind of row of a validation on rows that a user gave to choose a threshold.
+const choseThreshold = "rows like those that chose the threshold"
+
+// ChoseThreshold reports whether a validation is on such rows, and so not one of training's.
+func ChoseThreshold(v Validation) bool { return v.For == choseThreshold }
+
+// WithChoosing returns the validations with such rows first, in place of any earlier ones. [Decide] scores them.
+func WithChoosing(validations []Validation, rows metrics.Batch) []Validation {
+	first := Validation{For: choseThreshold, Method: "scoring those", rows: []metrics.Batch{rows}}
+	return append([]Validation{first}, slices.DeleteFunc(slices.Clone(validations), ChoseThreshold)...)
+}
 
 // Decide returns the decision that serves a goal on the first validation's rows, and the validations under it.
 // One whose rows are no longer known keeps only the scores that no threshold changes.

@@ -28,6 +28,14 @@ func (b *Batch) Append(predicted, low, high []float64) {
 	b.Predicted, b.Low, b.High = append(b.Predicted, predicted...), append(b.Low, low...), append(b.High, high...)
 }
 
+// Wrong returns the share of rows whose answer is wrong, or the root-mean-square error. Unlike a [Tally], it sorts nothing.
+func (b Batch) Wrong() float64 {
+	if b.Decision == nil {
+		return ErrorOf(b.Task, b.Predicted)
+	}
+	return Mean(b.Task, b.Predicted, func(row Row) float64 { return Indicator(b.Decision.Answer(row.Predicted) != row.Label) })
+}
+
 // Pool joins the rows and predictions of some batches that have the same classes.
 func Pool(batches []Batch) Batch {
 	pooled := Batch{Task: batches[0].Select(nil)}

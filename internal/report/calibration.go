@@ -40,17 +40,15 @@ func newCalibration(ctx context.Context, m *model.Model, data *scored) (*calibra
 // reliability compares the probability of the rarer of two classes with its share, or else that of the predicted class with the share that is right.
 func reliability(data *scored) (*calibration, error) {
 	const mostGroups, fewestRows = 10, 30
-	stated, held := slices.Clone(data.confidences), make([]float64, data.Len())
-	rarer, subject := slices.Index(data.Classes, data.scores.Class), "their predicted class"
-	for row, answer := range data.answers {
-		if held[row] = 1 - data.losses[row]; data.scores.Class != "" {
-			if held[row] = metrics.Indicator(data.Labels[row] == rarer); answer != rarer {
-				stated[row] = 1 - stated[row]
-			}
-		}
+	stated, held, subject := slices.Clone(data.confidences), make([]float64, data.Len()), "their predicted class"
+	claimed := data.answers // the class that each row's probability is of
+	if name := data.scores.Class; name != "" {
+		claimed, subject = slices.Repeat([]int{slices.Index(data.Classes, name)}, data.Len()), strconv.Quote(name)
 	}
-	if data.scores.Class != "" {
-		subject = strconv.Quote(data.scores.Class)
+	for row, class := range claimed {
+		if held[row] = metrics.Indicator(data.Labels[row] == class); class != data.answers[row] {
+			stated[row] = 1 - stated[row]
+		}
 	}
 	// A row counts by its probability too, or a rare class's likely rows would all fall in the last group.
 	order, mean := dense.GreatestFirst(stated), stat.Mean(stated, nil)

@@ -23,10 +23,10 @@ func newGallery(data *scored, rows []int, measure string, values []float64) (g *
 	if rows = rows[:min(len(rows), mostRows)]; len(rows) == 0 {
 		return nil, nil
 	}
-	table := summary.Table{{"row", measure, "actual", "predicted"}}
+	table, size := summary.Table{{"row", measure, "actual", "predicted"}}, slices.Max(values)/10
 	for _, row := range rows {
 		actual, answer := data.answer(row)
-		table = append(table, []string{fmt.Sprint(data.places[row] + 1), spell(values[row], slices.Max(values)/10), actual, answer})
+		table = append(table, []string{fmt.Sprint(data.places[row] + 1), spell(values[row], size), actual, answer})
 	}
 	if data.X.Dims() == 4 {
 		var charts []chart

@@ -33,11 +33,9 @@ func newLayers(ctx context.Context, m *model.Model, data *scored, s *sample) (*l
 		}
 	}
 	decline := 1.0
-	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated {
+	// Under a threshold, the stage's error is that of other answers.
+	if stages := m.Stages(); len(stages) > 0 && stages[len(stages)-1].Validated && m.Decision() == nil {
 		decline = data.errorOn(data.shuffled) / stages[len(stages)-1].Error
-	}
-	if m.Decision() != nil { // the stage's error is that of other answers
-		decline = 1
 	}
 	l := &layers{Diagnosis: diagnose(findings, s.unit, decline), Legend: s.legend, Unit: s.unit, Rows: s.rows, Classes: s.someClasses}
 	l.Sections, err = sections(m, findings, s, l.Diagnosis)

@@ -31,27 +31,41 @@ type slice struct {
 }
 
 func newWorst(m *model.Model, data *scored) (w *worst, err error) {
-	const mostSlices = 8
 	w = &worst{Sliced: len(m.Spec().Shape) == 1 && data.X.Dims() == 2}
-	if main := metrics.Main(data.scores); w.Sliced {
-		for i, s := range worstSlices(data) {
-			if i == 0 {
-				w.Slices = summary.Table{{"column", "values", "rows", main.Name}, {"all rows", "", fmt.Sprint(data.Len()), main.Format(data.scores.Values[main.Key])}}
-			}
-			if i < mostSlices {
-				w.Slices = append(w.Slices, []string{s.column, s.values, fmt.Sprint(len(s.rows)), main.Format(data.errorOn(s.rows))})
-			}
-		}
+	if w.Sliced {
+		w.Slices = tabulate(data, worstSlices(data))
 	}
-	measure, values, order := "miss", make([]float64, data.Len()), dense.GreatestFirst(data.losses)
-	for row, loss := range data.losses {
-		values[row] = math.Sqrt(loss)
+	w.Mistakes, err = worstMistakes(data)
+	return w, err
+}
+
+// tabulate lists the first few slices below the score of all the rows. It is nil for none.
+func tabulate(data *scored, all []slice) summary.Table {
+	const most = 8
+	if all == nil {
+		return nil
+	}
+	main := metrics.Main(data.scores)
+	table := summary.Table{{"column", "values", "rows", main.Name}, {"all rows", "", fmt.Sprint(data.Len()), main.Format(data.scores.Values[main.Key])}}
+	for _, s := range all[:min(len(all), most)] {
+		table = append(table, []string{s.column, s.values, fmt.Sprint(len(s.rows)), main.Format(data.errorOn(s.rows))})
+	}
+	return table
+}
+
+// worstMistakes ranks wrong answers by how unlikely the model found the actual class, and targets by their miss.
+func worstMistakes(data *scored) (*gallery, error) {
+	wrong := func(badness []float64) []int {
+		return slices.DeleteFunc(dense.GreatestFirst(badness), func(row int) bool { return data.losses[row] == 0 })
 	}
 	if data.answers != nil {
-		measure, values, order = "p(actual)", data.likelihoods, dense.GreatestFirst(floats.ScaleTo(values, -1, data.likelihoods))
+		return newGallery(data, wrong(floats.ScaleTo(make([]float64, data.Len()), -1, data.likelihoods)), "p(actual)", data.likelihoods)
 	}
-	w.Mistakes, err = newGallery(data, slices.DeleteFunc(order, func(row int) bool { return data.losses[row] == 0 }), measure, values)
-	return w, err
+	misses := make([]float64, data.Len())
+	for row, loss := range data.losses {
+		misses[row] = math.Sqrt(loss)
+	}
+	return newGallery(data, wrong(data.losses), "miss", misses)
 }
 
 // worstSlices returns each column's worst, if that stands out by three standard errors, the worst first.

@@ -12,7 +12,7 @@ import (
 // JudgeTest is [judge] for rows that the user brought, which are also held to what training's validations promised.
 func JudgeTest(m *model.Model, s model.Scores) Verdict {
 	v := judge(m, s)
-	promises := slices.DeleteFunc(m.Validations(), func(v model.Validation) bool { return v.For == string(holdout.ChoseThreshold) })
+	promises := slices.DeleteFunc(m.Validations(), holdout.ChoseThreshold)
 	all := func(holds func(promised model.Scores) bool) bool {
 		return len(promises) > 0 && !slices.ContainsFunc(promises, func(v model.Validation) bool { return !holds(v.Scores) })
 	}
@@ -41,7 +41,7 @@ func JudgeTest(m *model.Model, s model.Scores) Verdict {
 // chosen some settings, which on a small table can pass for a narrow lead.
 func JudgeValidation(m *model.Model, own model.Validation) Verdict {
 	const margins = 3
-	if own.For == string(holdout.ChoseThreshold) {
+	if holdout.ChoseThreshold(own) {
 		return JudgeTest(m, own.Scores)
 	}
 	v := judge(m, own.Scores)

@@ -42,7 +42,7 @@ func overall(s model.Scores) Table {
 		if !defined {
 			continue
 		}
-		name, baseline, confidence := m.Name, "", ""
+		name, confidence := m.Name, ""
 		switch {
 		case m == metrics.Coverage || m == metrics.Width:
 			name = fmt.Sprintf("%.6g%% %s", 100*s.Level, name)
@@ -51,13 +51,10 @@ func overall(s model.Scores) Table {
 		case m.Gain && (s.Classes != nil || s.Targets != nil):
 			name = "mean " + name
 		}
-		if constant, known := s.Baselines[m.Key]; known {
-			baseline = m.Format(constant)
-		}
 		if ends, known := s.Confidence[m.Key]; known {
 			confidence = m.Format(ends[0]) + " to " + m.Format(ends[1])
 		}
-		t = append(t, []string{name, m.Format(value), baseline, confidence})
+		t = append(t, []string{name, m.Format(value), m.Format(s.Baselines[m.Key]), confidence})
 	}
 	return t
 }

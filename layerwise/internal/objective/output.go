@@ -110,12 +110,9 @@ func (o *Output) Loss(output, targets *gorgonia.Node) (_ *gorgonia.Node, err err
 // Targets implements [trainer.Objective]. The rows' own weights are left out, since they decide how often a row is drawn.
 func (o *Output) Targets(some []int) *tensor.Dense {
 	targets := o.data.Encoded(some)
-	for row := range slices.Chunk(targets, o.data.Outputs) {
-		if o.smoothing != 0 {
-			even := o.smoothing * floats.Sum(row) / float64(len(row))
-			floats.Scale(1-o.smoothing, row)
-			floats.AddConst(even, row)
-		}
+	if o.smoothing != 0 {
+		floats.Scale(1-o.smoothing, targets)
+		floats.AddConst(o.smoothing/float64(o.data.Outputs), targets)
 	}
 	return o.data.Tensor(targets)
 }
