@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/dataset"
+	"github.com/mercer/mercer/internal/dev/cores"
 	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
@@ -177,5 +178,12 @@ func BenchmarkPeer(b *testing.B) {
 			b.ReportMetric(best*1e3, "best-ms")
 			b.ReportMetric(2*c.multiplyAdds/best/1e9, "GFLOP/s")
 		})
+	}
+}
+
+// BenchmarkCores estimates how the same cases would scale.
+func BenchmarkCores(b *testing.B) {
+	for _, c := range peerCases {
+		b.Run(c.name, func(b *testing.B) { cores.Benchmark(b, c.step(b)) })
 	}
 }

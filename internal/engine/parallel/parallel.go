@@ -35,15 +35,14 @@ type job struct {
 	finished           chan struct{}
 }
 
-// linger is how long a goroutine polls before it sleeps. Ops come in quick succession, and a thread that
-// has slept may wake on its waker's core, and stay there for several of them.
-const linger = time.Millisecond
-
 // latest is the job that idle helpers look at, and idle counts them. Neither outlives the work by more than linger.
 var (
 	latest atomic.Pointer[job]
 	idle   atomic.Int64
 )
+
+// Trace, if set, runs each job in place of the threads. It is for tests and benchmarks.
+var Trace func(threads, tasks int, run func(thread, task int))
 
 // Run runs each task once, on up to this many threads. A panic resurfaces on the calling goroutine.
 func Run(threads, tasks int, run func(thread, task int)) {
@@ -53,6 +52,10 @@ func Run(threads, tasks int, run func(thread, task int)) {
 		}
 		return
 	}
+	if Trace != nil {
+		Trace(threads, tasks, run)
+		return
+	}
 	j := &job{run: run, tasks: int64(tasks), threads: int64(threads), finished: make(chan struct{})}
 	latest.Store(j)
 	for range int64(threads-1) - idle.Load() {
@@ -60,34 +63,25 @@ func Run(threads, tasks int, run func(thread, task int)) {
 	}
 	j.work(0)
 	latest.CompareAndSwap(j, nil)
-	poll(func() bool { return j.done.Load() == j.tasks })
+	poll(linger, func() bool { return j.done.Load() == j.tasks })
 	<-j.finished
 	if again := j.failure.Load(); again != nil {
 		(*again)()
 	}
 }
 
-// poll returns once ready is true, or linger has passed.
-func poll(ready func() bool) {
-	const spell = linger / 10 // between yields, at which another thread may take the goroutine and leave this one to sleep
-	for start := time.Now(); time.Since(start) < linger; runtime.Gosched() {
-		for resumed := time.Now(); time.Since(resumed) < spell; {
-			if ready() {
-				return
-			}
-		}
-	}
-}
-
+// help joins one job after another. It polls for no longer than it has worked, so that rare jobs do not keep cores from other programs.
 func help(j *job) {
-	for j != nil {
+	for patience := linger / 4; j != nil; {
 		if thread := j.joined.Add(1); thread < j.threads {
+			start := time.Now()
 			j.work(int(thread))
+			patience = min(linger, patience+time.Since(start))
 		}
 		last := j
 		fresh := func() bool { j = latest.Load(); return j != nil && j != last }
 		idle.Add(1)
-		poll(fresh)
+		patience -= poll(patience, fresh)
 		idle.Add(-1)
 		if !fresh() { // looked at again, because a job may have counted on this helper until now
 			return
@@ -117,7 +111,7 @@ func (j *job) attempt(thread, task int) {
 // Spans cuts n items, each costing cost multiply-adds, into ranges, and runs them on all cores.
 // The ranges depend on n and cost alone.
 func Spans(n, cost int, run func(from, to int)) {
-	step := simd.RoundUp(max(1, Grain/4/max(1, cost)), min(48, max(1, n/8)))
+	step := simd.RoundUp(max(1, Grain/4/max(1, cost)), min(48, max(1, n/64)))
 	tasks := simd.CeilDiv(n, step)
 	Run(Threads(tasks, n*cost), tasks, func(_, task int) { run(task*step, min(n, (task+1)*step)) })
 }
