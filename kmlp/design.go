@@ -111,6 +111,9 @@ func (d *design) layer(below int) machines.Layer {
 	return machines.Layer{Kernel: d.UpperKernel, Centers: d.UpperCenters}
 }
 
+// manyRows is where epochs are dear, and validation rows are enough to say when a hidden layer has begun to memorise.
+const manyRows = 10000
+
 func (d *design) hidden(below int) machines.Layer {
 	penalty := 0.01
 	if below == 0 {
@@ -121,6 +124,9 @@ func (d *design) hidden(below int) machines.Layer {
 	}
 	l := d.layer(below)
 	l.Width, l.Train = d.Width, d.schedule(d.Train, 0.05, d.steps(), 2)
+	if d.Train.Epochs == 0 && d.rows >= manyRows && (d.rows < d.data.Len() || d.Validation != nil) {
+		l.Train.Overfit = cmp.Or(l.Train.Overfit, 1.25)
+	}
 	l.Penalty = recipe.Penalty(d.HiddenPenalty, penalty/float64(d.rows))
 	return l
 }

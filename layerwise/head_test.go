@@ -1,6 +1,7 @@
 package layerwise_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -149,5 +150,17 @@ func TestGreedyTrainingFitsABudgetThatBackpropagationDoesNot(t *testing.T) {
 	})
 	if greedy < 0.5*whole || greedy > 0.8*whole {
 		t.Errorf("greedy training needs %.3g bytes, and backpropagation %.3g", greedy, whole)
+	}
+}
+
+func TestTwoEpochsShowEachImageAndItsMirrorImage(t *testing.T) {
+	const rows = 64
+	seen := map[string]bool{}
+	augment := &nodes.Augment{Mirror: true, Own: func(pixels []float64, _ tensor.Shape, _ *rand.Rand) { seen[fmt.Sprint(pixels)] = true }}
+	output := layerwise.Stage{Layers: []nodes.Layer{augment, &nodes.Dense{}}, Train: train.Config{Epochs: 2, BatchSize: 16}}
+	_, err := layerwise.Fit(t.Context(), toy.Strokes(rows, 8, 1), layerwise.Plan{Output: output}, layerwise.Options{Holdout: -1})
+	testkit.Must(t, err)
+	if len(seen) != 2*rows {
+		t.Errorf("two epochs showed %d views of %d images", len(seen), rows)
 	}
 }

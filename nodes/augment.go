@@ -15,7 +15,8 @@ func init() { register(&Augment{}) }
 // so rows that validate or are predicted are never altered. Put it first among the layers that are trained.
 type Augment struct {
 	weightless
-	// Mirror flips half the images from left to right. A model.Model that has this predicts the mean over an image and its mirror image.
+	// Mirror flips half the images from left to right; layerwise gives each image the turn in every other epoch.
+	// A model.Model that has this predicts the mean over an image and its mirror image.
 	Mirror bool
 	// Shift is the most pixels by which an image moves along each axis. What comes in at an edge is the image's reflection there.
 	Shift int
@@ -41,6 +42,6 @@ func (l *Augment) Apply(s *Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 		if !s.Training() {
 			return x, nil
 		}
-		return op.Alter(x, op.Alteration{Mirror: l.Mirror, Shift: l.Shift, Own: &l.Own, Source: s.Rand()})
+		return op.Alter(x, op.Alteration{Mirror: l.Mirror, Shift: l.Shift, Own: &l.Own, Source: s.Rand(), Mirrored: &s.state().Mirrored})
 	})
 }

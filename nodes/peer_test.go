@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/mercer/mercer/internal/dev/stock"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/kernel"
@@ -185,5 +187,17 @@ func BenchmarkPeer(b *testing.B) {
 func BenchmarkCores(b *testing.B) {
 	for _, c := range peerCases {
 		b.Run(c.name, func(b *testing.B) { cores.Benchmark(b, c.step(b)) })
+	}
+}
+
+func TestEachCaseHasAJobForManyCores(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the cases are large")
+	}
+	for _, c := range peerCases {
+		jobs := cores.Trace(c.step(t))
+		if !slices.ContainsFunc(jobs, func(j cores.Job) bool { return j.Threads == parallel.Many }) {
+			t.Errorf("%s has no job for %d threads: %v", c.name, parallel.Many, jobs)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package nodes_test
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -221,6 +222,21 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		window := compute.Window{Size: [2]int{3, 3}, Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}}
 		return op.Pairs{Kernel: kernel.Linear{}, Window: window, X: in[0], Centers: in[1], Homogeneous: true}.Apply()
 	}
+	// A picture's gradient is seldom wanted, and the images are then cut across.
+	pooled := func(isHomogeneous bool, picture *tensor.Dense) builder {
+		return func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+			x, size := in[len(in)-1], [2]int(in[0].Shape()[2:])
+			if picture != nil {
+				x = replay.Variable(x.Graph(), "picture", dense.As(x.Dtype(), picture))
+			}
+			window := compute.Window{Size: size, Pad: [2]int{1, 2}, Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}}
+			return op.Pairs{Kernel: kernel.Linear{}, Window: window, X: x, Centers: in[0], Homogeneous: isHomogeneous, Pooled: true}.Apply()
+		}
+	}
+	alignment := func(in gorgonia.Nodes) (*gorgonia.Node, error) {
+		targets := replay.Variable(in[0].Graph(), "targets", dense.As(in[0].Dtype(), random(seeded(2), 1, 500, 2)))
+		return nodes.Alignment(k, in[0], nodes.Ideal{Targets: targets, Kernel: k})
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, c := range []struct {
 		build  builder
@@ -231,6 +247,11 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		{conv, []*tensor.Dense{random(rng, 1, 2, 3, 20, 20), random(rng, 1, 400, 3, 3, 3)}},
 		{homogeneous, []*tensor.Dense{random(rng, 1, 37, 6, 18, 18), random(rng, 0.1, 16, 6, 3, 3)}},
 		{expand, []*tensor.Dense{random(rng, 0.2, 700, 300), random(rng, 0.2, 250, 300), random(rng, 1, 250, 3)}},
+		{alignment, []*tensor.Dense{random(rng, 1, 500, 8)}},
+		{homogeneous, []*tensor.Dense{random(rng, 1, 70, 20, 9, 7), random(rng, 0.1, 32, 20, 3, 3)}},
+		{pooled(false, nil), []*tensor.Dense{random(rng, 0.1, 6, 3, 5, 5), random(rng, 1, 32, 3, 23, 20)}},
+		{pooled(false, random(rng, 1, 32, 3, 23, 20)), []*tensor.Dense{random(rng, 0.1, 6, 3, 5, 5)}},
+		{pooled(true, random(rng, 1, 8, 3, 45, 40)), []*tensor.Dense{random(rng, 0.1, 16, 3, 3, 3)}},
 	} {
 		s := setup{dtype: tensor.Float32}
 		checkGradients(t, s, rng, c.build, c.inputs...)
@@ -239,6 +260,9 @@ func TestThreadsChangeNoBit(t *testing.T) {
 			out := s.value(t, c.build, c.inputs...)
 			return slices.Concat(append(s.gradients(t, c.build, out, c.inputs...), out)...)
 		}
-		testkit.Near(t, "results on 5 threads", run(5), run(1), 0)
+		alone := run(1)
+		for _, threads := range []int{2, 5, 32} {
+			testkit.Near(t, fmt.Sprint("results on ", threads, " threads"), run(threads), alone, 0)
+		}
 	}
 }

@@ -75,13 +75,14 @@ func (d design) head(pairs int) []nodes.Layer {
 	return append(head, newClassifier())
 }
 
-// pairsSchedule gives few images smaller batches and more epochs. At 45,000 it is 12 epochs of 128, or for RFF 7.
+// pairsSchedule gives few images smaller batches and more epochs. At 45,000 it is 9 epochs of 128, or for RFF 7.
 func (d design) pairsSchedule() train.Config {
-	defaults := train.Config{BatchSize: min(128, max(16, d.rows/256*8)), Schedule: triangle, WeightDecay: 0.05, Patience: -1}
+	defaults := train.Config{BatchSize: min(128, max(16, d.rows/256*8)), Schedule: triangle, Patience: -1}
 	defaults.Rate = map[Form]float64{Homogeneous: 0.004, CNN: 0.02, RFF: 0.0015}[d.Form]
-	steps := 20 * math.Sqrt(float64(d.rows))
+	defaults.WeightDecay = map[Form]float64{Homogeneous: 0.2, CNN: 0.05, RFF: 0.05}[d.Form]
+	steps := 44 * math.Pow(float64(d.rows), 0.4)
 	if d.Form == RFF {
-		steps *= 0.6 // each costs twice as much
+		steps = 12 * math.Sqrt(float64(d.rows)) // each costs twice as much
 	}
 	return recipe.Schedule(d.Train, defaults, d.rows, int(steps), 2)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/mercer/mercer/internal/dev/cores"
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/tabular"
@@ -14,6 +15,19 @@ func BenchmarkFit(b *testing.B) {
 	for b.Loop() {
 		_, err := tabular.Fit(b.Context(), data, tabular.Config{})
 		testkit.Must(b, err)
+	}
+}
+
+// BenchmarkCores estimates how that fit, and a larger one, would scale.
+func BenchmarkCores(b *testing.B) {
+	for _, rows := range []int{5000, 50000} {
+		b.Run(fmt.Sprint("table-", rows), func(b *testing.B) {
+			data := toy.Waves(rows, 20, 1)
+			cores.Benchmark(b, func() {
+				_, err := tabular.Fit(b.Context(), data, tabular.Config{})
+				testkit.Must(b, err)
+			})
+		})
 	}
 }
 

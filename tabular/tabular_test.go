@@ -216,10 +216,10 @@ func TestStoppingKeepsAModelAndCancellingDoesNot(t *testing.T) {
 }
 
 func TestTheBitsDoNotDependOnTheCores(t *testing.T) {
-	data := toy.Rings(400, 3, 1)
+	data := toy.Rings(1200, 3, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	one := fileOf(t, fit(t, data, options{Seed: 5}))
-	runtime.GOMAXPROCS(3)
+	runtime.GOMAXPROCS(32)
 	if !bytes.Equal(one, fileOf(t, fit(t, data, options{Seed: 5}))) {
 		t.Error("the models differ")
 	}

@@ -26,12 +26,15 @@ type Config struct {
 	// Patience is how many epochs in a row may be worse than the best, on validation data,
 	// before training stops. 0 is half the epochs and at least 5; a negative number never stops.
 	Patience int
+	// Overfit, if above 0, ends training early once an epoch's validation score is this many times its loss, which it must be comparable to.
+	// The rest of Schedule is then run through in a third as many epochs as have passed, since a high rate leaves poor weights.
+	Overfit float64
 }
 
 // Or fills c's zero fields from defaults. A solver of the caller's own keeps its own rate.
 func (c Config) Or(defaults Config) Config {
 	c.Epochs, c.BatchSize = cmp.Or(c.Epochs, defaults.Epochs), cmp.Or(c.BatchSize, defaults.BatchSize)
-	c.Patience = cmp.Or(c.Patience, defaults.Patience)
+	c.Patience, c.Overfit = cmp.Or(c.Patience, defaults.Patience), cmp.Or(c.Overfit, defaults.Overfit)
 	if c.Solver == nil {
 		c.Solver, c.Rate = defaults.Solver, cmp.Or(c.Rate, defaults.Rate)
 	}
@@ -51,6 +54,8 @@ func (c Config) Check() error {
 		return setting.Invalid("Epochs", c.Epochs, "be positive")
 	case c.BatchSize < 0:
 		return setting.Invalid("BatchSize", c.BatchSize, "be positive")
+	case !(c.Overfit <= 0 || c.Overfit >= 1):
+		return setting.Invalid("Overfit", c.Overfit, "be at least 1, or 0 or negative for no such end")
 	case !(c.Rate >= 0) || math.IsInf(c.Rate, 0):
 		return setting.Invalid("Rate", c.Rate, "be positive and finite")
 	case c.Solver != nil && c.Rate == 0 && c.Schedule != nil:

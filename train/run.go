@@ -142,8 +142,18 @@ func (r *run) begin() error {
 	return nil
 }
 
+// plan returns how many epochs there will be, and how many of them keep to the schedule's own pace.
+func (r *run) plan() (epochs, paced int) {
+	paced = 1 + slices.IndexFunc(r.state.Curve, func(e Epoch) bool { return r.Overfit > 0 && e.Loss > 0 && e.Validation > r.Overfit*e.Loss })
+	if paced == 0 {
+		return r.Epochs, r.Epochs
+	}
+	return min(r.Epochs, paced+simd.CeilDiv(paced, 3)), paced
+}
+
 func (r *run) finished() bool {
-	return len(r.state.Curve) >= r.Epochs || r.Patience > 0 && r.state.Worse >= r.Patience
+	epochs, _ := r.plan()
+	return len(r.state.Curve) >= epochs || r.Patience > 0 && r.state.Worse >= r.Patience
 }
 
 func (r *run) loop(ctx context.Context) error {
@@ -199,12 +209,17 @@ func (r *run) epoch(ctx context.Context) (whole bool, err error) {
 
 func (r *run) step(feed feed) error {
 	s, epoch := &r.state, len(r.state.Curve)
+	epochs, paced := r.plan()
 	step, planned, rate := epoch*r.StepsPerEpoch+s.Steps, r.Epochs*r.StepsPerEpoch, r.Rate
 	if err := feed(step); err != nil {
 		return err
 	}
 	if planned > 0 && rate > 0 {
-		rate *= r.Schedule(min(step, planned-1), planned)
+		place := step
+		if hurried := step - paced*r.StepsPerEpoch; hurried > 0 && epochs > paced {
+			place += hurried * (r.Epochs - epochs) / (epochs - paced)
+		}
+		rate *= r.Schedule(min(place, planned-1), planned)
 	}
 	r.setRate(rate)
 	if r.WeightDecay > 0 {
@@ -225,7 +240,7 @@ func (r *run) step(feed feed) error {
 	s.Steps++
 	s.Loss += (cost - s.Loss) / float64(s.Steps)
 	if r.Progress != nil {
-		r.Progress(Progress{Step: step + 1, Steps: planned, Epoch: epoch + 1, Epochs: r.Epochs, Loss: s.Loss})
+		r.Progress(Progress{Step: step + 1, Steps: epochs * r.StepsPerEpoch, Epoch: epoch + 1, Epochs: epochs, Loss: s.Loss})
 	}
 	return nil
 }

@@ -179,3 +179,28 @@ func TestAWarningNamesTheSettingToChange(t *testing.T) {
 		t.Errorf("warned %q", warnings)
 	}
 }
+
+func TestOverfittingRunsThroughTheRestOfTheSchedule(t *testing.T) {
+	run := func(overfit float64) (places []int, last train.Progress) {
+		p, _ := line()
+		p.Progress = func(now train.Progress) {
+			if now.Warning == "" {
+				last = now
+			}
+		}
+		p.Validate = func() (float64, float64, error) { return last.Loss * (1 + float64(last.Epoch)/10), math.Inf(1), nil }
+		_, err := train.Run(t.Context(), p, train.Config{Epochs: 10, BatchSize: 2, Rate: 0.01, Overfit: overfit, Schedule: func(step, _ int) float64 {
+			places = append(places, step)
+			return 1
+		}})
+		testkit.Must(t, err)
+		return places, last
+	}
+	places, last := run(1.35)
+	if want := append(dense.Indices(12), 12, 15, 18, 21, 24, 27); !slices.Equal(places, want) || last.Epochs != 6 || last.Step != last.Steps {
+		t.Errorf("the schedule was asked at %v, and the run ended at %+v", places, last)
+	}
+	if places, _ = run(0); !slices.Equal(places, dense.Indices(30)) {
+		t.Errorf("by default, the schedule was asked at %v", places)
+	}
+}

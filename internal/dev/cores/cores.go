@@ -11,24 +11,21 @@ import (
 	"github.com/mercer/mercer/internal/engine/parallel"
 )
 
-// Many is the number of cores that the engine should have work for.
-const Many = 32
-
 // A Job is one call of [parallel.Run] that asked for several threads.
 type Job struct {
-	Tasks int
+	Threads, Tasks int
 	// Work is the time of all its tasks, and Span that of the busiest thread, had each a core of its own.
 	Work, Span time.Duration
 }
 
-// Trace runs f as if on [Many] cores, but one task at a time. Only one goroutine may use the engine meanwhile.
+// Trace runs f as if on [parallel.Many] cores, but one task at a time. Only one goroutine may use the engine meanwhile.
 func Trace(f func()) (jobs []Job) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(Many))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(parallel.Many))
 	defer func() { parallel.Trace = nil }()
 	nested := false
 	parallel.Trace = func(threads, tasks int, run func(thread, task int)) {
 		busy, outer := make([]time.Duration, threads), !nested
-		job := Job{Tasks: tasks}
+		job := Job{Threads: threads, Tasks: tasks}
 		nested = true
 		for task := range tasks {
 			start := time.Now()
@@ -46,7 +43,7 @@ func Trace(f func()) (jobs []Job) {
 }
 
 // Benchmark reports, for the run of f that would scale best, the tasks of the job in which the median moment
-// of parallel work is spent, the share of the time outside any job, and the speed-up on [Many] cores.
+// of parallel work is spent, the share of the time outside any job, and the speed-up on [parallel.Many] cores.
 // That leaves out the limits of memory, so it is a bound.
 func Benchmark(b *testing.B, f func()) {
 	const handover = 3 * time.Microsecond // to start and to join a job

@@ -23,12 +23,16 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
-const script = "internal/dev/peer/bench.py"
+const (
+	script = "internal/dev/peer/bench.py"
+	steps  = 30 // of which the best counts
+)
 
 var cases = []string{
 	"matmul", "poly-conv", "conv-block", "gram-784", "expand-784", "solve", "lenet", "rff", "expand-16", "gram-16", "rff-conv", "alignment",
@@ -59,17 +63,18 @@ func compare(ctx context.Context, python string, rounds int) error {
 	if _, err := words(ctx, nil, "go", "test", "-c", "-o", benchmarks, "github.com/mercer/mercer/nodes"); err != nil {
 		return err
 	}
-	type row struct{ ours, alone, theirs, speed float64 }
+	type row struct{ ours, alone, theirs, speed, peak float64 }
 	var rows []row
-	var peak float64
+	var burst float64
 	for _, name := range cases {
-		ours, alone, theirs, speed := math.Inf(1), math.Inf(1), math.Inf(1), 0.0
-		benchmark := []string{benchmarks, "-test.run=^$", "-test.bench=Peer/^" + name + "$", "-test.benchtime=30x"}
+		ours, alone, theirs, speed, peak := math.Inf(1), math.Inf(1), math.Inf(1), 0.0, 0.0
+		benchmark := []string{benchmarks, "-test.run=^$", "-test.bench=Peer/^" + name + "$", "-test.benchtime=" + strconv.Itoa(steps) + "x"}
 		for range rounds {
 			goWords, err := words(ctx, nil, benchmark...)
 			if err != nil {
 				return err
 			}
+			peak = max(peak, sustainedGFLOPS(beside(goWords, "best-ms", -1)))
 			aloneWords, err := words(ctx, []string{"GOMAXPROCS=1"}, benchmark...)
 			if err != nil {
 				return err
@@ -81,16 +86,17 @@ func compare(ctx context.Context, python string, rounds int) error {
 			ours, speed = min(ours, beside(goWords, "best-ms", -1)), max(speed, beside(goWords, "GFLOP/s", -1))
 			alone, theirs = min(alone, beside(aloneWords, "best-ms", -1)), min(theirs, beside(torchWords, name, 1))
 		}
-		rows, peak = append(rows, row{ours, alone, theirs, speed}), max(peak, peakGFLOPS())
+		rows, burst = append(rows, row{ours, alone, theirs, speed, peak}), max(burst, burstGFLOPS())
 	}
-	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), peak)
-	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak | one core / all |\n|---|--:|--:|--:|--:|--:|")
+	fmt.Printf("%d cores, %s, peak %.0f GFLOP/s\n\n", runtime.GOMAXPROCS(0), simd.For[float32]().Name(), burst)
+	fmt.Println("| case | mercer, ms | PyTorch, ms | PyTorch / mercer | share of peak | of the sustained peak | one core / all |\n|---|--:|--:|--:|--:|--:|--:|")
 	var ratios []float64
 	for i, r := range rows {
 		ratios = append(ratios, r.theirs/r.ours)
-		fmt.Printf("| %s | %.1f | %.1f | %.2f | %.0f%% | %.2f |\n", cases[i], r.ours, r.theirs, r.theirs/r.ours, 100*r.speed/peak, r.alone/r.ours)
+		fmt.Printf("| %s | %.2f | %.1f | %.2f | %.0f%% | %.0f%% | %.2f |\n",
+			cases[i], r.ours, r.theirs, r.theirs/r.ours, 100*r.speed/burst, 100*r.speed/r.peak, r.alone/r.ours)
 	}
-	fmt.Printf("| geometric mean | | | %.2f | | |\n", stat.GeometricMean(ratios, nil))
+	fmt.Printf("| geometric mean | | | %.2f | | | |\n", stat.GeometricMean(ratios, nil))
 	return nil
 }
 
@@ -112,8 +118,8 @@ func beside(words []string, word string, offset int) float64 {
 	return math.NaN()
 }
 
-// peakGFLOPS measures float32 multiply-adds from registers, on every core at once. Each core's best short burst counts.
-func peakGFLOPS() float64 {
+// burstGFLOPS measures float32 multiply-adds from registers, on every core at once. Each core's best short burst counts.
+func burstGFLOPS() float64 {
 	best := make([]float64, runtime.GOMAXPROCS(0))
 	var cores sync.WaitGroup
 	for core := range best {
@@ -127,4 +133,20 @@ func peakGFLOPS() float64 {
 	}
 	cores.Wait()
 	return floats.Sum(best)
+}
+
+// sustainedGFLOPS times those multiply-adds as a case is timed: the best of some steps, each about so many milliseconds long on all the cores.
+func sustainedGFLOPS(milliseconds float64) (best float64) {
+	const rounds = 1 << 12
+	r := simd.For[float32]()
+	for tasks, step := parallel.Many, 0; step <= steps; step++ {
+		start := time.Now()
+		parallel.Run(runtime.GOMAXPROCS(0), tasks, func(_, _ int) { r.Spin(rounds) })
+		seconds := time.Since(start).Seconds()
+		if step > 0 {
+			best = max(best, 2*float64(tasks*rounds*r.Spin(1))/seconds/1e9)
+		}
+		tasks = 1 + int(float64(tasks)*milliseconds/1e3/seconds)
+	}
+	return best
 }

@@ -14,9 +14,9 @@ type Grads[T simd.Float] struct {
 
 // grid cuts the backward pass into tasks. A further shard of rows costs a copy of the centres' gradients,
 // and a further shard of centres a pass over the rows: it takes the cheaper. The cut may not depend on the
-// number of threads, so past a few tasks it goes on only while a machine of few cores would not notice.
+// number of threads, so past enough tasks for a large machine it goes on only while a machine of few cores would not notice.
 func (p *Pairs[T]) grid(h Head[T]) (rowShards, centerShards int) {
-	const fewTasks, mostTasks = 8, 64
+	const fewTasks, mostTasks = parallel.Many, 2 * parallel.Many
 	const negligible = 4096 // multiply-adds of work for each element that the shards copy
 	points := p.Centers.points
 	rowShards, centerShards = 1, 1
@@ -137,7 +137,10 @@ func (p *Pairs[T]) weigh(w *worker[T], h Head[T], t tile, first int, centers sim
 	if p.recomputes(h) {
 		p.arguments(w, t, first, centers)
 	}
-	values, slope, factor := p.apply(w, args, sloped)
+	values, slope, factor := args, args.Data, p.Map.rate
+	if !p.cached || factor == 0 {
+		values, slope, factor = p.apply(w, args, sloped)
+	}
 	h.learn(w, t, first, values, keep)
 	if !sloped {
 		return weights

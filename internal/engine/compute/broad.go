@@ -65,13 +65,12 @@ func (p *Pairs[T]) backwardBroad(h Head[T], g Grads[T]) {
 
 // weighSection returns the W of some tiles, with centres down and rows across. It leaves W's sums for each row in p.rowGrads.
 func (p *Pairs[T]) weighSection(h Head[T], fromTile, toTile int, sloped bool) (weights simd.Matrix[T]) {
-	const leastTasks = 16
 	centers, start := p.Centers.points.Rows, fromTile*p.tileRows
 	rows, tiles := min(p.rows, toTile*p.tileRows)-start, toTile-fromTile
 	if sloped {
 		weights = simd.Reuse(&p.broad.weights, centers, skewed[T](rows)).Left(rows)
 	}
-	shards := min(p.pieces(), simd.CeilDiv(leastTasks, tiles))
+	shards := min(p.pieces(), simd.CeilDiv(2*parallel.Many, tiles))
 	p.rowGrads.Reset(shards, rows, 1)
 	p.run(tiles*shards, p.work(h)/p.rows*rows, func(w *worker[T], task int) {
 		w.shard = task / shards
@@ -104,11 +103,7 @@ func (p *Pairs[T]) multiplySection(g Grads[T], start int, weights simd.Matrix[T]
 	rows := p.broad.rows.Band(start, weights.Cols)
 	if p.Map.radial {
 		raw, centred := rows, simd.Reuse(&p.broad.centred, rows.Rows, rows.Cols)
-		parallel.Spans(rows.Rows, 16*rows.Cols, func(from, to int) {
-			for i := from; i < to; i++ {
-				simd.For[T]().Combine(centred.Row(i), 1, raw.Row(i), -1, p.Centers.origin)
-			}
-		})
+		parallel.Each(rows.Rows, 16*rows.Cols, func(i int) { simd.For[T]().Combine(centred.Row(i), 1, raw.Row(i), -1, p.Centers.origin) })
 		rows = centred
 	}
 	if g.Centers.Data != nil {
@@ -126,9 +121,5 @@ func (p *Pairs[T]) multiplySection(g Grads[T], start int, weights simd.Matrix[T]
 
 // lessMultiples subtracts from each row of dst a multiple of the same row of points.
 func lessMultiples[T simd.Float](dst simd.Matrix[T], multiples []T, points simd.Matrix[T]) {
-	parallel.Spans(dst.Rows, 16*dst.Cols, func(from, to int) {
-		for i := from; i < to; i++ {
-			simd.For[T]().Combine(dst.Row(i), 1, dst.Row(i), -multiples[i], points.Row(i))
-		}
-	})
+	parallel.Each(dst.Rows, 16*dst.Cols, func(i int) { simd.For[T]().Combine(dst.Row(i), 1, dst.Row(i), -multiples[i], points.Row(i)) })
 }

@@ -66,9 +66,6 @@ func ChooseOrigin[T simd.Float](origin []T, points simd.Matrix[T]) {
 // centre subtracts the origin from each row, and stores the squared norms of the results.
 // Both sides of a Gram matrix pass through here, which is what makes K(x, x) exactly symmetric.
 func centre[T simd.Float](r simd.Routines[T], dst, src simd.Matrix[T], origin, norms []T) {
-	for i := range src.Rows {
-		row := dst.Row(i)[:src.Cols]
-		r.Combine(row, 1, src.Row(i), -1, origin)
-		norms[i] = r.Dot(row, row)
-	}
+	clear(norms[:src.Rows])
+	r.Center(dst, src, origin, norms)
 }

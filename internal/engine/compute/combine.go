@@ -26,7 +26,7 @@ func (m Map[T]) into(p profile[T], src []T) {
 // rescaled returns the map t → outer·m(inner·t).
 func (m Map[T]) rescaled(inner, outer T) Map[T] {
 	r := simd.For[T]()
-	return Map[T]{m.radial, func(value, spare, src []T, _ bool) ([]T, T) {
+	return Map[T]{radial: m.radial, Apply: func(value, spare, src []T, _ bool) ([]T, T) {
 		r.Affine(value, src, 0, inner, 0)
 		m.into(profile[T]{value, spare}, value)
 		r.Affine(value, value, 0, outer, 0)
@@ -41,7 +41,7 @@ func joinMaps[T simd.Float](parts []kernel.Kernel, join func(total, part profile
 		maps = append(maps, KernelMap[T](part))
 	}
 	scratch := sync.Pool{New: func() any { return new([]T) }} // a map serves many threads
-	return Map[T]{maps[0].radial, func(value, spare, src []T, _ bool) ([]T, T) {
+	return Map[T]{radial: maps[0].radial, Apply: func(value, spare, src []T, _ bool) ([]T, T) {
 		buffer := scratch.Get().(*[]T)
 		defer scratch.Put(buffer)
 		rows := simd.Reuse(buffer, 3, len(src))

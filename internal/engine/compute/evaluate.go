@@ -17,6 +17,9 @@ func Into[T simd.Float](m simd.Matrix[T]) *Planes[T] {
 	return &Planes[T]{Data: m.Data, Channels: m.Stride, Positions: 1}
 }
 
+// IntoLower is [Into] for a symmetric matrix of which only the lower triangle is wanted.
+func IntoLower[T simd.Float](m simd.Matrix[T]) Head[T] { return &lower[T]{*Into(m)} }
+
 // Expand returns the head that writes K(rows, centres)·weights to out.
 func Expand[T simd.Float](out, weights simd.Matrix[T]) *Expansion[T] {
 	return &Expansion[T]{Out: *Into(out), Weights: weights}

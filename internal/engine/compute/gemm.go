@@ -1,17 +1,19 @@
 package compute
 
 import (
+	"cmp"
+
+	"github.com/klauspost/cpuid/v2"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
 // PanelBytes is the size of a packed operand that stays in the second-level cache while the other streams past.
-// Processors with 512-bit vectors have at least twice the cache of the others.
+// More than a cache of 1 MiB would give is no faster, and so the unlike cores of one processor agree on it.
 func PanelBytes() int {
-	if simd.For[float32]().Lanes() >= 16 {
-		return 400 << 10
-	}
-	return 200 << 10
+	const least, usual, most = 256 << 10, 512 << 10, 1 << 20
+	cache := cmp.Or(max(0, cpuid.CPU.Cache.L2), usual)
+	return min(max(cache, least), most) * 2 / 5
 }
 
 // packedHeight is how many rows of a product are made from one part of its first factor, which then stays in the cache.
@@ -94,6 +96,7 @@ type summand[T simd.Float] struct {
 	Triangles
 	row, col, from, to int
 	streams            bool // a is read in place, although it is transposed
+	overwrites         bool // the sum's first terms take the place of c
 }
 
 // Multiply sets c = alpha·a·b + beta·c. With beta = 0, c is not read.
@@ -116,7 +119,8 @@ func (g *Gemm[T]) MultiplyTriangles(c simd.Matrix[T], alpha T, a, b simd.Factor[
 	}
 	// A few last columns join the panel before them, since each panel costs a pass over a.
 	m.panels = simd.CeilDiv(c.Cols-m.width/4, m.width)
-	workers := parallel.Threads(m.panels*simd.CeilDiv(c.Rows, 12), c.Rows*c.Cols*m.depth)
+	const narrow = 32 // reading a factor takes as long as this many multiply-adds for each element
+	workers := parallel.Threads(m.panels*simd.CeilDiv(c.Rows, 6), max(c.Rows, narrow)*max(c.Cols, narrow)*m.depth)
 	m.height = bandHeight(c.Rows, m.panels, workers)
 	if len(g.scratch) < workers {
 		g.scratch = make([]gemmScratch[T], workers)
@@ -151,14 +155,14 @@ func (g *Gemm[T]) block(thread, task int) {
 	}
 	block := m.c.Sub(p.row, p.col, min(m.height, m.c.Rows-p.row), width)
 	// The first terms overwrite c, unless some blocks have no terms.
-	overwrites := m.beta == 0 && m.depth > 0 && p.Triangles == Triangles{}
-	if m.beta != 1 && !overwrites {
+	p.overwrites = m.beta == 0 && m.depth > 0 && (p.A == 0 || p.B == 0)
+	if m.beta != 1 && !p.overwrites {
 		block.Scale(m.beta)
 	}
 	for k := 0; k < m.depth; k += m.depthStep {
 		p.from, p.to = p.depths(k, min(k+m.depthStep, m.depth), p.row, block.Rows, p.col, block.Cols)
 		if p.from < p.to {
-			g.scratch[thread].multiply(block, p, k > 0 || !overwrites)
+			g.scratch[thread].multiply(block, p)
 		}
 	}
 }
@@ -174,13 +178,15 @@ func panelWidth[T simd.Float](cols, depth int) int {
 func bandHeight(rows, panels, workers int) int {
 	bands := 1
 	if workers > 1 && panels < 4*workers {
-		bands = min(simd.CeilDiv(rows, 12), simd.RoundUp(simd.CeilDiv(2*workers, panels), workers))
+		for bands = simd.CeilDiv(2*workers, panels); bands*panels%workers != 0 && bands*panels < 4*workers; {
+			bands++ // a few tasks must come out even
+		}
 	}
 	return simd.RoundUp(simd.CeilDiv(rows, bands), 6)
 }
 
 // multiply handles one panel of b.
-func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
+func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T]) {
 	r := simd.For[T]()
 	s.b.pack(p.b.Part(p.from, p.col, p.to-p.from, c.Cols))
 	if p.alpha != 1 {
@@ -196,6 +202,8 @@ func (s *gemmScratch[T]) multiply(c simd.Matrix[T], p summand[T], keep bool) {
 		if from >= to {
 			continue
 		}
+		start, _ := p.depths(0, 0, p.row+i, out.Rows, p.col, c.Cols)
+		keep := from > start || !p.overwrites
 		band := p.a.Part(p.row+i, from, out.Rows, to-from)
 		if band.Transposed && band.Stride > 2*packedHeight && !p.streams {
 			// Walking down long rows would miss the cache at every step.

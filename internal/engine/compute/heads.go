@@ -13,10 +13,11 @@ type Head[T simd.Float] interface {
 	readsValues() bool
 
 	// start begins a forward pass. It reports whether a tile's pieces may go to different threads.
-	start(tiles int) (independent bool)
+	start(p *Pairs[T], threads int) (independent bool)
 	// skips is how many leading centres the head can do without, in this tile's forward pass.
 	skips(t tile) int
 	take(w *worker[T], t tile, first int, values simd.Matrix[T])
+	finish(p *Pairs[T])
 
 	startBackward(rowShards int)
 	open(w *worker[T], t tile)
@@ -31,6 +32,7 @@ type Head[T simd.Float] interface {
 type unweighted[T simd.Float] struct{}
 
 func (unweighted[T]) cost() int                                         { return 8 }
+func (unweighted[T]) finish(*Pairs[T])                                  {}
 func (unweighted[T]) startBackward(int)                                 {}
 func (unweighted[T]) open(*worker[T], tile)                             {}
 func (unweighted[T]) learn(*worker[T], tile, int, simd.Matrix[T], bool) {}
@@ -53,9 +55,9 @@ func (p *Planes[T]) view(t tile, first, count int) simd.Factor[T] {
 	return image.Sub(first, t.first%p.Positions, count, t.count).N()
 }
 
-func (*Planes[T]) readsValues() bool { return false }
-func (*Planes[T]) start(int) bool    { return true }
-func (*Planes[T]) skips(tile) int    { return 0 }
+func (*Planes[T]) readsValues() bool         { return false }
+func (*Planes[T]) start(*Pairs[T], int) bool { return true }
+func (*Planes[T]) skips(tile) int            { return 0 }
 
 func (p *Planes[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
 	dst, src := p.view(t, first, values.Rows), values.Left(t.count)
@@ -72,25 +74,61 @@ func (p *Planes[T]) upstream(w *worker[T], t tile, first int, _, dst simd.Matrix
 	dst.ClearFrom(t.count)
 }
 
+// lower is the head that stores the lower triangle of a symmetric matrix, and some of the rest. It has no backward pass.
+type lower[T simd.Float] struct {
+	Planes[T]
+}
+
+func (*lower[T]) skips(t tile) int { return t.first }
+
+func (l *lower[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
+	w.simd.Copy(simd.Matrix[T]{Data: l.Data, Stride: l.Channels}.Sub(first, t.first, values.Rows, t.count), values.Left(t.count))
+}
+
 // Expansion is the head that multiplies the values by Weights (centres, channels), into Out.
 type Expansion[T simd.Float] struct {
 	Out     Planes[T]
 	Weights simd.Matrix[T]
 	Grad    []T // where the backward pass puts the gradient of Weights, if anywhere
 
-	grads parallel.Sums[T]
+	terms, grads parallel.Sums[T] // each piece's share of Out, if the tiles are split among threads; Grad's shards
 }
 
 func (e *Expansion[T]) cost() int         { return e.Weights.Cols }
 func (e *Expansion[T]) readsValues() bool { return true }
-func (e *Expansion[T]) start(int) bool    { return false }
 func (e *Expansion[T]) skips(tile) int    { return 0 }
 
+// start splits the tiles if they are too few for the threads. The pieces' terms are then stored, and added in the usual order.
+func (e *Expansion[T]) start(p *Pairs[T], threads int) bool {
+	size, shards := e.Weights.Cols*p.tileWidth(), 0
+	if p.blocks() < threads && p.pieces() > 1 && p.pieces()*p.tiles()*size*simd.Size[T]() <= cacheBytes {
+		shards = p.pieces()
+	}
+	e.terms.Reset(shards, p.tiles(), size)
+	return shards > 0
+}
+
 func (e *Expansion[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
+	weights := e.Weights.Band(first, values.Rows).T()
+	if e.terms.Shards() > 0 {
+		w.simd.Product(e.term(first/pieceCenters, t), weights, values, false)
+		return
+	}
 	sums := simd.Reuse(&w.head, e.Weights.Cols, t.width)
-	w.simd.Product(sums, e.Weights.Band(first, values.Rows).T(), values, first > 0)
+	w.simd.Product(sums, weights, values, first > 0)
 	if first+values.Rows == e.Weights.Rows {
 		e.Out.take(w, t, 0, sums)
+	}
+}
+
+func (e *Expansion[T]) term(piece int, t tile) simd.Matrix[T] {
+	return simd.Dense(e.terms.Shard(piece).Row(t.index), e.Weights.Cols, t.width)
+}
+
+func (e *Expansion[T]) finish(p *Pairs[T]) {
+	if e.terms.Shards() > 0 {
+		e.terms.Add()
+		p.eachTile(p.workers[0], 0, p.blocks(), func(t tile) { e.Out.take(p.workers[0], t, 0, e.term(0, t)) })
 	}
 }
 

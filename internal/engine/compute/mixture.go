@@ -3,6 +3,7 @@ package compute
 import (
 	"math"
 
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 )
@@ -37,29 +38,33 @@ func (m *Mixture[T]) Forward(gram []T, points simd.Matrix[T], shape []T) {
 	m.distances.Map, m.distances.Source, m.distances.Centers = Map[T]{radial: true}, &m.rows, &m.centers
 	m.centers.Set(m.distances.Map, points.N(), nil)
 	m.distances.Forward(Into(simd.Reuse(&m.squares, n, n)), false)
-	r.Matern(simd.Resize(&m.rough, n*n), simd.Resize(&m.roughSlope, n*n), m.squares, simd.Matern[T]{Scale: 1, Inverse: -1})
-	r.Gaussian(simd.Resize(&m.smooth, n*n), m.squares, -exp(shape[1]))
-	r.Combine(gram, exp(shape[0]), m.rough, 1, m.smooth)
+	for _, buffer := range []*[]T{&m.rough, &m.roughSlope, &m.smooth} {
+		simd.Resize(buffer, n*n)
+	}
+	parallel.Spans(n*n, 3*MapCost, func(from, to int) {
+		r.Matern(m.rough[from:], m.roughSlope[from:], m.squares[from:to], simd.Matern[T]{Scale: 1, Inverse: -1})
+		r.Gaussian(m.smooth[from:], m.squares[from:to], -exp(shape[1]))
+		r.Combine(gram[from:to], exp(shape[0]), m.rough[from:], 1, m.smooth[from:])
+	})
 }
 
 // Backward follows Forward, and takes an upstream gradient that is symmetric. It skips a gradient that is nil.
 func (m *Mixture[T]) Backward(pointsGrad, shapeGrad []T, points simd.Matrix[T], shape, upstream []T) {
 	r, n, a, s := simd.For[T](), points.Rows, exp(shape[0]), exp(shape[1])
-	r.Multiply(m.smooth, m.smooth, upstream)
-	if shapeGrad != nil {
-		shapeGrad[0], shapeGrad[1] = a*r.Dot(m.rough, upstream), -s*r.Dot(m.smooth, m.squares)
+	w, ones := simd.Dense(m.roughSlope, n, n), simd.Ones(&m.ones, n)
+	sums := parallel.Sum(n, 3*MapCost*n, 2, func(i int, sums []float64) {
+		row, smooth, up := w.Row(i), m.smooth[i*n:][:n], upstream[i*n:][:n]
+		r.Multiply(smooth, smooth, up)
+		sums[0] += float64(r.Dot(up, m.rough[i*n:]))
+		sums[1] += float64(r.Dot(smooth, m.squares[i*n:]))
+		// With W the gradient in the squared distances, that in point i is 4·Σⱼ Wᵢⱼ·(xᵢ − xⱼ).
+		r.Multiply(row, row, up)
+		r.Combine(row, a/2, row, -s, smooth)
+		row[i] = 0
+		row[i] = -r.Dot(row, ones)
+	})
+	copy(shapeGrad, []T{a * T(sums[0]), -s * T(sums[1])})
+	if pointsGrad != nil {
+		m.gemm.Multiply(simd.Dense(pointsGrad, n, points.Cols), -4, w.N(), points.N(), 0)
 	}
-	if pointsGrad == nil {
-		return
-	}
-	// With W the gradient in the squared distances, that in point i is 4·Σⱼ Wᵢⱼ·(xᵢ − xⱼ).
-	w := simd.Dense(m.roughSlope, n, n)
-	r.Multiply(w.Data, w.Data, upstream)
-	r.Combine(w.Data, a/2, w.Data, -s, m.smooth)
-	ones := simd.Ones(&m.ones, n)
-	for i := range n {
-		w.Row(i)[i] = 0
-		w.Row(i)[i] = -r.Dot(w.Row(i), ones)
-	}
-	m.gemm.Multiply(simd.Dense(pointsGrad, n, points.Cols), -4, w.N(), points.N(), 0)
 }

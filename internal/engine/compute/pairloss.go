@@ -2,7 +2,6 @@ package compute
 
 import (
 	"math"
-	"slices"
 
 	"github.com/mercer/mercer/internal/engine/simd"
 )
@@ -33,16 +32,20 @@ func (s pairSums) inverseNorms() float64 {
 	return 1 / math.Sqrt(s.values*s.ideal)
 }
 
-// sumPairs returns the sums of some elements, without their number. It may overwrite ideal.
-func sumPairs[T simd.Float](d Discrepancy, values, ideal []T) (sums pairSums) {
+// sumPairs returns the sums of some elements, without their number.
+func sumPairs[T simd.Float](d Discrepancy, values, ideal []T, spare *[]T) (sums pairSums) {
 	switch r := simd.For[T](); d {
 	case Absolute:
 		for i, v := range values {
 			sums.errors += math.Abs(float64(v - ideal[i]))
 		}
 	case Squared:
-		r.Combine(ideal, 1, values, -1, ideal)
-		sums.errors = float64(r.Dot(ideal, ideal))
+		const run = 1024 // stays in the cache
+		for from := 0; from < len(values); from += run {
+			errors := simd.Resize(spare, min(run, len(values)-from))
+			r.Combine(errors, 1, values[from:], -1, ideal[from:])
+			sums.errors += float64(r.Dot(errors, errors))
+		}
 	case Agreement:
 		sums.inner = float64(r.Dot(values, ideal))
 	case Misalignment:
@@ -92,11 +95,12 @@ func pairGradient[T simd.Float](d Discrepancy, total pairSums, dst, values, idea
 type MatrixLoss[T simd.Float] struct {
 	Discrepancy Discrepancy
 	total       pairSums
+	spare       []T
 }
 
 // Forward returns the loss.
 func (l *MatrixLoss[T]) Forward(values, ideal []T) T {
-	l.total = sumPairs(l.Discrepancy, values, slices.Clone(ideal))
+	l.total = sumPairs(l.Discrepancy, values, ideal, &l.spare)
 	l.total.pairs = float64(len(values))
 	return T(l.Discrepancy.of(l.total))
 }
@@ -114,22 +118,24 @@ type PairLoss[T simd.Float] struct {
 	Offsets     []T      // optional: element (i, j) of the ideal matrix has Offsets[i] + Offsets[j] added
 	Upstream    T        // the loss's own gradient, for the backward pass
 
-	tiles []pairSums
-	total pairSums
+	pieces int
+	sums   []pairSums // for each piece of each tile
+	total  pairSums
 }
 
 func (*PairLoss[T]) readsValues() bool { return true }
 
-func (l *PairLoss[T]) start(tiles int) bool {
-	clear(simd.Resize(&l.tiles, tiles))
-	return false
+func (l *PairLoss[T]) start(p *Pairs[T], _ int) bool {
+	l.pieces = p.pieces()
+	clear(simd.Resize(&l.sums, p.tiles()*l.pieces))
+	return true
 }
 
 func (l *PairLoss[T]) open(w *worker[T], t tile) {
 	if w.inner == nil {
 		w.inner = &worker[T]{simd: w.simd}
 	}
-	l.Ideal.load(w.inner, t, false)
+	l.Ideal.hold(w.inner, t)
 }
 
 // ideal returns a piece of the ideal matrix.
@@ -149,22 +155,20 @@ func (l *PairLoss[T]) ideal(w *worker[T], t tile, first, count int) simd.Matrix[
 func (*PairLoss[T]) skips(t tile) int { return t.first }
 
 func (l *PairLoss[T]) take(w *worker[T], t tile, first int, values simd.Matrix[T]) {
-	if first <= t.first {
-		l.open(w, t)
-	}
+	l.open(w, t)
 	ideal := l.ideal(w, t, first, values.Rows)
 	values.ClearFrom(t.count)
 	offset := func(center int) int { return min(max(center-first, 0), values.Rows) * t.width }
 	own, later := offset(t.first), offset(t.first+t.count)
-	once := sumPairs(l.Discrepancy, values.Data[own:later], ideal.Data[own:later])
-	twice := sumPairs(l.Discrepancy, values.Data[later:], ideal.Data[later:])
-	l.tiles[t.index] = l.tiles[t.index].plus(once).plus(twice).plus(twice)
+	once := sumPairs(l.Discrepancy, values.Data[own:later], ideal.Data[own:later], &w.head)
+	twice := sumPairs(l.Discrepancy, values.Data[later:], ideal.Data[later:], &w.head)
+	l.sums[t.index*l.pieces+first/pieceCenters] = once.plus(twice).plus(twice)
 }
 
 // Value returns the loss of the last forward pass. It must be called before the backward pass.
 func (l *PairLoss[T]) Value() T {
 	l.total = pairSums{pairs: math.Pow(float64(l.Ideal.Centers.points.Rows), 2)}
-	for _, sums := range l.tiles {
+	for _, sums := range l.sums {
 		l.total = l.total.plus(sums)
 	}
 	return T(l.Discrepancy.of(l.total))

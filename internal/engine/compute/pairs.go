@@ -10,6 +10,8 @@ const (
 	cacheBytes = 64 << 20
 	// cacheDims is the length of row from which reading a product back beats computing it again.
 	cacheDims = 48
+	// nearBytes is as much as the last cache is likely to hold. Within that, reading an exponential back pays at any length.
+	nearBytes = 16 << 20
 	// pieceCenters is the height of a piece: whole strips of the product, and whole vectors when transposed.
 	pieceCenters = 96
 	// MapCost is what a map costs for one pair, in multiply-adds.
@@ -33,7 +35,7 @@ type Pairs[T simd.Float] struct {
 	sorted, unsorted []T
 
 	cached  bool
-	cache   []T // the map's arguments, tile after tile
+	cache   []T // the map's arguments, or an exponential's values, tile after tile
 	workers []*worker[T]
 
 	rowGrads, centerGrads, centerSums parallel.Sums[T]
@@ -97,7 +99,9 @@ func (p *Pairs[T]) run(tasks, work int, task func(w *worker[T], task int)) {
 		p.workers = append(p.workers, &worker[T]{simd: simd.For[T]()})
 	}
 	for _, w := range p.workers {
-		w.loaded, w.holds = 0, 0
+		for ; w != nil; w = w.inner {
+			w.loaded, w.holds = 0, 0
+		}
 	}
 	parallel.Run(n, tasks, func(thread, i int) { task(p.workers[thread], i) })
 }
@@ -111,32 +115,35 @@ func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 	want := max(64, min(tileRows+p.overhang()*3/2, tileRows+80, PanelBytes()/simd.Size[T]()/p.depth(points.Cols))) &^ 15
 	p.rows, p.blockRows, p.tileRows = p.Source.cut(want)
 	size := p.tiles() * p.tileWidth() * points.Rows
-	p.cached = backwardFollows && points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes && (p.Map.Apply != nil || h.readsValues())
+	pays := points.Cols >= cacheDims && size*simd.Size[T]() <= cacheBytes || p.Map.rate != 0 && size*simd.Size[T]() <= nearBytes
+	p.cached = backwardFollows && pays && (p.Map.Apply != nil || h.readsValues())
 	if p.cached {
 		simd.Resize(&p.cache, size)
 	}
 	if out, stores := h.(*Planes[T]); stores && p.multiplyInto(out) {
 		return
 	}
-	shards := 1
-	if h.start(p.tiles()) {
-		shards = max(1, min(p.pieces(), p.work(h)/parallel.Grain, 16)/p.blocks())
+	// No sum depends on this cut, so it may follow the number of threads.
+	shards, threads := 1, parallel.Threads(p.blocks()*p.pieces(), p.work(h))
+	if h.start(p, threads) && threads > 1 {
+		shards = min(p.pieces(), simd.CeilDiv(4*threads, p.blocks()))
 	}
 	p.run(p.blocks()*shards, p.work(h), func(w *worker[T], task int) {
 		from, to := parallel.Share(p.pieces(), task%shards, shards)
 		p.eachTile(w, task/shards, task/shards+1, func(t tile) {
 			p.hold(w, t)
 			p.eachPiece(from, to, func(first int, centers simd.Matrix[T]) {
-				switch {
-				case first+centers.Rows > h.skips(t):
-					values, _, _ := p.apply(w, p.arguments(w, t, first, centers), false)
+				wanted := first+centers.Rows > h.skips(t)
+				if !wanted && !p.cached { // the backward pass reads every piece
+					return
+				}
+				if values, _, _ := p.apply(w, p.arguments(w, t, first, centers), false); wanted {
 					h.take(w, t, first, values)
-				case p.cached: // the backward pass reads every piece
-					p.arguments(w, t, first, centers)
 				}
 			})
 		})
 	})
+	h.finish(p)
 }
 
 // hold loads a tile, unless the worker has it from its last task.
@@ -218,7 +225,7 @@ func (p *Pairs[T]) apply(w *worker[T], args simd.Matrix[T], sloped bool) (values
 		return args, nil, 1
 	}
 	values = args
-	if p.cached {
+	if p.cached && p.Map.rate == 0 {
 		values = simd.Reuse(&w.values, args.Rows, args.Cols)
 	}
 	slope, factor = p.Map.Apply(values.Data, simd.Resize(&w.spare, len(args.Data)), args.Data, sloped)

@@ -26,7 +26,8 @@ type Source[T simd.Float] interface {
 type Rows[T simd.Float] struct{ simd.Matrix[T] }
 
 func (s *Rows[T]) cut(want int) (rows, block, tile int) {
-	tiles := simd.CeilDiv(s.Rows, want)
+	const fewTiles, leastRows = 8, 128
+	tiles := simd.CeilDiv(s.Rows, min(want, max(leastRows, s.Rows/fewTiles)))
 	if s.Rows >= 64 {
 		tiles = simd.RoundUp(tiles, 2)
 	}

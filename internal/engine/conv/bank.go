@@ -20,7 +20,7 @@ func (b *bank[T]) reset(terms, rows, cols int) {
 func (b *bank[T]) stride() int { return b.rows*b.cols + 16 }
 
 func (b *bank[T]) at(term int) simd.Matrix[T] {
-	return simd.Dense(b.data[term*b.stride():], b.rows, b.cols)
+	return simd.Matrix[T]{Data: b.data[term*b.stride():], Rows: b.rows, Cols: b.cols, Stride: b.cols}
 }
 
 // row returns the same row of every term's matrix.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -38,15 +39,7 @@ func (c Convolution) pool(shape compute.Images) compute.Images {
 const bandTiles = 48
 
 func (c Convolution) tilesAlong(axis int) int {
-	return simd.CeilDiv(c.Positions(axis, [2]int{c.Height, c.Width}[axis]), c.side())
-}
-
-// side is that of a tile. It is even, so that no band of tiles parts a square that is pooled.
-func (c Convolution) side() int {
-	if suitsWinograd(c.Window) {
-		return tileSide(c.Window)
-	}
-	return 4
+	return simd.CeilDiv(c.Positions(axis, [2]int{c.Height, c.Width}[axis]), side)
 }
 
 func (c Convolution) tiles() int { return c.Count * c.tilesAlong(0) * c.tilesAlong(1) }
@@ -55,6 +48,12 @@ func (c Convolution) tiles() int { return c.Count * c.tilesAlong(0) * c.tilesAlo
 func (c Convolution) Tiled() bool {
 	return suitsWinograd(c.Window) && c.tiles() >= bandTiles/2 && c.Outputs >= 16 && c.Outputs%8 == 0 &&
 		(c.Channels > fewChannels || c.Homogeneous && c.Size[0] == 3)
+}
+
+// staged reports whether the images are too small, and too few, to make a band of tiles for each of many cores.
+func (c Convolution) staged() bool {
+	const mostTiles = 4 // of an image
+	return c.Tiled() && c.tiles() <= mostTiles*c.Count && c.tiles() < parallel.Many*bandTiles
 }
 
 // slidingImages is the fewest images that fill a vector under the sliding method.
@@ -89,19 +88,23 @@ func (c Convolution) patchSize() int { return c.Channels * c.Taps() }
 // blocking returns the number of images in a sheet, and of lines of products in a band.
 // A sheet should fill a band, and one of its pixels many vectors, if its elements then still fit in the room.
 func (c Convolution) blocking(room int) (group, lines int) {
-	const leastDepth, wantedDepth, leastGroups = 24, 256, 8
+	const leastDepth, wantedDepth = 24, 256
+	const fewGroups = 8
 	if c.Slides() {
-		return slidingImages * min(2, max(1, c.Count/slidingImages/leastGroups)), 2
+		return slidingImages * min(2, max(1, c.Count/slidingImages/fewGroups)), 2
 	}
 	down, across := c.tilesAlong(0), c.tilesAlong(1)
+	if c.staged() {
+		return simd.CeilDiv(c.Count, parallel.Many), side * down
+	}
 	fitting := room / max(c.Elements()/c.Count, c.Result(1).Elements())
 	group = max(
 		simd.CeilDiv(bandTiles, down*across),
-		min(simd.CeilDiv(wantedDepth, c.Channels), fitting, c.Count/leastGroups),
+		min(simd.CeilDiv(wantedDepth, c.Channels), fitting, c.Count/parallel.Many),
 		min(simd.CeilDiv(leastDepth, c.Channels), 8),
 	)
 	group = 1 << (bits.Len(uint(group*3/2)) - 1) // the nearest power of two, which divides the usual batches
 	group = min(group, simd.CeilDiv(c.Count, 2))
 	bands := simd.CeilDiv(down, simd.CeilDiv(bandTiles, across*group))
-	return group, c.side() * simd.CeilDiv(down, bands)
+	return group, side * simd.CeilDiv(down, bands)
 }

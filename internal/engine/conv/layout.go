@@ -7,9 +7,9 @@ import (
 
 // A layout is the order of the axes within each line of a sheet. It does the work that depends on that order.
 type layout[T simd.Float] interface {
-	// load fills a sheet from NCHW images, and store is its inverse.
-	load(w *worker[T], s sheet[T], images []T)
-	store(w *worker[T], s sheet[T], images []T)
+	// load fills some lines of a sheet from NCHW images, and store is its inverse.
+	load(w *worker[T], s sheet[T], images []T, some span)
+	store(w *worker[T], s sheet[T], images []T, some span)
 	// strips returns how many times a line runs across the images.
 	strips(shape compute.Images) int
 	addBias(w *worker[T], band sheet[T], bias []T)
@@ -21,22 +21,24 @@ type layout[T simd.Float] interface {
 type channelsLast[T simd.Float] struct{}
 
 // eachBlock pairs a few planes of NCHW images with their columns in the sheet. The processor can read ahead in that many.
-func (channelsLast[T]) eachBlock(s sheet[T], images []T, visit func(planes, columns simd.Matrix[T])) {
-	const block = 16
-	pixels, depth := s.Height*s.Width, s.Planes()
-	planes, columns := simd.Dense(images, depth, pixels), simd.Dense(s.data, pixels, depth)
+func (channelsLast[T]) eachBlock(s sheet[T], images []T, some span, visit func(planes, columns simd.Matrix[T])) {
+	const leastElements = 1024 // pay for a call
+	pixels, depth := some.count()*s.Width, s.Planes()
+	block := simd.RoundUp(simd.CeilDiv(leastElements, pixels), 16)
+	planes := simd.Dense(images, depth, s.Height*s.Width).Sub(0, some.first*s.Width, depth, pixels)
+	columns := simd.Dense(s.data[some.first*s.Width*depth:], pixels, depth)
 	for first := 0; first < depth; first += block {
 		count := min(block, depth-first)
 		visit(planes.Band(first, count), columns.Sub(0, first, pixels, count))
 	}
 }
 
-func (l channelsLast[T]) load(w *worker[T], s sheet[T], images []T) {
-	l.eachBlock(s, images, func(planes, columns simd.Matrix[T]) { w.simd.Transpose(columns, planes) })
+func (l channelsLast[T]) load(w *worker[T], s sheet[T], images []T, some span) {
+	l.eachBlock(s, images, some, func(planes, columns simd.Matrix[T]) { w.simd.Transpose(columns, planes) })
 }
 
-func (l channelsLast[T]) store(w *worker[T], s sheet[T], images []T) {
-	l.eachBlock(s, images, w.simd.Transpose)
+func (l channelsLast[T]) store(w *worker[T], s sheet[T], images []T, some span) {
+	l.eachBlock(s, images, some, w.simd.Transpose)
 }
 
 func (channelsLast[T]) strips(compute.Images) int { return 1 }
@@ -59,25 +61,25 @@ func (channelsLast[T]) weigh(w *worker[T], grad sheet[T], slopes []T, factor T) 
 type imagesLast[T simd.Float] struct{}
 
 // eachChannel pairs one channel of NCHW images, an image to a row, with its part of the sheet, a line to a row.
-func (imagesLast[T]) eachChannel(s sheet[T], images []T, visit func(planes, lines simd.Matrix[T])) {
+func (imagesLast[T]) eachChannel(s sheet[T], images []T, some span, visit func(planes, lines simd.Matrix[T])) {
 	pixels, strip := s.Height*s.Width, s.Width*s.Count
 	all := simd.Dense(images, s.Count, s.Channels*pixels)
 	for channel := range s.Channels {
-		visit(all.Sub(0, channel*pixels, s.Count, pixels), s.lines().Sub(0, channel*strip, s.Height, strip))
+		visit(all.Sub(0, channel*pixels+some.first*s.Width, s.Count, some.count()*s.Width), s.lines().Sub(some.first, channel*strip, some.count(), strip))
 	}
 }
 
-func (l imagesLast[T]) load(w *worker[T], s sheet[T], images []T) {
-	plane := simd.Reuse(&w.flipped, s.Height*s.Width, s.Count)
-	l.eachChannel(s, images, func(planes, lines simd.Matrix[T]) {
+func (l imagesLast[T]) load(w *worker[T], s sheet[T], images []T, some span) {
+	plane := simd.Reuse(&w.flipped, some.count()*s.Width, s.Count)
+	l.eachChannel(s, images, some, func(planes, lines simd.Matrix[T]) {
 		w.simd.Transpose(plane, planes)
 		w.simd.Copy(lines, simd.Dense(plane.Data, lines.Rows, lines.Cols))
 	})
 }
 
-func (l imagesLast[T]) store(w *worker[T], s sheet[T], images []T) {
-	plane := simd.Reuse(&w.flipped, s.Height*s.Width, s.Count)
-	l.eachChannel(s, images, func(planes, lines simd.Matrix[T]) {
+func (l imagesLast[T]) store(w *worker[T], s sheet[T], images []T, some span) {
+	plane := simd.Reuse(&w.flipped, some.count()*s.Width, s.Count)
+	l.eachChannel(s, images, some, func(planes, lines simd.Matrix[T]) {
 		w.simd.Copy(simd.Dense(plane.Data, lines.Rows, lines.Cols), lines)
 		w.simd.Transpose(planes, plane)
 	})

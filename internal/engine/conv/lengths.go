@@ -9,8 +9,8 @@ import (
 // LengthFloor is added to a patch's mean square, so that an empty patch has a length too.
 const LengthFloor = 0.01
 
-// measure sets w.lengths to the length of each patch of some NCHW images, in the order of a sheet's rows.
-func (c *Convolver[T]) measure(w *worker[T], images, inverses []T) {
+// measure sets w.lengths, and w.inverses to their reciprocals. They are the length of each patch of some NCHW images, in the order of a sheet's rows.
+func (c *Convolver[T]) measure(w *worker[T], images []T) {
 	pixels, count := c.Height*c.Width, w.x.Count
 	byImage, squares := simd.Reuse(&w.sums, count, pixels), simd.Reuse(&w.spare, c.Channels, pixels)
 	for i := range count {
@@ -21,7 +21,8 @@ func (c *Convolver[T]) measure(w *worker[T], images, inverses []T) {
 	byPixel := simd.Reuse(&w.squares, pixels, count)
 	w.simd.Transpose(byPixel, byImage)
 
-	lengths := simd.Resize(&w.lengths, len(inverses))
+	patches := c.products(count).Elements() / c.Outputs
+	lengths, inverses := simd.Resize(&w.lengths, patches), simd.Resize(&w.inverses, patches)
 	clear(lengths)
 	eachRun(c.Window, w.x.Images, c.products(count), 0, func(r run) { simd.Accumulate(lengths[r.out:][:r.rows], byPixel.Data[r.in:]) })
 	w.simd.Affine(lengths, lengths, 0, 1/T(c.patchSize()), LengthFloor)

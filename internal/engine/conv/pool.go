@@ -86,38 +86,60 @@ func (p *MaxPool[T]) Backward(grad, upstream []T) {
 }
 
 // AveragePool takes the mean of each window, in which padding counts as zeros.
-type AveragePool[T simd.Float] struct{ Pooling }
+type AveragePool[T simd.Float] struct {
+	Pooling
+	spans [2][]span // what the window covers along each axis, at each position
+}
 
-// eachRun visits each run of pixels that lies in a window, with the output that it goes to.
-func (p *AveragePool[T]) eachRun(pixels []T, visit func(run []T, output int)) {
-	p.eachLine(func(output, plane, top, bottom int) {
-		for i := range p.Positions[1] {
-			left, right := p.span(1, i)
-			for line := top; line < bottom; line++ {
-				visit(pixels[plane+line*p.Width:][left:right], output+i)
-			}
+// eachPlane visits each plane of pixels with its outputs.
+func (p *AveragePool[T]) eachPlane(pixels, outputs []T, visit func(pixels, outputs []T)) {
+	for axis, count := range p.Positions {
+		for i := len(p.spans[axis]); i < count; i++ {
+			first, end := p.span(axis, i)
+			p.spans[axis] = append(p.spans[axis], span{first, end})
+		}
+	}
+	size, pooled := p.Height*p.Width, p.Positions[0]*p.Positions[1]
+	parallel.Spans(p.Planes(), 2*pooled*p.Size[0]*p.Size[1]*parallel.ElementCost, func(from, to int) {
+		for plane := from; plane < to; plane++ {
+			visit(pixels[plane*size:][:size], outputs[plane*pooled:][:pooled])
 		}
 	})
 }
 
 // Forward pools x.
 func (p *AveragePool[T]) Forward(dst, x []T) {
-	share := 1 / T(p.Size[0]*p.Size[1])
-	clear(dst)
-	p.eachRun(x, func(run []T, output int) {
-		for _, pixel := range run {
-			dst[output] += share * pixel
+	share, width := 1/T(p.Size[0]*p.Size[1]), p.Width
+	p.eachPlane(x, dst, func(pixels, outputs []T) {
+		for _, lines := range p.spans[0] {
+			for _, columns := range p.spans[1] {
+				var sum T
+				for line := lines.first; line < lines.end; line++ {
+					for _, pixel := range pixels[line*width+columns.first : line*width+columns.end] {
+						sum += pixel
+					}
+				}
+				outputs[0], outputs = share*sum, outputs[1:]
+			}
 		}
 	})
 }
 
 // Backward spreads each output's gradient over its pixels.
 func (p *AveragePool[T]) Backward(grad, upstream []T) {
-	share := 1 / T(p.Size[0]*p.Size[1])
-	clear(grad)
-	p.eachRun(grad, func(run []T, output int) {
-		for i := range run {
-			run[i] += share * upstream[output]
+	share, width := 1/T(p.Size[0]*p.Size[1]), p.Width
+	p.eachPlane(grad, upstream, func(pixels, outputs []T) {
+		clear(pixels)
+		for _, lines := range p.spans[0] {
+			for _, columns := range p.spans[1] {
+				part := share * outputs[0]
+				outputs = outputs[1:]
+				for line := lines.first; line < lines.end; line++ {
+					for at := line*width + columns.first; at < line*width+columns.end; at++ {
+						pixels[at] += part
+					}
+				}
+			}
 		}
 	})
 }

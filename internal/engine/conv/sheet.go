@@ -17,6 +17,13 @@ func newSheet[T simd.Float](buffer *[]T, shape compute.Images) sheet[T] {
 	return sheet[T]{simd.Resize(buffer, shape.Elements()), shape}
 }
 
+// A span is the lines from first to end.
+type span struct{ first, end int }
+
+func (s span) count() int { return s.end - s.first }
+
+func (s sheet[T]) whole() span { return span{0, s.Height} }
+
 // lines has a line to a row.
 func (s sheet[T]) lines() simd.Matrix[T] { return simd.Dense(s.data, s.Height, s.Width*s.Planes()) }
 

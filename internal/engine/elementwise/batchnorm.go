@@ -35,7 +35,7 @@ func (n *BatchNorm[T]) eachChannel(dst, a, b []T, visit func(c int, a, b []T)) {
 		columns := simd.Dense(all, s.Count, s.Channels*s.Positions).Sub(0, first*s.Positions, s.Count, count*s.Positions)
 		return simd.Factor[T]{Matrix: columns, Transposed: s.Positions == 1}
 	}
-	parallel.Spans(simd.CeilDiv(s.Channels, together), together*size*parallel.ElementCost/2, func(from, to int) {
+	parallel.Spans(simd.CeilDiv(s.Channels, together), together*size*2*parallel.ElementCost, func(from, to int) {
 		buffer, _ := n.scratch.Get().(*[]T)
 		if buffer == nil {
 			buffer = new(make([]T, 2*together*size))

@@ -103,6 +103,11 @@ func Multiply[T simd.Float](dst, a, b []T) {
 	parallel.Spans(len(dst), parallel.ElementCost/2, func(from, to int) { simd.Multiply(dst[from:to], a[from:to], b[from:to]) })
 }
 
+// Scale sets dst = by·x, on all cores.
+func Scale[T simd.Float](dst, x []T, by T) {
+	parallel.Spans(len(x), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Affine(dst[from:to], x[from:to], 0, by, 0) })
+}
+
 // Add sets dst = a + b, on all cores.
 func Add[T simd.Float](dst, a, b []T) {
 	parallel.Spans(len(dst), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Combine(dst[from:to], 1, a[from:to], 1, b[from:to]) })

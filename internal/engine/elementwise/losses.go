@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -135,7 +134,7 @@ func (n *Norms[T]) Forward(a, b []T) T {
 // Backward writes the gradient of one factor, given the other. At a norm of zero it is taken as zero.
 func (n *Norms[T]) Backward(grad, other []T, upstream T) {
 	if !n.Root {
-		parallel.Spans(len(grad), parallel.ElementCost/2, func(from, to int) { simd.For[T]().Affine(grad[from:to], other[from:to], 0, upstream, 0) })
+		Scale(grad, other, upstream)
 		return
 	}
 	for i := range grad {

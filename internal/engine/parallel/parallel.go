@@ -13,7 +13,10 @@ import (
 )
 
 // Grain is the work, in multiply-adds, that pays for waking a thread.
-const Grain = 2 << 20
+const Grain = 1 << 20
+
+// Many is the number of cores that work is cut for, where the cut changes a sum and so may not follow the threads.
+const Many = 32
 
 // ElementCost is what one element of a loop in plain Go costs, in vectorised multiply-adds.
 const ElementCost = 48
@@ -41,7 +44,7 @@ var (
 	idle   atomic.Int64
 )
 
-// Trace, if set, runs each job in place of the threads. It is for tests and benchmarks.
+// Trace runs each job in place of the threads, if it is set. It is for tests and benchmarks.
 var Trace func(threads, tasks int, run func(thread, task int))
 
 // Run runs each task once, on up to this many threads. A panic resurfaces on the calling goroutine.
@@ -111,9 +114,22 @@ func (j *job) attempt(thread, task int) {
 // Spans cuts n items, each costing cost multiply-adds, into ranges, and runs them on all cores.
 // The ranges depend on n and cost alone.
 func Spans(n, cost int, run func(from, to int)) {
-	step := simd.RoundUp(max(1, Grain/4/max(1, cost)), min(48, max(1, n/64)))
+	step := spanLength(n, cost)
 	tasks := simd.CeilDiv(n, step)
 	Run(Threads(tasks, n*cost), tasks, func(_, task int) { run(task*step, min(n, (task+1)*step)) })
+}
+
+func spanLength(n, cost int) int {
+	return simd.RoundUp(max(1, Grain/4/max(1, cost)), min(48, max(1, n/64)))
+}
+
+// Each is [Spans] for one item at a time.
+func Each(n, cost int, run func(item int)) {
+	Spans(n, cost, func(from, to int) {
+		for item := from; item < to; item++ {
+			run(item)
+		}
+	})
 }
 
 // Share returns the range of n items that falls to one of several parts.

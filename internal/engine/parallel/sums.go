@@ -34,3 +34,24 @@ func (s *Sums[T]) Total(from, to int) simd.Matrix[T] {
 	}
 	return total
 }
+
+// Add is [Sums.Total] for all the rows, on all cores.
+func (s *Sums[T]) Add() {
+	flat := Sums[T]{s.buffer, s.shards, s.rows * s.cols, 1}
+	Spans(flat.rows, 32*s.shards, func(from, to int) { flat.Total(from, to) })
+}
+
+// Sum is [Each] for items that each add to some totals, which it returns.
+func Sum(n, cost, totals int, add func(item int, sums []float64)) []float64 {
+	const line = 8 // keeps two threads' sums out of one cache line
+	var sums Sums[float64]
+	step := spanLength(n, cost)
+	sums.Reset(max(1, simd.CeilDiv(n, step)), totals+line, 1)
+	Spans(n, cost, func(from, to int) {
+		own := sums.Shard(from / step).Data[:totals]
+		for item := from; item < to; item++ {
+			add(item, own)
+		}
+	})
+	return sums.Total(0, totals).Data
+}

@@ -34,7 +34,7 @@ func (p Problem[T]) Exact(cholesky *linalg.Cholesky[T]) (alpha, leftOut simd.Mat
 		return alpha, leftOut, err
 	}
 	err = cholesky.Factor(n, func(gram simd.Matrix[T]) error {
-		compute.NewPairs(p.Kernel, points, points).Forward(compute.Into(gram), false)
+		compute.NewPairs(p.Kernel, points, points).Forward(compute.IntoLower(gram), false)
 		for i, weight := range p.Weights {
 			// A ridge that is lost in the rounding of the diagonal would leave the solution no correct digit.
 			gram.Row(i)[i] += T(p.Ridge*Variance(weight)) + linalg.Rounding[T]()*gram.Row(i)[i]

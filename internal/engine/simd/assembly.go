@@ -11,11 +11,12 @@ type assembly[T Float] struct {
 	narrower Routines[T]
 
 	strip     func(strips, rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep, lead, pace, walk int)
-	transpose func(rows, cols int, dst *T, dstRow int, src *T, srcRow int)
+	transpose func(rows, cols int, dst *T, dstRow int, src *T, srcRow int, next *T, lead int)
 	copyRows  func(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)
 	addRows   func(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)
 	gather    tapRoutine[T]
 	scatter   tapRoutine[T]
+	center    func(rows, cols int, dst *T, dstRow int, src *T, srcRow int, origin, norms *T)
 	distances func(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)
 	weigh     func(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)
 	dot       func(n int, x, y *T) T
@@ -23,7 +24,8 @@ type assembly[T Float] struct {
 	multiply  func(n int, dst, x, y *T)
 	affine    func(n int, dst, x *T, shift, scale, bias T)
 	gate      func(n int, dst, src, x *T)
-	adam      func(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink T)
+	adam      func(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare T)
+	unpack    func(n int, high, low, src *T)
 	gaussian  func(n int, value, src *T, scale, floor T)
 	matern    func(n int, value, slope, src *T, scale, floor, v1, v2, s0, s1, inverse T)
 	power     func(n int, value, slope, src *T, steps int, scale, offset T)
@@ -94,15 +96,20 @@ func chooseWalk[T Float](a Factor[T], readsAhead bool) int {
 }
 
 func (r *assembly[T]) Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool) {
+	r.Products(c, a, b, keep, Batch{Count: 1})
+}
+
+func (r *assembly[T]) Products(c Matrix[T], a Factor[T], b Matrix[T], keep bool, batch Batch) {
 	cols, depth, size := r.whole(c.Cols), b.Rows, Size[T]()
 	if c.Rows == 0 || depth == 0 || cols == 0 {
-		r.narrower.Product(c, a, b, keep)
+		r.narrower.Products(c, a, b, keep, batch)
 		return
 	}
 	rowStep, colStep := a.steps()
-	first(a.Data, (c.Rows-1)*rowStep+(depth-1)*colStep+1)
-	_, cRow := corner(c, c.Rows, cols)
-	bFirst, bRow := corner(b, depth, cols)
+	last := batch.Count - 1
+	first(a.Data, last*batch.A+(c.Rows-1)*rowStep+(depth-1)*colStep+1)
+	first(b.Data, last*batch.B+(depth-1)*b.Stride+cols)
+	first(c.Data, last*batch.C+(c.Rows-1)*c.Stride+cols)
 	flag := 0
 	if keep {
 		flag = 1
@@ -115,15 +122,18 @@ func (r *assembly[T]) Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool) 
 	}
 	taller := c.Rows - height*strips
 	lead, pace := r.readAhead(a, cols)
-	walk := chooseWalk(a, lead > 0)
-	aRow, aCol := rowStep*size, colStep*size
-	if taller > 0 {
-		r.strip(taller, height+1, cols, depth, &a.Data[0], aRow, aCol, bFirst, bRow, &c.Data[0], cRow, flag, lead, pace, walk)
+	walk, lower := chooseWalk(a, lead > 0), taller*(height+1)
+	aRow, aCol, bRow, cRow := rowStep*size, colStep*size, b.Stride*size, c.Stride*size
+	for i := range batch.Count {
+		left, right, out := a.Data[i*batch.A:], &b.Data[i*batch.B], c.Data[i*batch.C:]
+		if taller > 0 {
+			r.strip(taller, height+1, cols, depth, &left[0], aRow, aCol, right, bRow, &out[0], cRow, flag, lead, pace, walk)
+		}
+		r.strip(strips-taller, height, cols, depth, &left[lower*rowStep], aRow, aCol, right, bRow, &out[lower*c.Stride], cRow, flag, lead, pace, walk)
 	}
-	i := taller * (height + 1)
-	r.strip(strips-taller, height, cols, depth, &a.Data[i*rowStep], aRow, aCol, bFirst, bRow, &c.Data[i*c.Stride], cRow, flag, lead, pace, walk)
-	if rest := c.Cols - cols; rest > 0 {
-		r.narrower.Product(c.Sub(0, cols, c.Rows, rest), a, b.Sub(0, cols, depth, rest), keep)
+	if cols < c.Cols {
+		c.Data, b.Data, c.Cols, b.Cols = c.Data[cols:], b.Data[cols:], c.Cols-cols, c.Cols-cols
+		r.narrower.Products(c, a, b, keep, batch)
 	}
 }
 
@@ -136,11 +146,18 @@ func (r *assembly[T]) Transpose(dst, src Matrix[T]) {
 	}
 	_, toRow := corner(dst, src.Cols, src.Rows)
 	_, fromRow := corner(src, src.Rows, src.Cols)
+	// The processor cannot foresee so many short runs, so ask for the source's next rows, or for what follows the result.
+	next, lead := &src.Data[0], 0
+	if src.Stride == src.Cols {
+		lead = r.lanes * fromRow
+	} else if elements := dst.Rows * dst.Cols; dst.Stride == dst.Cols && cap(dst.Data) >= 2*elements {
+		next, lead = &dst.Data[0], elements*size
+	}
 	for _, rows := range cover(src.Rows, r.lanes) {
 		for _, cols := range cover(src.Cols, blockCols) {
 			if rows.count > 0 && cols.count > 0 {
 				to, from := &dst.Data[cols.first*dst.Stride+rows.first], &src.Data[rows.first*src.Stride+cols.first]
-				r.transpose(rows.count, cols.count, to, toRow, from, fromRow)
+				r.transpose(rows.count, cols.count, to, toRow, from, fromRow, next, lead)
 			}
 		}
 	}
@@ -207,6 +224,18 @@ func (r *assembly[T]) moveTaps(routine tapRoutine[T], packed Matrix[T], image []
 // ragged reports whether m is empty or its rows are not whole vectors.
 func (r *assembly[T]) ragged(m Matrix[T]) bool {
 	return m.Rows == 0 || m.Cols == 0 || m.Cols != r.whole(m.Cols)
+}
+
+func (r *assembly[T]) Center(dst, src Matrix[T], origin, norms []T) {
+	cols := r.whole(src.Cols)
+	if src.Rows > 0 && cols > 0 {
+		to, toRow := corner(dst, src.Rows, cols)
+		from, fromRow := corner(src, src.Rows, cols)
+		r.center(src.Rows, cols, to, toRow, from, fromRow, first(origin, cols), first(norms, src.Rows))
+	}
+	if rest := src.Cols - cols; rest > 0 {
+		r.narrower.Center(dst.Sub(0, cols, src.Rows, rest), src.Sub(0, cols, src.Rows, rest), origin[cols:], norms)
+	}
 }
 
 func (r *assembly[T]) Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T) {
@@ -280,9 +309,18 @@ func (r *assembly[T]) Gate(dst, src, x []T) {
 func (r *assembly[T]) Adam(w, grad, mean, square []T, c Adam[T]) {
 	n := r.whole(len(grad))
 	if n > 0 {
-		r.adam(n, first(w, n), &grad[0], first(mean, n), first(square, n), c.Beta1, 1-c.Beta1, c.Beta2, 1-c.Beta2, c.Step, c.Epsilon, c.Shrink)
+		least, leastSquare := negligible[T]()
+		r.adam(n, first(w, n), &grad[0], first(mean, n), first(square, n), c.Beta1, 1-c.Beta1, c.Beta2, 1-c.Beta2, c.Step, c.Epsilon, c.Shrink, least, leastSquare)
 	}
 	r.narrower.Adam(w[n:], grad[n:], mean[n:], square[n:], c)
+}
+
+func (r *assembly[T]) Unpack(high, low, src []T) {
+	n := r.whole(len(src))
+	if n > 0 {
+		r.unpack(n, first(high, n), first(low, n), &src[0])
+	}
+	r.narrower.Unpack(high[n:], low[n:], src[n:])
 }
 
 func (r *assembly[T]) Gaussian(value, src []T, scale T) {

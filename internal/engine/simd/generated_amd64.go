@@ -8,7 +8,7 @@ package simd
 func avx2F32Strip(strips, rows, cols, depth int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func avx2F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
+func avx2F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
 
 //go:noescape
 func avx2F32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -21,6 +21,9 @@ func avx2F32Gather(taps, rows, body, last int, packed, image *float32, offsets *
 
 //go:noescape
 func avx2F32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func avx2F32Center(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin, norms *float32)
 
 //go:noescape
 func avx2F32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -44,7 +47,10 @@ func avx2F32Affine(n int, dst, x *float32, shift, scale, bias float32)
 func avx2F32Gate(n int, dst, src, x *float32)
 
 //go:noescape
-func avx2F32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink float32)
+func avx2F32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float32)
+
+//go:noescape
+func avx2F32Unpack(n int, high, low, src *float32)
 
 //go:noescape
 func avx2F32Gaussian(n int, value, src *float32, scale, floor float32)
@@ -83,6 +89,7 @@ var avx2F32 = assembly[float32]{
 	addRows:     avx2F32AddRows,
 	gather:      avx2F32Gather,
 	scatter:     avx2F32Scatter,
+	center:      avx2F32Center,
 	distances:   avx2F32Distances,
 	weigh:       avx2F32Weigh,
 	dot:         avx2F32Dot,
@@ -91,6 +98,7 @@ var avx2F32 = assembly[float32]{
 	affine:      avx2F32Affine,
 	gate:        avx2F32Gate,
 	adam:        avx2F32Adam,
+	unpack:      avx2F32Unpack,
 	gaussian:    avx2F32Gaussian,
 	matern:      avx2F32Matern,
 	power:       avx2F32Power,
@@ -106,7 +114,7 @@ var avx2F32 = assembly[float32]{
 func avx2F64Strip(strips, rows, cols, depth int, a *float64, aRow, aCol int, b *float64, bRow int, c *float64, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func avx2F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
+func avx2F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
 
 //go:noescape
 func avx2F64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -119,6 +127,9 @@ func avx2F64Gather(taps, rows, body, last int, packed, image *float64, offsets *
 
 //go:noescape
 func avx2F64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func avx2F64Center(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin, norms *float64)
 
 //go:noescape
 func avx2F64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -142,7 +153,10 @@ func avx2F64Affine(n int, dst, x *float64, shift, scale, bias float64)
 func avx2F64Gate(n int, dst, src, x *float64)
 
 //go:noescape
-func avx2F64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink float64)
+func avx2F64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float64)
+
+//go:noescape
+func avx2F64Unpack(n int, high, low, src *float64)
 
 //go:noescape
 func avx2F64Gaussian(n int, value, src *float64, scale, floor float64)
@@ -181,6 +195,7 @@ var avx2F64 = assembly[float64]{
 	addRows:     avx2F64AddRows,
 	gather:      avx2F64Gather,
 	scatter:     avx2F64Scatter,
+	center:      avx2F64Center,
 	distances:   avx2F64Distances,
 	weigh:       avx2F64Weigh,
 	dot:         avx2F64Dot,
@@ -189,6 +204,7 @@ var avx2F64 = assembly[float64]{
 	affine:      avx2F64Affine,
 	gate:        avx2F64Gate,
 	adam:        avx2F64Adam,
+	unpack:      avx2F64Unpack,
 	gaussian:    avx2F64Gaussian,
 	matern:      avx2F64Matern,
 	power:       avx2F64Power,
@@ -204,7 +220,7 @@ var avx2F64 = assembly[float64]{
 func avx512F32Strip(strips, rows, cols, depth int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func avx512F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
+func avx512F32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
 
 //go:noescape
 func avx512F32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -217,6 +233,9 @@ func avx512F32Gather(taps, rows, body, last int, packed, image *float32, offsets
 
 //go:noescape
 func avx512F32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func avx512F32Center(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin, norms *float32)
 
 //go:noescape
 func avx512F32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -240,7 +259,10 @@ func avx512F32Affine(n int, dst, x *float32, shift, scale, bias float32)
 func avx512F32Gate(n int, dst, src, x *float32)
 
 //go:noescape
-func avx512F32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink float32)
+func avx512F32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float32)
+
+//go:noescape
+func avx512F32Unpack(n int, high, low, src *float32)
 
 //go:noescape
 func avx512F32Gaussian(n int, value, src *float32, scale, floor float32)
@@ -279,6 +301,7 @@ var avx512F32 = assembly[float32]{
 	addRows:     avx512F32AddRows,
 	gather:      avx512F32Gather,
 	scatter:     avx512F32Scatter,
+	center:      avx512F32Center,
 	distances:   avx512F32Distances,
 	weigh:       avx512F32Weigh,
 	dot:         avx512F32Dot,
@@ -287,6 +310,7 @@ var avx512F32 = assembly[float32]{
 	affine:      avx512F32Affine,
 	gate:        avx512F32Gate,
 	adam:        avx512F32Adam,
+	unpack:      avx512F32Unpack,
 	gaussian:    avx512F32Gaussian,
 	matern:      avx512F32Matern,
 	power:       avx512F32Power,
@@ -302,7 +326,7 @@ var avx512F32 = assembly[float32]{
 func avx512F64Strip(strips, rows, cols, depth int, a *float64, aRow, aCol int, b *float64, bRow int, c *float64, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func avx512F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
+func avx512F64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
 
 //go:noescape
 func avx512F64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -315,6 +339,9 @@ func avx512F64Gather(taps, rows, body, last int, packed, image *float64, offsets
 
 //go:noescape
 func avx512F64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func avx512F64Center(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin, norms *float64)
 
 //go:noescape
 func avx512F64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -338,7 +365,10 @@ func avx512F64Affine(n int, dst, x *float64, shift, scale, bias float64)
 func avx512F64Gate(n int, dst, src, x *float64)
 
 //go:noescape
-func avx512F64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink float64)
+func avx512F64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float64)
+
+//go:noescape
+func avx512F64Unpack(n int, high, low, src *float64)
 
 //go:noescape
 func avx512F64Gaussian(n int, value, src *float64, scale, floor float64)
@@ -377,6 +407,7 @@ var avx512F64 = assembly[float64]{
 	addRows:     avx512F64AddRows,
 	gather:      avx512F64Gather,
 	scatter:     avx512F64Scatter,
+	center:      avx512F64Center,
 	distances:   avx512F64Distances,
 	weigh:       avx512F64Weigh,
 	dot:         avx512F64Dot,
@@ -385,6 +416,7 @@ var avx512F64 = assembly[float64]{
 	affine:      avx512F64Affine,
 	gate:        avx512F64Gate,
 	adam:        avx512F64Adam,
+	unpack:      avx512F64Unpack,
 	gaussian:    avx512F64Gaussian,
 	matern:      avx512F64Matern,
 	power:       avx512F64Power,

@@ -3513,42 +3513,47 @@ exit1:
 	VZEROUPPER
 	RET
 
-// func avx2F32Transpose(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX
-TEXT ·avx2F32Transpose(SB), NOSPLIT, $0-48
+// func avx2F32Transpose(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
+// Requires: AVX, MMX+
+TEXT ·avx2F32Transpose(SB), NOSPLIT, $0-64
 	MOVQ rows+0(FP), AX
 	MOVQ dst+16(FP), BX
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
+	MOVQ next+48(FP), DI
+	ADDQ lead+56(FP), DI
 	CMPQ AX, $+8
 	JL   done2
 
 loop1:
-	MOVQ BX, DI
-	MOVQ CX, R8
-	MOVQ cols+8(FP), R9
-	CMPQ R9, $+4
+	MOVQ BX, R8
+	MOVQ CX, R9
+	MOVQ cols+8(FP), R10
+	CMPQ R10, $+4
 	JL   done4
 
 loop3:
-	MOVQ        R8, R10
-	VMOVUPS     (R10), X0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), X1
-	ADDQ        SI, R10
-	VMOVUPS     (R10), X2
-	ADDQ        SI, R10
-	VMOVUPS     (R10), X3
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y0, Y0
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y1, Y1
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y2, Y2
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y3, Y3
-	ADDQ        SI, R10
+	MOVQ        R9, R11
+	VMOVUPS     (R11), X0
+	ADDQ        SI, R11
+	VMOVUPS     (R11), X1
+	ADDQ        SI, R11
+	VMOVUPS     (R11), X2
+	ADDQ        SI, R11
+	VMOVUPS     (R11), X3
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y0, Y0
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y1, Y1
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y2, Y2
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y3, Y3
+	ADDQ        SI, R11
+	PREFETCHT1  (DI)
+	PREFETCHT1  64(DI)
+	ADDQ        $+128, DI
 	VUNPCKLPS   Y2, Y0, Y4
 	VUNPCKHPS   Y2, Y0, Y5
 	VUNPCKLPS   Y3, Y1, Y6
@@ -3557,17 +3562,17 @@ loop3:
 	VUNPCKHPS   Y6, Y4, Y1
 	VUNPCKLPS   Y7, Y5, Y2
 	VUNPCKHPS   Y7, Y5, Y3
-	VMOVUPS     Y0, (DI)
-	ADDQ        DX, DI
-	VMOVUPS     Y1, (DI)
-	ADDQ        DX, DI
-	VMOVUPS     Y2, (DI)
-	ADDQ        DX, DI
-	VMOVUPS     Y3, (DI)
-	ADDQ        DX, DI
-	ADDQ        $+16, R8
-	ADDQ        $-4, R9
-	CMPQ        R9, $+4
+	VMOVUPS     Y0, (R8)
+	ADDQ        DX, R8
+	VMOVUPS     Y1, (R8)
+	ADDQ        DX, R8
+	VMOVUPS     Y2, (R8)
+	ADDQ        DX, R8
+	VMOVUPS     Y3, (R8)
+	ADDQ        DX, R8
+	ADDQ        $+16, R9
+	ADDQ        $-4, R10
+	CMPQ        R10, $+4
 	JGE         loop3
 
 done4:
@@ -3797,6 +3802,99 @@ done4:
 	ADDQ $-1, DI
 	CMPQ DI, $+1
 	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F32Center(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin *float32, norms *float32)
+// Requires: AVX, FMA3
+TEXT ·avx2F32Center(SB), NOSPLIT, $0-64
+	MOVQ rows+0(FP), AX
+	MOVQ dst+16(FP), BX
+	MOVQ src+32(FP), CX
+	MOVQ norms+56(FP), DX
+	CMPQ AX, $+1
+	JL   done2
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, SI
+	MOVQ   CX, DI
+	MOVQ   origin+48(FP), R8
+	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+32
+	JL     done4
+
+loop3:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     64(DI), Y6
+	VMOVUPS     96(DI), Y7
+	VMOVUPS     (R8), Y8
+	VMOVUPS     32(R8), Y9
+	VMOVUPS     64(R8), Y10
+	VMOVUPS     96(R8), Y11
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VSUBPS      Y10, Y6, Y6
+	VSUBPS      Y11, Y7, Y7
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMOVUPS     Y6, 64(SI)
+	VMOVUPS     Y7, 96(SI)
+	VFMADD231PS Y4, Y4, Y0
+	VFMADD231PS Y5, Y5, Y1
+	VFMADD231PS Y6, Y6, Y2
+	VFMADD231PS Y7, Y7, Y3
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         loop3
+
+done4:
+	CMPQ R9, $+8
+	JL   done6
+
+loop5:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     (R8), Y5
+	VSUBPS      Y5, Y4, Y4
+	VMOVUPS     Y4, (SI)
+	VFMADD231PS Y4, Y4, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         loop5
+
+done6:
+	VBROADCASTSS (DX), Y4
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X5
+	VADDPS       X5, X0, X0
+	VUNPCKHPD    X0, X0, X5
+	VADDPS       X5, X0, X0
+	VMOVSHDUP    X0, X5
+	VADDPS       X5, X0, X0
+	VADDPS       Y0, Y4, Y4
+	VMOVSS       X4, (DX)
+	MOVQ         dstRow+24(FP), R10
+	ADDQ         R10, BX
+	MOVQ         srcRow+40(FP), R10
+	ADDQ         R10, CX
+	ADDQ         $+4, DX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -4286,9 +4384,9 @@ done4:
 DATA avx2F32GateTable<>+0(SB)/4, $0x00000001
 GLOBL avx2F32GateTable<>(SB), RODATA|NOPTR, $4
 
-// func avx2F32Adam(n int, w *float32, grad *float32, mean *float32, square *float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, step float32, epsilon float32, shrink float32)
+// func avx2F32Adam(n int, w *float32, grad *float32, mean *float32, square *float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, step float32, epsilon float32, shrink float32, least float32, leastSquare float32)
 // Requires: AVX, FMA3
-TEXT ·avx2F32Adam(SB), NOSPLIT, $0-68
+TEXT ·avx2F32Adam(SB), NOSPLIT, $0-76
 	MOVQ w+8(FP), AX
 	MOVQ grad+16(FP), BX
 	MOVQ mean+24(FP), CX
@@ -4300,6 +4398,17 @@ TEXT ·avx2F32Adam(SB), NOSPLIT, $0-68
 loop1:
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y0, Y2, Y2
+	VSUBPS       Y1, Y3, Y3
+	VMAXPS       Y0, Y2, Y2
+	VMAXPS       Y1, Y3, Y3
+	VBROADCASTSS least+68(FP), Y4
+	VCMPPS       $0x1e, Y2, Y4, Y2
+	VCMPPS       $0x1e, Y3, Y4, Y3
+	VANDNPS      Y0, Y2, Y0
+	VANDNPS      Y1, Y3, Y1
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSS beta1+40(FP), Y4
@@ -4308,6 +4417,17 @@ loop1:
 	VBROADCASTSS gain1+44(FP), Y4
 	VFMADD231PS  Y0, Y4, Y2
 	VFMADD231PS  Y1, Y4, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VSUBPS       Y2, Y4, Y4
+	VSUBPS       Y3, Y5, Y5
+	VMAXPS       Y2, Y4, Y4
+	VMAXPS       Y3, Y5, Y5
+	VBROADCASTSS least+68(FP), Y6
+	VCMPPS       $0x1e, Y4, Y6, Y4
+	VCMPPS       $0x1e, Y5, Y6, Y5
+	VANDNPS      Y2, Y4, Y2
+	VANDNPS      Y3, Y5, Y3
 	VMOVUPS      Y2, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMULPS       Y0, Y0, Y0
@@ -4320,6 +4440,17 @@ loop1:
 	VBROADCASTSS gain2+52(FP), Y6
 	VFMADD231PS  Y0, Y6, Y4
 	VFMADD231PS  Y1, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VSUBPS       Y4, Y6, Y6
+	VSUBPS       Y5, Y7, Y7
+	VMAXPS       Y4, Y6, Y6
+	VMAXPS       Y5, Y7, Y7
+	VBROADCASTSS leastSquare+72(FP), Y8
+	VCMPPS       $0x1e, Y6, Y8, Y6
+	VCMPPS       $0x1e, Y7, Y8, Y7
+	VANDNPS      Y4, Y6, Y4
+	VANDNPS      Y5, Y7, Y5
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
 	VSQRTPS      Y4, Y4
@@ -4357,11 +4488,23 @@ done2:
 
 loop3:
 	VMOVUPS      (BX), Y0
+	VXORPS       Y1, Y1, Y1
+	VSUBPS       Y0, Y1, Y1
+	VMAXPS       Y0, Y1, Y1
+	VBROADCASTSS least+68(FP), Y2
+	VCMPPS       $0x1e, Y1, Y2, Y1
+	VANDNPS      Y0, Y1, Y0
 	VMOVUPS      (CX), Y1
 	VBROADCASTSS beta1+40(FP), Y2
 	VMULPS       Y1, Y2, Y1
 	VBROADCASTSS gain1+44(FP), Y2
 	VFMADD231PS  Y0, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS least+68(FP), Y3
+	VCMPPS       $0x1e, Y2, Y3, Y2
+	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      Y1, (CX)
 	VMULPS       Y0, Y0, Y0
 	VMOVUPS      (DX), Y2
@@ -4369,6 +4512,12 @@ loop3:
 	VMULPS       Y2, Y3, Y2
 	VBROADCASTSS gain2+52(FP), Y3
 	VFMADD231PS  Y0, Y3, Y2
+	VXORPS       Y3, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VMAXPS       Y2, Y3, Y3
+	VBROADCASTSS leastSquare+72(FP), Y4
+	VCMPPS       $0x1e, Y3, Y4, Y3
+	VANDNPS      Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)
 	VSQRTPS      Y2, Y2
 	VBROADCASTSS epsilon+60(FP), Y3
@@ -4393,6 +4542,73 @@ loop3:
 done4:
 	VZEROUPPER
 	RET
+
+// func avx2F32Unpack(n int, high *float32, low *float32, src *float32)
+// Requires: AVX, AVX2
+TEXT ·avx2F32Unpack(SB), NOSPLIT, $0-32
+	LEAQ         avx2F32UnpackTable<>+0(SB), AX
+	MOVQ         high+8(FP), BX
+	MOVQ         low+16(FP), CX
+	MOVQ         src+24(FP), DX
+	VBROADCASTSS (AX), Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x1e, Y1, Y0, Y0
+	VPSLLD       $0x10, Y0, Y0
+	MOVQ         n+0(FP), SI
+	CMPQ         SI, $+32
+	JL           done2
+
+loop1:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VMOVUPS 64(DX), Y4
+	VMOVUPS 96(DX), Y5
+	VANDPS  Y0, Y2, Y6
+	VANDPS  Y0, Y3, Y7
+	VANDPS  Y0, Y4, Y8
+	VANDPS  Y0, Y5, Y9
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	VMOVUPS Y8, 64(BX)
+	VMOVUPS Y9, 96(BX)
+	VPSLLD  $0x10, Y2, Y2
+	VPSLLD  $0x10, Y3, Y3
+	VPSLLD  $0x10, Y4, Y4
+	VPSLLD  $0x10, Y5, Y5
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y4, 64(CX)
+	VMOVUPS Y5, 96(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     loop1
+
+done2:
+	CMPQ SI, $+8
+	JL   done4
+
+loop3:
+	VMOVUPS (DX), Y2
+	VANDPS  Y0, Y2, Y3
+	VMOVUPS Y3, (BX)
+	VPSLLD  $0x10, Y2, Y2
+	VMOVUPS Y2, (CX)
+	ADDQ    $+32, BX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     loop3
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA avx2F32UnpackTable<>+0(SB)/4, $0x3f800000
+GLOBL avx2F32UnpackTable<>(SB), RODATA|NOPTR, $4
 
 // func avx2F32Gaussian(n int, value *float32, src *float32, scale float32, floor float32)
 // Requires: AVX, AVX2, FMA3
@@ -8959,43 +9175,47 @@ exit1:
 	VZEROUPPER
 	RET
 
-// func avx2F64Transpose(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX
-TEXT ·avx2F64Transpose(SB), NOSPLIT, $0-48
+// func avx2F64Transpose(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
+// Requires: AVX, MMX+
+TEXT ·avx2F64Transpose(SB), NOSPLIT, $0-64
 	MOVQ rows+0(FP), AX
 	MOVQ dst+16(FP), BX
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
+	MOVQ next+48(FP), DI
+	ADDQ lead+56(FP), DI
 	CMPQ AX, $+4
 	JL   done2
 
 loop1:
-	MOVQ BX, DI
-	MOVQ CX, R8
-	MOVQ cols+8(FP), R9
-	CMPQ R9, $+2
+	MOVQ BX, R8
+	MOVQ CX, R9
+	MOVQ cols+8(FP), R10
+	CMPQ R10, $+2
 	JL   done4
 
 loop3:
-	MOVQ        R8, R10
-	VMOVUPS     (R10), X0
-	ADDQ        SI, R10
-	VMOVUPS     (R10), X1
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y0, Y0
-	ADDQ        SI, R10
-	VINSERTF128 $0x01, (R10), Y1, Y1
-	ADDQ        SI, R10
+	MOVQ        R9, R11
+	VMOVUPS     (R11), X0
+	ADDQ        SI, R11
+	VMOVUPS     (R11), X1
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y0, Y0
+	ADDQ        SI, R11
+	VINSERTF128 $0x01, (R11), Y1, Y1
+	ADDQ        SI, R11
+	PREFETCHT1  (DI)
+	ADDQ        $+64, DI
 	VUNPCKLPD   Y1, Y0, Y2
 	VUNPCKHPD   Y1, Y0, Y3
-	VMOVUPS     Y2, (DI)
-	ADDQ        DX, DI
-	VMOVUPS     Y3, (DI)
-	ADDQ        DX, DI
-	ADDQ        $+16, R8
-	ADDQ        $-2, R9
-	CMPQ        R9, $+2
+	VMOVUPS     Y2, (R8)
+	ADDQ        DX, R8
+	VMOVUPS     Y3, (R8)
+	ADDQ        DX, R8
+	ADDQ        $+16, R9
+	ADDQ        $-2, R10
+	CMPQ        R10, $+2
 	JGE         loop3
 
 done4:
@@ -9223,6 +9443,97 @@ done4:
 	ADDQ $-1, DI
 	CMPQ DI, $+1
 	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx2F64Center(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin *float64, norms *float64)
+// Requires: AVX, FMA3
+TEXT ·avx2F64Center(SB), NOSPLIT, $0-64
+	MOVQ rows+0(FP), AX
+	MOVQ dst+16(FP), BX
+	MOVQ src+32(FP), CX
+	MOVQ norms+56(FP), DX
+	CMPQ AX, $+1
+	JL   done2
+
+loop1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   BX, SI
+	MOVQ   CX, DI
+	MOVQ   origin+48(FP), R8
+	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+16
+	JL     done4
+
+loop3:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     64(DI), Y6
+	VMOVUPS     96(DI), Y7
+	VMOVUPS     (R8), Y8
+	VMOVUPS     32(R8), Y9
+	VMOVUPS     64(R8), Y10
+	VMOVUPS     96(R8), Y11
+	VSUBPD      Y8, Y4, Y4
+	VSUBPD      Y9, Y5, Y5
+	VSUBPD      Y10, Y6, Y6
+	VSUBPD      Y11, Y7, Y7
+	VMOVUPS     Y4, (SI)
+	VMOVUPS     Y5, 32(SI)
+	VMOVUPS     Y6, 64(SI)
+	VMOVUPS     Y7, 96(SI)
+	VFMADD231PD Y4, Y4, Y0
+	VFMADD231PD Y5, Y5, Y1
+	VFMADD231PD Y6, Y6, Y2
+	VFMADD231PD Y7, Y7, Y3
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         loop3
+
+done4:
+	CMPQ R9, $+4
+	JL   done6
+
+loop5:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     (R8), Y5
+	VSUBPD      Y5, Y4, Y4
+	VMOVUPS     Y4, (SI)
+	VFMADD231PD Y4, Y4, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-4, R9
+	CMPQ        R9, $+4
+	JGE         loop5
+
+done6:
+	VBROADCASTSD (DX), Y4
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X5
+	VADDPD       X5, X0, X0
+	VUNPCKHPD    X0, X0, X5
+	VADDPD       X5, X0, X0
+	VADDPD       Y0, Y4, Y4
+	VMOVSD       X4, (DX)
+	MOVQ         dstRow+24(FP), R10
+	ADDQ         R10, BX
+	MOVQ         srcRow+40(FP), R10
+	ADDQ         R10, CX
+	ADDQ         $+8, DX
+	ADDQ         $-1, AX
+	CMPQ         AX, $+1
+	JGE          loop1
 
 done2:
 	VZEROUPPER
@@ -9706,9 +10017,9 @@ done4:
 DATA avx2F64GateTable<>+0(SB)/8, $0x0000000000000001
 GLOBL avx2F64GateTable<>(SB), RODATA|NOPTR, $8
 
-// func avx2F64Adam(n int, w *float64, grad *float64, mean *float64, square *float64, beta1 float64, gain1 float64, beta2 float64, gain2 float64, step float64, epsilon float64, shrink float64)
+// func avx2F64Adam(n int, w *float64, grad *float64, mean *float64, square *float64, beta1 float64, gain1 float64, beta2 float64, gain2 float64, step float64, epsilon float64, shrink float64, least float64, leastSquare float64)
 // Requires: AVX, FMA3
-TEXT ·avx2F64Adam(SB), NOSPLIT, $0-96
+TEXT ·avx2F64Adam(SB), NOSPLIT, $0-112
 	MOVQ w+8(FP), AX
 	MOVQ grad+16(FP), BX
 	MOVQ mean+24(FP), CX
@@ -9720,6 +10031,17 @@ TEXT ·avx2F64Adam(SB), NOSPLIT, $0-96
 loop1:
 	VMOVUPS      (BX), Y0
 	VMOVUPS      32(BX), Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y0, Y2, Y2
+	VSUBPD       Y1, Y3, Y3
+	VMAXPD       Y0, Y2, Y2
+	VMAXPD       Y1, Y3, Y3
+	VBROADCASTSD least+96(FP), Y4
+	VCMPPD       $0x1e, Y2, Y4, Y2
+	VCMPPD       $0x1e, Y3, Y4, Y3
+	VANDNPS      Y0, Y2, Y0
+	VANDNPS      Y1, Y3, Y1
 	VMOVUPS      (CX), Y2
 	VMOVUPS      32(CX), Y3
 	VBROADCASTSD beta1+40(FP), Y4
@@ -9728,6 +10050,17 @@ loop1:
 	VBROADCASTSD gain1+48(FP), Y4
 	VFMADD231PD  Y0, Y4, Y2
 	VFMADD231PD  Y1, Y4, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VSUBPD       Y2, Y4, Y4
+	VSUBPD       Y3, Y5, Y5
+	VMAXPD       Y2, Y4, Y4
+	VMAXPD       Y3, Y5, Y5
+	VBROADCASTSD least+96(FP), Y6
+	VCMPPD       $0x1e, Y4, Y6, Y4
+	VCMPPD       $0x1e, Y5, Y6, Y5
+	VANDNPS      Y2, Y4, Y2
+	VANDNPS      Y3, Y5, Y3
 	VMOVUPS      Y2, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMULPD       Y0, Y0, Y0
@@ -9740,6 +10073,17 @@ loop1:
 	VBROADCASTSD gain2+64(FP), Y6
 	VFMADD231PD  Y0, Y6, Y4
 	VFMADD231PD  Y1, Y6, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VSUBPD       Y4, Y6, Y6
+	VSUBPD       Y5, Y7, Y7
+	VMAXPD       Y4, Y6, Y6
+	VMAXPD       Y5, Y7, Y7
+	VBROADCASTSD leastSquare+104(FP), Y8
+	VCMPPD       $0x1e, Y6, Y8, Y6
+	VCMPPD       $0x1e, Y7, Y8, Y7
+	VANDNPS      Y4, Y6, Y4
+	VANDNPS      Y5, Y7, Y5
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
 	VSQRTPD      Y4, Y4
@@ -9777,11 +10121,23 @@ done2:
 
 loop3:
 	VMOVUPS      (BX), Y0
+	VXORPD       Y1, Y1, Y1
+	VSUBPD       Y0, Y1, Y1
+	VMAXPD       Y0, Y1, Y1
+	VBROADCASTSD least+96(FP), Y2
+	VCMPPD       $0x1e, Y1, Y2, Y1
+	VANDNPS      Y0, Y1, Y0
 	VMOVUPS      (CX), Y1
 	VBROADCASTSD beta1+40(FP), Y2
 	VMULPD       Y1, Y2, Y1
 	VBROADCASTSD gain1+48(FP), Y2
 	VFMADD231PD  Y0, Y2, Y1
+	VXORPD       Y2, Y2, Y2
+	VSUBPD       Y1, Y2, Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD least+96(FP), Y3
+	VCMPPD       $0x1e, Y2, Y3, Y2
+	VANDNPS      Y1, Y2, Y1
 	VMOVUPS      Y1, (CX)
 	VMULPD       Y0, Y0, Y0
 	VMOVUPS      (DX), Y2
@@ -9789,6 +10145,12 @@ loop3:
 	VMULPD       Y2, Y3, Y2
 	VBROADCASTSD gain2+64(FP), Y3
 	VFMADD231PD  Y0, Y3, Y2
+	VXORPD       Y3, Y3, Y3
+	VSUBPD       Y2, Y3, Y3
+	VMAXPD       Y2, Y3, Y3
+	VBROADCASTSD leastSquare+104(FP), Y4
+	VCMPPD       $0x1e, Y3, Y4, Y3
+	VANDNPS      Y2, Y3, Y2
 	VMOVUPS      Y2, (DX)
 	VSQRTPD      Y2, Y2
 	VBROADCASTSD epsilon+80(FP), Y3
@@ -9813,6 +10175,73 @@ loop3:
 done4:
 	VZEROUPPER
 	RET
+
+// func avx2F64Unpack(n int, high *float64, low *float64, src *float64)
+// Requires: AVX, AVX2
+TEXT ·avx2F64Unpack(SB), NOSPLIT, $0-32
+	LEAQ         avx2F64UnpackTable<>+0(SB), AX
+	MOVQ         high+8(FP), BX
+	MOVQ         low+16(FP), CX
+	MOVQ         src+24(FP), DX
+	VBROADCASTSD (AX), Y0
+	VXORPD       Y1, Y1, Y1
+	VCMPPD       $0x1e, Y1, Y0, Y0
+	VPSLLQ       $0x20, Y0, Y0
+	MOVQ         n+0(FP), SI
+	CMPQ         SI, $+16
+	JL           done2
+
+loop1:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VMOVUPS 64(DX), Y4
+	VMOVUPS 96(DX), Y5
+	VANDPD  Y0, Y2, Y6
+	VANDPD  Y0, Y3, Y7
+	VANDPD  Y0, Y4, Y8
+	VANDPD  Y0, Y5, Y9
+	VMOVUPS Y6, (BX)
+	VMOVUPS Y7, 32(BX)
+	VMOVUPS Y8, 64(BX)
+	VMOVUPS Y9, 96(BX)
+	VPSLLQ  $0x20, Y2, Y2
+	VPSLLQ  $0x20, Y3, Y3
+	VPSLLQ  $0x20, Y4, Y4
+	VPSLLQ  $0x20, Y5, Y5
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y3, 32(CX)
+	VMOVUPS Y4, 64(CX)
+	VMOVUPS Y5, 96(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     loop1
+
+done2:
+	CMPQ SI, $+4
+	JL   done4
+
+loop3:
+	VMOVUPS (DX), Y2
+	VANDPD  Y0, Y2, Y3
+	VMOVUPS Y3, (BX)
+	VPSLLQ  $0x20, Y2, Y2
+	VMOVUPS Y2, (CX)
+	ADDQ    $+32, BX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     loop3
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA avx2F64UnpackTable<>+0(SB)/8, $0x3ff0000000000000
+GLOBL avx2F64UnpackTable<>(SB), RODATA|NOPTR, $8
 
 // func avx2F64Gaussian(n int, value *float64, src *float64, scale float64, floor float64)
 // Requires: AVX, AVX2, FMA3
@@ -19711,58 +20140,65 @@ exit1:
 	VZEROUPPER
 	RET
 
-// func avx512F32Transpose(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F32Transpose(SB), NOSPLIT, $0-48
+// func avx512F32Transpose(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512F32Transpose(SB), NOSPLIT, $0-64
 	MOVQ rows+0(FP), AX
 	MOVQ dst+16(FP), BX
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
+	MOVQ next+48(FP), DI
+	ADDQ lead+56(FP), DI
 	CMPQ AX, $+16
 	JL   done2
 
 loop1:
-	MOVQ BX, DI
-	MOVQ CX, R8
-	MOVQ cols+8(FP), R9
-	CMPQ R9, $+4
+	MOVQ BX, R8
+	MOVQ CX, R9
+	MOVQ cols+8(FP), R10
+	CMPQ R10, $+4
 	JL   done4
 
 loop3:
-	MOVQ         R8, R10
-	VMOVUPS      (R10), X0
-	ADDQ         SI, R10
-	VMOVUPS      (R10), X1
-	ADDQ         SI, R10
-	VMOVUPS      (R10), X2
-	ADDQ         SI, R10
-	VMOVUPS      (R10), X3
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z1, Z1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z2, Z2
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z3, Z3
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z1, Z1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z2, Z2
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z3, Z3
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z1, Z1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z2, Z2
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z3, Z3
-	ADDQ         SI, R10
+	MOVQ         R9, R11
+	VMOVUPS      (R11), X0
+	ADDQ         SI, R11
+	VMOVUPS      (R11), X1
+	ADDQ         SI, R11
+	VMOVUPS      (R11), X2
+	ADDQ         SI, R11
+	VMOVUPS      (R11), X3
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z1, Z1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z2, Z2
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z3, Z3
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z1, Z1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z2, Z2
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z3, Z3
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z1, Z1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z2, Z2
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z3, Z3
+	ADDQ         SI, R11
+	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
+	PREFETCHT1   128(DI)
+	PREFETCHT1   192(DI)
+	ADDQ         $+256, DI
 	VUNPCKLPS    Z2, Z0, Z4
 	VUNPCKHPS    Z2, Z0, Z5
 	VUNPCKLPS    Z3, Z1, Z6
@@ -19771,17 +20207,17 @@ loop3:
 	VUNPCKHPS    Z6, Z4, Z1
 	VUNPCKLPS    Z7, Z5, Z2
 	VUNPCKHPS    Z7, Z5, Z3
-	VMOVUPS      Z0, (DI)
-	ADDQ         DX, DI
-	VMOVUPS      Z1, (DI)
-	ADDQ         DX, DI
-	VMOVUPS      Z2, (DI)
-	ADDQ         DX, DI
-	VMOVUPS      Z3, (DI)
-	ADDQ         DX, DI
-	ADDQ         $+16, R8
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	VMOVUPS      Z0, (R8)
+	ADDQ         DX, R8
+	VMOVUPS      Z1, (R8)
+	ADDQ         DX, R8
+	VMOVUPS      Z2, (R8)
+	ADDQ         DX, R8
+	VMOVUPS      Z3, (R8)
+	ADDQ         DX, R8
+	ADDQ         $+16, R9
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          loop3
 
 done4:
@@ -20019,6 +20455,101 @@ done4:
 	ADDQ $-1, DI
 	CMPQ DI, $+1
 	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F32Center(rows int, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin *float32, norms *float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512F32Center(SB), NOSPLIT, $0-64
+	MOVQ rows+0(FP), AX
+	MOVQ dst+16(FP), BX
+	MOVQ src+32(FP), CX
+	MOVQ norms+56(FP), DX
+	CMPQ AX, $+1
+	JL   done2
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   BX, SI
+	MOVQ   CX, DI
+	MOVQ   origin+48(FP), R8
+	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+64
+	JL     done4
+
+loop3:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (R8), Z8
+	VMOVUPS     64(R8), Z9
+	VMOVUPS     128(R8), Z10
+	VMOVUPS     192(R8), Z11
+	VSUBPS      Z8, Z4, Z4
+	VSUBPS      Z9, Z5, Z5
+	VSUBPS      Z10, Z6, Z6
+	VSUBPS      Z11, Z7, Z7
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, 128(SI)
+	VMOVUPS     Z7, 192(SI)
+	VFMADD231PS Z4, Z4, Z0
+	VFMADD231PS Z5, Z5, Z1
+	VFMADD231PS Z6, Z6, Z2
+	VFMADD231PS Z7, Z7, Z3
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
+	JGE         loop3
+
+done4:
+	CMPQ R9, $+16
+	JL   done6
+
+loop5:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     (R8), Z5
+	VSUBPS      Z5, Z4, Z4
+	VMOVUPS     Z4, (SI)
+	VFMADD231PS Z4, Z4, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
+	JGE         loop5
+
+done6:
+	VBROADCASTSS  (DX), Z4
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VUNPCKHPD     X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSHDUP     X0, X5
+	VADDPS        X5, X0, X0
+	VADDPS        Z0, Z4, Z4
+	VMOVSS        X4, (DX)
+	MOVQ          dstRow+24(FP), R10
+	ADDQ          R10, BX
+	MOVQ          srcRow+40(FP), R10
+	ADDQ          R10, CX
+	ADDQ          $+4, DX
+	ADDQ          $-1, AX
+	CMPQ          AX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -20522,9 +21053,9 @@ done4:
 DATA avx512F32GateTable<>+0(SB)/4, $0x00000001
 GLOBL avx512F32GateTable<>(SB), RODATA|NOPTR, $4
 
-// func avx512F32Adam(n int, w *float32, grad *float32, mean *float32, square *float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, step float32, epsilon float32, shrink float32)
+// func avx512F32Adam(n int, w *float32, grad *float32, mean *float32, square *float32, beta1 float32, gain1 float32, beta2 float32, gain2 float32, step float32, epsilon float32, shrink float32, least float32, leastSquare float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F32Adam(SB), NOSPLIT, $0-68
+TEXT ·avx512F32Adam(SB), NOSPLIT, $0-76
 	MOVQ w+8(FP), AX
 	MOVQ grad+16(FP), BX
 	MOVQ mean+24(FP), CX
@@ -20536,6 +21067,19 @@ TEXT ·avx512F32Adam(SB), NOSPLIT, $0-68
 loop1:
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VSUBPS       Z0, Z2, Z2
+	VSUBPS       Z1, Z3, Z3
+	VMAXPS       Z0, Z2, Z2
+	VMAXPS       Z1, Z3, Z3
+	VBROADCASTSS least+68(FP), Z4
+	VCMPPS       $0x1e, Z2, Z4, K1
+	VPMOVM2D     K1, Z2
+	VCMPPS       $0x1e, Z3, Z4, K1
+	VPMOVM2D     K1, Z3
+	VANDNPS      Z0, Z2, Z0
+	VANDNPS      Z1, Z3, Z1
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
 	VBROADCASTSS beta1+40(FP), Z4
@@ -20544,6 +21088,19 @@ loop1:
 	VBROADCASTSS gain1+44(FP), Z4
 	VFMADD231PS  Z0, Z4, Z2
 	VFMADD231PS  Z1, Z4, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VSUBPS       Z2, Z4, Z4
+	VSUBPS       Z3, Z5, Z5
+	VMAXPS       Z2, Z4, Z4
+	VMAXPS       Z3, Z5, Z5
+	VBROADCASTSS least+68(FP), Z6
+	VCMPPS       $0x1e, Z4, Z6, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x1e, Z5, Z6, K1
+	VPMOVM2D     K1, Z5
+	VANDNPS      Z2, Z4, Z2
+	VANDNPS      Z3, Z5, Z3
 	VMOVUPS      Z2, (CX)
 	VMOVUPS      Z3, 64(CX)
 	VMULPS       Z0, Z0, Z0
@@ -20556,6 +21113,19 @@ loop1:
 	VBROADCASTSS gain2+52(FP), Z6
 	VFMADD231PS  Z0, Z6, Z4
 	VFMADD231PS  Z1, Z6, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VSUBPS       Z4, Z6, Z6
+	VSUBPS       Z5, Z7, Z7
+	VMAXPS       Z4, Z6, Z6
+	VMAXPS       Z5, Z7, Z7
+	VBROADCASTSS leastSquare+72(FP), Z8
+	VCMPPS       $0x1e, Z6, Z8, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x1e, Z7, Z8, K1
+	VPMOVM2D     K1, Z7
+	VANDNPS      Z4, Z6, Z4
+	VANDNPS      Z5, Z7, Z5
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
 	VSQRTPS      Z4, Z4
@@ -20593,11 +21163,25 @@ done2:
 
 loop3:
 	VMOVUPS      (BX), Z0
+	VXORPS       Z1, Z1, Z1
+	VSUBPS       Z0, Z1, Z1
+	VMAXPS       Z0, Z1, Z1
+	VBROADCASTSS least+68(FP), Z2
+	VCMPPS       $0x1e, Z1, Z2, K1
+	VPMOVM2D     K1, Z1
+	VANDNPS      Z0, Z1, Z0
 	VMOVUPS      (CX), Z1
 	VBROADCASTSS beta1+40(FP), Z2
 	VMULPS       Z1, Z2, Z1
 	VBROADCASTSS gain1+44(FP), Z2
 	VFMADD231PS  Z0, Z2, Z1
+	VXORPS       Z2, Z2, Z2
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS least+68(FP), Z3
+	VCMPPS       $0x1e, Z2, Z3, K1
+	VPMOVM2D     K1, Z2
+	VANDNPS      Z1, Z2, Z1
 	VMOVUPS      Z1, (CX)
 	VMULPS       Z0, Z0, Z0
 	VMOVUPS      (DX), Z2
@@ -20605,6 +21189,13 @@ loop3:
 	VMULPS       Z2, Z3, Z2
 	VBROADCASTSS gain2+52(FP), Z3
 	VFMADD231PS  Z0, Z3, Z2
+	VXORPS       Z3, Z3, Z3
+	VSUBPS       Z2, Z3, Z3
+	VMAXPS       Z2, Z3, Z3
+	VBROADCASTSS leastSquare+72(FP), Z4
+	VCMPPS       $0x1e, Z3, Z4, K1
+	VPMOVM2D     K1, Z3
+	VANDNPS      Z2, Z3, Z2
 	VMOVUPS      Z2, (DX)
 	VSQRTPS      Z2, Z2
 	VBROADCASTSS epsilon+60(FP), Z3
@@ -20629,6 +21220,74 @@ loop3:
 done4:
 	VZEROUPPER
 	RET
+
+// func avx512F32Unpack(n int, high *float32, low *float32, src *float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512F32Unpack(SB), NOSPLIT, $0-32
+	LEAQ         avx512F32UnpackTable<>+0(SB), AX
+	MOVQ         high+8(FP), BX
+	MOVQ         low+16(FP), CX
+	MOVQ         src+24(FP), DX
+	VBROADCASTSS (AX), Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x1e, Z1, Z0, K1
+	VPMOVM2D     K1, Z0
+	VPSLLD       $0x10, Z0, Z0
+	MOVQ         n+0(FP), SI
+	CMPQ         SI, $+64
+	JL           done2
+
+loop1:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+	VANDPS  Z0, Z2, Z6
+	VANDPS  Z0, Z3, Z7
+	VANDPS  Z0, Z4, Z8
+	VANDPS  Z0, Z5, Z9
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z9, 192(BX)
+	VPSLLD  $0x10, Z2, Z2
+	VPSLLD  $0x10, Z3, Z3
+	VPSLLD  $0x10, Z4, Z4
+	VPSLLD  $0x10, Z5, Z5
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	VMOVUPS Z4, 128(CX)
+	VMOVUPS Z5, 192(CX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
+	JGE     loop1
+
+done2:
+	CMPQ SI, $+16
+	JL   done4
+
+loop3:
+	VMOVUPS (DX), Z2
+	VANDPS  Z0, Z2, Z3
+	VMOVUPS Z3, (BX)
+	VPSLLD  $0x10, Z2, Z2
+	VMOVUPS Z2, (CX)
+	ADDQ    $+64, BX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     loop3
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA avx512F32UnpackTable<>+0(SB)/4, $0x3f800000
+GLOBL avx512F32UnpackTable<>(SB), RODATA|NOPTR, $4
 
 // func avx512F32Gaussian(n int, value *float32, src *float32, scale float32, floor float32)
 // Requires: AVX, AVX512DQ, AVX512F
@@ -30374,51 +31033,56 @@ exit1:
 	VZEROUPPER
 	RET
 
-// func avx512F64Transpose(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int)
-// Requires: AVX, AVX512F
-TEXT ·avx512F64Transpose(SB), NOSPLIT, $0-48
+// func avx512F64Transpose(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·avx512F64Transpose(SB), NOSPLIT, $0-64
 	MOVQ rows+0(FP), AX
 	MOVQ dst+16(FP), BX
 	MOVQ src+32(FP), CX
 	MOVQ dstRow+24(FP), DX
 	MOVQ srcRow+40(FP), SI
+	MOVQ next+48(FP), DI
+	ADDQ lead+56(FP), DI
 	CMPQ AX, $+8
 	JL   done2
 
 loop1:
-	MOVQ BX, DI
-	MOVQ CX, R8
-	MOVQ cols+8(FP), R9
-	CMPQ R9, $+2
+	MOVQ BX, R8
+	MOVQ CX, R9
+	MOVQ cols+8(FP), R10
+	CMPQ R10, $+2
 	JL   done4
 
 loop3:
-	MOVQ         R8, R10
-	VMOVUPS      (R10), X0
-	ADDQ         SI, R10
-	VMOVUPS      (R10), X1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x01, (R10), Z1, Z1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x02, (R10), Z1, Z1
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z0, Z0
-	ADDQ         SI, R10
-	VINSERTF32X4 $0x03, (R10), Z1, Z1
-	ADDQ         SI, R10
+	MOVQ         R9, R11
+	VMOVUPS      (R11), X0
+	ADDQ         SI, R11
+	VMOVUPS      (R11), X1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x01, (R11), Z1, Z1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x02, (R11), Z1, Z1
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z0, Z0
+	ADDQ         SI, R11
+	VINSERTF32X4 $0x03, (R11), Z1, Z1
+	ADDQ         SI, R11
+	PREFETCHT1   (DI)
+	PREFETCHT1   64(DI)
+	ADDQ         $+128, DI
 	VUNPCKLPD    Z1, Z0, Z2
 	VUNPCKHPD    Z1, Z0, Z3
-	VMOVUPS      Z2, (DI)
-	ADDQ         DX, DI
-	VMOVUPS      Z3, (DI)
-	ADDQ         DX, DI
-	ADDQ         $+16, R8
-	ADDQ         $-2, R9
-	CMPQ         R9, $+2
+	VMOVUPS      Z2, (R8)
+	ADDQ         DX, R8
+	VMOVUPS      Z3, (R8)
+	ADDQ         DX, R8
+	ADDQ         $+16, R9
+	ADDQ         $-2, R10
+	CMPQ         R10, $+2
 	JGE          loop3
 
 done4:
@@ -30650,6 +31314,99 @@ done4:
 	ADDQ $-1, DI
 	CMPQ DI, $+1
 	JGE  loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func avx512F64Center(rows int, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin *float64, norms *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512F64Center(SB), NOSPLIT, $0-64
+	MOVQ rows+0(FP), AX
+	MOVQ dst+16(FP), BX
+	MOVQ src+32(FP), CX
+	MOVQ norms+56(FP), DX
+	CMPQ AX, $+1
+	JL   done2
+
+loop1:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   BX, SI
+	MOVQ   CX, DI
+	MOVQ   origin+48(FP), R8
+	MOVQ   cols+8(FP), R9
+	CMPQ   R9, $+32
+	JL     done4
+
+loop3:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VMOVUPS     (R8), Z8
+	VMOVUPS     64(R8), Z9
+	VMOVUPS     128(R8), Z10
+	VMOVUPS     192(R8), Z11
+	VSUBPD      Z8, Z4, Z4
+	VSUBPD      Z9, Z5, Z5
+	VSUBPD      Z10, Z6, Z6
+	VSUBPD      Z11, Z7, Z7
+	VMOVUPS     Z4, (SI)
+	VMOVUPS     Z5, 64(SI)
+	VMOVUPS     Z6, 128(SI)
+	VMOVUPS     Z7, 192(SI)
+	VFMADD231PD Z4, Z4, Z0
+	VFMADD231PD Z5, Z5, Z1
+	VFMADD231PD Z6, Z6, Z2
+	VFMADD231PD Z7, Z7, Z3
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
+	JGE         loop3
+
+done4:
+	CMPQ R9, $+8
+	JL   done6
+
+loop5:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     (R8), Z5
+	VSUBPD      Z5, Z4, Z4
+	VMOVUPS     Z4, (SI)
+	VFMADD231PD Z4, Z4, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
+	JGE         loop5
+
+done6:
+	VBROADCASTSD  (DX), Z4
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPD        Y5, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X5
+	VADDPD        X5, X0, X0
+	VUNPCKHPD     X0, X0, X5
+	VADDPD        X5, X0, X0
+	VADDPD        Z0, Z4, Z4
+	VMOVSD        X4, (DX)
+	MOVQ          dstRow+24(FP), R10
+	ADDQ          R10, BX
+	MOVQ          srcRow+40(FP), R10
+	ADDQ          R10, CX
+	ADDQ          $+8, DX
+	ADDQ          $-1, AX
+	CMPQ          AX, $+1
+	JGE           loop1
 
 done2:
 	VZEROUPPER
@@ -31147,9 +31904,9 @@ done4:
 DATA avx512F64GateTable<>+0(SB)/8, $0x0000000000000001
 GLOBL avx512F64GateTable<>(SB), RODATA|NOPTR, $8
 
-// func avx512F64Adam(n int, w *float64, grad *float64, mean *float64, square *float64, beta1 float64, gain1 float64, beta2 float64, gain2 float64, step float64, epsilon float64, shrink float64)
+// func avx512F64Adam(n int, w *float64, grad *float64, mean *float64, square *float64, beta1 float64, gain1 float64, beta2 float64, gain2 float64, step float64, epsilon float64, shrink float64, least float64, leastSquare float64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·avx512F64Adam(SB), NOSPLIT, $0-96
+TEXT ·avx512F64Adam(SB), NOSPLIT, $0-112
 	MOVQ w+8(FP), AX
 	MOVQ grad+16(FP), BX
 	MOVQ mean+24(FP), CX
@@ -31161,6 +31918,19 @@ TEXT ·avx512F64Adam(SB), NOSPLIT, $0-96
 loop1:
 	VMOVUPS      (BX), Z0
 	VMOVUPS      64(BX), Z1
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z0, Z2, Z2
+	VSUBPD       Z1, Z3, Z3
+	VMAXPD       Z0, Z2, Z2
+	VMAXPD       Z1, Z3, Z3
+	VBROADCASTSD least+96(FP), Z4
+	VCMPPD       $0x1e, Z2, Z4, K1
+	VPMOVM2Q     K1, Z2
+	VCMPPD       $0x1e, Z3, Z4, K1
+	VPMOVM2Q     K1, Z3
+	VANDNPS      Z0, Z2, Z0
+	VANDNPS      Z1, Z3, Z1
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
 	VBROADCASTSD beta1+40(FP), Z4
@@ -31169,6 +31939,19 @@ loop1:
 	VBROADCASTSD gain1+48(FP), Z4
 	VFMADD231PD  Z0, Z4, Z2
 	VFMADD231PD  Z1, Z4, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VSUBPD       Z2, Z4, Z4
+	VSUBPD       Z3, Z5, Z5
+	VMAXPD       Z2, Z4, Z4
+	VMAXPD       Z3, Z5, Z5
+	VBROADCASTSD least+96(FP), Z6
+	VCMPPD       $0x1e, Z4, Z6, K1
+	VPMOVM2Q     K1, Z4
+	VCMPPD       $0x1e, Z5, Z6, K1
+	VPMOVM2Q     K1, Z5
+	VANDNPS      Z2, Z4, Z2
+	VANDNPS      Z3, Z5, Z3
 	VMOVUPS      Z2, (CX)
 	VMOVUPS      Z3, 64(CX)
 	VMULPD       Z0, Z0, Z0
@@ -31181,6 +31964,19 @@ loop1:
 	VBROADCASTSD gain2+64(FP), Z6
 	VFMADD231PD  Z0, Z6, Z4
 	VFMADD231PD  Z1, Z6, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VSUBPD       Z4, Z6, Z6
+	VSUBPD       Z5, Z7, Z7
+	VMAXPD       Z4, Z6, Z6
+	VMAXPD       Z5, Z7, Z7
+	VBROADCASTSD leastSquare+104(FP), Z8
+	VCMPPD       $0x1e, Z6, Z8, K1
+	VPMOVM2Q     K1, Z6
+	VCMPPD       $0x1e, Z7, Z8, K1
+	VPMOVM2Q     K1, Z7
+	VANDNPS      Z4, Z6, Z4
+	VANDNPS      Z5, Z7, Z5
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
 	VSQRTPD      Z4, Z4
@@ -31218,11 +32014,25 @@ done2:
 
 loop3:
 	VMOVUPS      (BX), Z0
+	VXORPD       Z1, Z1, Z1
+	VSUBPD       Z0, Z1, Z1
+	VMAXPD       Z0, Z1, Z1
+	VBROADCASTSD least+96(FP), Z2
+	VCMPPD       $0x1e, Z1, Z2, K1
+	VPMOVM2Q     K1, Z1
+	VANDNPS      Z0, Z1, Z0
 	VMOVUPS      (CX), Z1
 	VBROADCASTSD beta1+40(FP), Z2
 	VMULPD       Z1, Z2, Z1
 	VBROADCASTSD gain1+48(FP), Z2
 	VFMADD231PD  Z0, Z2, Z1
+	VXORPD       Z2, Z2, Z2
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z1, Z2, Z2
+	VBROADCASTSD least+96(FP), Z3
+	VCMPPD       $0x1e, Z2, Z3, K1
+	VPMOVM2Q     K1, Z2
+	VANDNPS      Z1, Z2, Z1
 	VMOVUPS      Z1, (CX)
 	VMULPD       Z0, Z0, Z0
 	VMOVUPS      (DX), Z2
@@ -31230,6 +32040,13 @@ loop3:
 	VMULPD       Z2, Z3, Z2
 	VBROADCASTSD gain2+64(FP), Z3
 	VFMADD231PD  Z0, Z3, Z2
+	VXORPD       Z3, Z3, Z3
+	VSUBPD       Z2, Z3, Z3
+	VMAXPD       Z2, Z3, Z3
+	VBROADCASTSD leastSquare+104(FP), Z4
+	VCMPPD       $0x1e, Z3, Z4, K1
+	VPMOVM2Q     K1, Z3
+	VANDNPS      Z2, Z3, Z2
 	VMOVUPS      Z2, (DX)
 	VSQRTPD      Z2, Z2
 	VBROADCASTSD epsilon+80(FP), Z3
@@ -31254,6 +32071,74 @@ loop3:
 done4:
 	VZEROUPPER
 	RET
+
+// func avx512F64Unpack(n int, high *float64, low *float64, src *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·avx512F64Unpack(SB), NOSPLIT, $0-32
+	LEAQ         avx512F64UnpackTable<>+0(SB), AX
+	MOVQ         high+8(FP), BX
+	MOVQ         low+16(FP), CX
+	MOVQ         src+24(FP), DX
+	VBROADCASTSD (AX), Z0
+	VXORPD       Z1, Z1, Z1
+	VCMPPD       $0x1e, Z1, Z0, K1
+	VPMOVM2Q     K1, Z0
+	VPSLLQ       $0x20, Z0, Z0
+	MOVQ         n+0(FP), SI
+	CMPQ         SI, $+32
+	JL           done2
+
+loop1:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+	VANDPD  Z0, Z2, Z6
+	VANDPD  Z0, Z3, Z7
+	VANDPD  Z0, Z4, Z8
+	VANDPD  Z0, Z5, Z9
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z9, 192(BX)
+	VPSLLQ  $0x20, Z2, Z2
+	VPSLLQ  $0x20, Z3, Z3
+	VPSLLQ  $0x20, Z4, Z4
+	VPSLLQ  $0x20, Z5, Z5
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	VMOVUPS Z4, 128(CX)
+	VMOVUPS Z5, 192(CX)
+	ADDQ    $+256, BX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
+	JGE     loop1
+
+done2:
+	CMPQ SI, $+8
+	JL   done4
+
+loop3:
+	VMOVUPS (DX), Z2
+	VANDPD  Z0, Z2, Z3
+	VMOVUPS Z3, (BX)
+	VPSLLQ  $0x20, Z2, Z2
+	VMOVUPS Z2, (CX)
+	ADDQ    $+64, BX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     loop3
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA avx512F64UnpackTable<>+0(SB)/8, $0x3ff0000000000000
+GLOBL avx512F64UnpackTable<>(SB), RODATA|NOPTR, $8
 
 // func avx512F64Gaussian(n int, value *float64, src *float64, scale float64, floor float64)
 // Requires: AVX, AVX512DQ, AVX512F

@@ -8,7 +8,7 @@ package simd
 func neonF32Strip(strips, rows, cols, depth int, a *float32, aRow, aCol int, b *float32, bRow int, c *float32, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func neonF32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
+func neonF32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
 
 //go:noescape
 func neonF32CopyRows(rows, body, last int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -21,6 +21,9 @@ func neonF32Gather(taps, rows, body, last int, packed, image *float32, offsets *
 
 //go:noescape
 func neonF32Scatter(taps, rows, body, last int, packed, image *float32, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func neonF32Center(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin, norms *float32)
 
 //go:noescape
 func neonF32Distances(rows, cols int, s *float32, sRow int, rowNorms, colNorms, near *float32, tolerance float32)
@@ -44,7 +47,10 @@ func neonF32Affine(n int, dst, x *float32, shift, scale, bias float32)
 func neonF32Gate(n int, dst, src, x *float32)
 
 //go:noescape
-func neonF32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink float32)
+func neonF32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float32)
+
+//go:noescape
+func neonF32Unpack(n int, high, low, src *float32)
 
 //go:noescape
 func neonF32Gaussian(n int, value, src *float32, scale, floor float32)
@@ -83,6 +89,7 @@ var neonF32 = assembly[float32]{
 	addRows:     neonF32AddRows,
 	gather:      neonF32Gather,
 	scatter:     neonF32Scatter,
+	center:      neonF32Center,
 	distances:   neonF32Distances,
 	weigh:       neonF32Weigh,
 	dot:         neonF32Dot,
@@ -91,6 +98,7 @@ var neonF32 = assembly[float32]{
 	affine:      neonF32Affine,
 	gate:        neonF32Gate,
 	adam:        neonF32Adam,
+	unpack:      neonF32Unpack,
 	gaussian:    neonF32Gaussian,
 	matern:      neonF32Matern,
 	power:       neonF32Power,
@@ -106,7 +114,7 @@ var neonF32 = assembly[float32]{
 func neonF64Strip(strips, rows, cols, depth int, a *float64, aRow, aCol int, b *float64, bRow int, c *float64, cRow, keep, lead, pace, walk int)
 
 //go:noescape
-func neonF64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
+func neonF64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
 
 //go:noescape
 func neonF64CopyRows(rows, body, last int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -119,6 +127,9 @@ func neonF64Gather(taps, rows, body, last int, packed, image *float64, offsets *
 
 //go:noescape
 func neonF64Scatter(taps, rows, body, last int, packed, image *float64, offsets *int, tapRow, srcRow, dstRow int)
+
+//go:noescape
+func neonF64Center(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin, norms *float64)
 
 //go:noescape
 func neonF64Distances(rows, cols int, s *float64, sRow int, rowNorms, colNorms, near *float64, tolerance float64)
@@ -142,7 +153,10 @@ func neonF64Affine(n int, dst, x *float64, shift, scale, bias float64)
 func neonF64Gate(n int, dst, src, x *float64)
 
 //go:noescape
-func neonF64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink float64)
+func neonF64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float64)
+
+//go:noescape
+func neonF64Unpack(n int, high, low, src *float64)
 
 //go:noescape
 func neonF64Gaussian(n int, value, src *float64, scale, floor float64)
@@ -181,6 +195,7 @@ var neonF64 = assembly[float64]{
 	addRows:     neonF64AddRows,
 	gather:      neonF64Gather,
 	scatter:     neonF64Scatter,
+	center:      neonF64Center,
 	distances:   neonF64Distances,
 	weigh:       neonF64Weigh,
 	dot:         neonF64Dot,
@@ -189,6 +204,7 @@ var neonF64 = assembly[float64]{
 	affine:      neonF64Affine,
 	gate:        neonF64Gate,
 	adam:        neonF64Adam,
+	unpack:      neonF64Unpack,
 	gaussian:    neonF64Gaussian,
 	matern:      neonF64Matern,
 	power:       neonF64Power,

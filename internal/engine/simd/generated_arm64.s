@@ -9442,31 +9442,36 @@ skip317:
 exit1:
 	RET
 
-// func neonF32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int)
-TEXT ·neonF32Transpose(SB), NOSPLIT, $0-48
+// func neonF32Transpose(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, next *float32, lead int)
+TEXT ·neonF32Transpose(SB), NOSPLIT, $0-64
 	MOVD rows+0(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD src+32(FP), R2
 	MOVD dstRow+24(FP), R3
 	MOVD srcRow+40(FP), R4
+	MOVD next+48(FP), R5
+	MOVD lead+56(FP), R15
+	ADD R15, R5
 	CMP $4, R0
 	BLT done2
 loop1:
-	MOVD R1, R5
-	MOVD R2, R6
-	MOVD cols+8(FP), R7
-	CMP $4, R7
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD cols+8(FP), R8
+	CMP $4, R8
 	BLT done4
 loop3:
-	MOVD R6, R8
-	FMOVQ 0(R8), F0
-	ADD R4, R8
-	FMOVQ 0(R8), F1
-	ADD R4, R8
-	FMOVQ 0(R8), F2
-	ADD R4, R8
-	FMOVQ 0(R8), F3
-	ADD R4, R8
+	MOVD R7, R9
+	FMOVQ 0(R9), F0
+	ADD R4, R9
+	FMOVQ 0(R9), F1
+	ADD R4, R9
+	FMOVQ 0(R9), F2
+	ADD R4, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9
+	PRFM 0(R5), PLDL2KEEP
+	ADD $64, R5
 	WORD $0x4e823804 // ZIP1 V4, V0, V2
 	WORD $0x4e827805 // ZIP2 V5, V0, V2
 	WORD $0x4e833826 // ZIP1 V6, V1, V3
@@ -9475,17 +9480,17 @@ loop3:
 	WORD $0x4e867881 // ZIP2 V1, V4, V6
 	WORD $0x4e8738a2 // ZIP1 V2, V5, V7
 	WORD $0x4e8778a3 // ZIP2 V3, V5, V7
-	FMOVQ F0, 0(R5)
-	ADD R3, R5
-	FMOVQ F1, 0(R5)
-	ADD R3, R5
-	FMOVQ F2, 0(R5)
-	ADD R3, R5
-	FMOVQ F3, 0(R5)
-	ADD R3, R5
-	ADD $16, R6
-	ADD $-4, R7
-	CMP $4, R7
+	FMOVQ F0, 0(R6)
+	ADD R3, R6
+	FMOVQ F1, 0(R6)
+	ADD R3, R6
+	FMOVQ F2, 0(R6)
+	ADD R3, R6
+	FMOVQ F3, 0(R6)
+	ADD R3, R6
+	ADD $16, R7
+	ADD $-4, R8
+	CMP $4, R8
 	BGE loop3
 done4:
 	ADD R4, R2
@@ -9695,6 +9700,87 @@ done4:
 	ADD $8, R4
 	ADD $-1, R5
 	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF32Center(rows, cols int, dst *float32, dstRow int, src *float32, srcRow int, origin, norms *float32)
+TEXT ·neonF32Center(SB), NOSPLIT, $0-64
+	MOVD rows+0(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD src+32(FP), R2
+	MOVD norms+56(FP), R3
+	CMP $1, R0
+	BLT done2
+loop1:
+	WORD $0x6e201c00 // EOR V0, V0, V0
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD origin+48(FP), R6
+	MOVD cols+8(FP), R7
+	CMP $16, R7
+	BLT done4
+loop3:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4ea8d484 // FSUB V4, V4, V8
+	WORD $0x4ea9d4a5 // FSUB V5, V5, V9
+	WORD $0x4eaad4c6 // FSUB V6, V6, V10
+	WORD $0x4eabd4e7 // FSUB V7, V7, V11
+	FMOVQ F4, 0(R4)
+	FMOVQ F5, 16(R4)
+	FMOVQ F6, 32(R4)
+	FMOVQ F7, 48(R4)
+	WORD $0x4e24cc80 // FMLA V0, V4, V4
+	WORD $0x4e25cca1 // FMLA V1, V5, V5
+	WORD $0x4e26ccc2 // FMLA V2, V6, V6
+	WORD $0x4e27cce3 // FMLA V3, V7, V7
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $-16, R7
+	CMP $16, R7
+	BGE loop3
+done4:
+	CMP $4, R7
+	BLT done6
+loop5:
+	FMOVQ 0(R5), F4
+	FMOVQ 0(R6), F5
+	WORD $0x4ea5d484 // FSUB V4, V4, V5
+	FMOVQ F4, 0(R4)
+	WORD $0x4e24cc80 // FMLA V0, V4, V4
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $-4, R7
+	CMP $4, R7
+	BGE loop5
+done6:
+	VLD1R (R3), [V4.S4]
+	WORD $0x4e21d400 // FADD V0, V0, V1
+	WORD $0x4e22d400 // FADD V0, V0, V2
+	WORD $0x4e23d400 // FADD V0, V0, V3
+	WORD $0x6e20d400 // FADDP V0, V0, V0
+	WORD $0x6e20d400 // FADDP V0, V0, V0
+	WORD $0x4e20d484 // FADD V4, V4, V0
+	FMOVS F4, 0(R3)
+	MOVD dstRow+24(FP), R8
+	ADD R8, R1
+	MOVD srcRow+40(FP), R8
+	ADD R8, R2
+	ADD $4, R3
+	ADD $-1, R0
+	CMP $1, R0
 	BGE loop1
 done2:
 	RET
@@ -10133,8 +10219,8 @@ done4:
 DATA neonF32GateTable<>+0(SB)/4, $0x1
 GLOBL neonF32GateTable<>(SB), RODATA|NOPTR, $4
 
-// func neonF32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink float32)
-TEXT ·neonF32Adam(SB), NOSPLIT, $0-68
+// func neonF32Adam(n int, w, grad, mean, square *float32, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float32)
+TEXT ·neonF32Adam(SB), NOSPLIT, $0-76
 	MOVD w+8(FP), R0
 	MOVD grad+16(FP), R1
 	MOVD mean+24(FP), R2
@@ -10145,6 +10231,18 @@ TEXT ·neonF32Adam(SB), NOSPLIT, $0-68
 loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	WORD $0x4ea0d442 // FSUB V2, V2, V0
+	WORD $0x4ea1d463 // FSUB V3, V3, V1
+	WORD $0x4e20f442 // FMAX V2, V2, V0
+	WORD $0x4e21f463 // FMAX V3, V3, V1
+	FMOVS least+68(FP), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6ea2e482 // FCMGT V2, V4, V2
+	WORD $0x6ea3e483 // FCMGT V3, V4, V3
+	WORD $0x4e621c00 // BIC V0, V0, V2
+	WORD $0x4e631c21 // BIC V1, V1, V3
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
 	FMOVS beta1+40(FP), F4
@@ -10155,6 +10253,18 @@ loop1:
 	VDUP V4.S[0], V4.S4
 	WORD $0x4e20cc82 // FMLA V2, V4, V0
 	WORD $0x4e21cc83 // FMLA V3, V4, V1
+	WORD $0x6e241c84 // EOR V4, V4, V4
+	WORD $0x6e251ca5 // EOR V5, V5, V5
+	WORD $0x4ea2d484 // FSUB V4, V4, V2
+	WORD $0x4ea3d4a5 // FSUB V5, V5, V3
+	WORD $0x4e22f484 // FMAX V4, V4, V2
+	WORD $0x4e23f4a5 // FMAX V5, V5, V3
+	FMOVS least+68(FP), F6
+	VDUP V6.S[0], V6.S4
+	WORD $0x6ea4e4c4 // FCMGT V4, V6, V4
+	WORD $0x6ea5e4c5 // FCMGT V5, V6, V5
+	WORD $0x4e641c42 // BIC V2, V2, V4
+	WORD $0x4e651c63 // BIC V3, V3, V5
 	FMOVQ F2, 0(R2)
 	FMOVQ F3, 16(R2)
 	WORD $0x6e20dc00 // FMUL V0, V0, V0
@@ -10169,6 +10279,18 @@ loop1:
 	VDUP V6.S[0], V6.S4
 	WORD $0x4e20ccc4 // FMLA V4, V6, V0
 	WORD $0x4e21ccc5 // FMLA V5, V6, V1
+	WORD $0x6e261cc6 // EOR V6, V6, V6
+	WORD $0x6e271ce7 // EOR V7, V7, V7
+	WORD $0x4ea4d4c6 // FSUB V6, V6, V4
+	WORD $0x4ea5d4e7 // FSUB V7, V7, V5
+	WORD $0x4e24f4c6 // FMAX V6, V6, V4
+	WORD $0x4e25f4e7 // FMAX V7, V7, V5
+	FMOVS leastSquare+72(FP), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x6ea6e506 // FCMGT V6, V8, V6
+	WORD $0x6ea7e507 // FCMGT V7, V8, V7
+	WORD $0x4e661c84 // BIC V4, V4, V6
+	WORD $0x4e671ca5 // BIC V5, V5, V7
 	FMOVQ F4, 0(R3)
 	FMOVQ F5, 16(R3)
 	WORD $0x6ea1f884 // FSQRT V4, V4
@@ -10207,6 +10329,13 @@ done2:
 	BLT done4
 loop3:
 	FMOVQ 0(R1), F0
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x4ea0d421 // FSUB V1, V1, V0
+	WORD $0x4e20f421 // FMAX V1, V1, V0
+	FMOVS least+68(FP), F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x6ea1e441 // FCMGT V1, V2, V1
+	WORD $0x4e611c00 // BIC V0, V0, V1
 	FMOVQ 0(R2), F1
 	FMOVS beta1+40(FP), F2
 	VDUP V2.S[0], V2.S4
@@ -10214,6 +10343,13 @@ loop3:
 	FMOVS gain1+44(FP), F2
 	VDUP V2.S[0], V2.S4
 	WORD $0x4e20cc41 // FMLA V1, V2, V0
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x4ea1d442 // FSUB V2, V2, V1
+	WORD $0x4e21f442 // FMAX V2, V2, V1
+	FMOVS least+68(FP), F3
+	VDUP V3.S[0], V3.S4
+	WORD $0x6ea2e462 // FCMGT V2, V3, V2
+	WORD $0x4e621c21 // BIC V1, V1, V2
 	FMOVQ F1, 0(R2)
 	WORD $0x6e20dc00 // FMUL V0, V0, V0
 	FMOVQ 0(R3), F2
@@ -10223,6 +10359,13 @@ loop3:
 	FMOVS gain2+52(FP), F3
 	VDUP V3.S[0], V3.S4
 	WORD $0x4e20cc62 // FMLA V2, V3, V0
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	WORD $0x4ea2d463 // FSUB V3, V3, V2
+	WORD $0x4e22f463 // FMAX V3, V3, V2
+	FMOVS leastSquare+72(FP), F4
+	VDUP V4.S[0], V4.S4
+	WORD $0x6ea3e483 // FCMGT V3, V4, V3
+	WORD $0x4e631c42 // BIC V2, V2, V3
 	FMOVQ F2, 0(R3)
 	WORD $0x6ea1f842 // FSQRT V2, V2
 	FMOVS epsilon+60(FP), F3
@@ -10248,6 +10391,67 @@ loop3:
 	BGE loop3
 done4:
 	RET
+
+// func neonF32Unpack(n int, high, low, src *float32)
+TEXT ·neonF32Unpack(SB), NOSPLIT, $0-32
+	MOVD $neonF32UnpackTable<>(SB), R0
+	MOVD high+8(FP), R1
+	MOVD low+16(FP), R2
+	MOVD src+24(FP), R3
+	VLD1R (R0), [V0.S4]
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x6ea1e400 // FCMGT V0, V0, V1
+	VSHL $16, V0.S4, V0.S4
+	MOVD n+0(FP), R4
+	CMP $16, R4
+	BLT done2
+loop1:
+	FMOVQ 0(R3), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 32(R3), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e201c46 // AND V6, V2, V0
+	WORD $0x4e201c67 // AND V7, V3, V0
+	WORD $0x4e201c88 // AND V8, V4, V0
+	WORD $0x4e201ca9 // AND V9, V5, V0
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	FMOVQ F9, 48(R1)
+	VSHL $16, V2.S4, V2.S4
+	VSHL $16, V3.S4, V3.S4
+	VSHL $16, V4.S4, V4.S4
+	VSHL $16, V5.S4, V5.S4
+	FMOVQ F2, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F4, 32(R2)
+	FMOVQ F5, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-16, R4
+	CMP $16, R4
+	BGE loop1
+done2:
+	CMP $4, R4
+	BLT done4
+loop3:
+	FMOVQ 0(R3), F2
+	WORD $0x4e201c43 // AND V3, V2, V0
+	FMOVQ F3, 0(R1)
+	VSHL $16, V2.S4, V2.S4
+	FMOVQ F2, 0(R2)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $-4, R4
+	CMP $4, R4
+	BGE loop3
+done4:
+	RET
+
+DATA neonF32UnpackTable<>+0(SB)/4, $0x3f800000
+GLOBL neonF32UnpackTable<>(SB), RODATA|NOPTR, $4
 
 // func neonF32Gaussian(n int, value, src *float32, scale, floor float32)
 TEXT ·neonF32Gaussian(SB), NOSPLIT, $0-32
@@ -20949,36 +21153,41 @@ skip317:
 exit1:
 	RET
 
-// func neonF64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int)
-TEXT ·neonF64Transpose(SB), NOSPLIT, $0-48
+// func neonF64Transpose(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, next *float64, lead int)
+TEXT ·neonF64Transpose(SB), NOSPLIT, $0-64
 	MOVD rows+0(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD src+32(FP), R2
 	MOVD dstRow+24(FP), R3
 	MOVD srcRow+40(FP), R4
+	MOVD next+48(FP), R5
+	MOVD lead+56(FP), R15
+	ADD R15, R5
 	CMP $2, R0
 	BLT done2
 loop1:
-	MOVD R1, R5
-	MOVD R2, R6
-	MOVD cols+8(FP), R7
-	CMP $2, R7
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD cols+8(FP), R8
+	CMP $2, R8
 	BLT done4
 loop3:
-	MOVD R6, R8
-	FMOVQ 0(R8), F0
-	ADD R4, R8
-	FMOVQ 0(R8), F1
-	ADD R4, R8
+	MOVD R7, R9
+	FMOVQ 0(R9), F0
+	ADD R4, R9
+	FMOVQ 0(R9), F1
+	ADD R4, R9
+	PRFM 0(R5), PLDL2KEEP
+	ADD $32, R5
 	WORD $0x4ec13802 // ZIP1 V2, V0, V1
 	WORD $0x4ec17803 // ZIP2 V3, V0, V1
-	FMOVQ F2, 0(R5)
-	ADD R3, R5
-	FMOVQ F3, 0(R5)
-	ADD R3, R5
-	ADD $16, R6
-	ADD $-2, R7
-	CMP $2, R7
+	FMOVQ F2, 0(R6)
+	ADD R3, R6
+	FMOVQ F3, 0(R6)
+	ADD R3, R6
+	ADD $16, R7
+	ADD $-2, R8
+	CMP $2, R8
 	BGE loop3
 done4:
 	ADD R4, R2
@@ -21188,6 +21397,86 @@ done4:
 	ADD $8, R4
 	ADD $-1, R5
 	CMP $1, R5
+	BGE loop1
+done2:
+	RET
+
+// func neonF64Center(rows, cols int, dst *float64, dstRow int, src *float64, srcRow int, origin, norms *float64)
+TEXT ·neonF64Center(SB), NOSPLIT, $0-64
+	MOVD rows+0(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD src+32(FP), R2
+	MOVD norms+56(FP), R3
+	CMP $1, R0
+	BLT done2
+loop1:
+	WORD $0x6e201c00 // EOR V0, V0, V0
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD origin+48(FP), R6
+	MOVD cols+8(FP), R7
+	CMP $8, R7
+	BLT done4
+loop3:
+	FMOVQ 0(R5), F4
+	FMOVQ 16(R5), F5
+	FMOVQ 32(R5), F6
+	FMOVQ 48(R5), F7
+	FMOVQ 0(R6), F8
+	FMOVQ 16(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 48(R6), F11
+	WORD $0x4ee8d484 // FSUB V4, V4, V8
+	WORD $0x4ee9d4a5 // FSUB V5, V5, V9
+	WORD $0x4eead4c6 // FSUB V6, V6, V10
+	WORD $0x4eebd4e7 // FSUB V7, V7, V11
+	FMOVQ F4, 0(R4)
+	FMOVQ F5, 16(R4)
+	FMOVQ F6, 32(R4)
+	FMOVQ F7, 48(R4)
+	WORD $0x4e64cc80 // FMLA V0, V4, V4
+	WORD $0x4e65cca1 // FMLA V1, V5, V5
+	WORD $0x4e66ccc2 // FMLA V2, V6, V6
+	WORD $0x4e67cce3 // FMLA V3, V7, V7
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	ADD $-8, R7
+	CMP $8, R7
+	BGE loop3
+done4:
+	CMP $2, R7
+	BLT done6
+loop5:
+	FMOVQ 0(R5), F4
+	FMOVQ 0(R6), F5
+	WORD $0x4ee5d484 // FSUB V4, V4, V5
+	FMOVQ F4, 0(R4)
+	WORD $0x4e64cc80 // FMLA V0, V4, V4
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $-2, R7
+	CMP $2, R7
+	BGE loop5
+done6:
+	VLD1R (R3), [V4.D2]
+	WORD $0x4e61d400 // FADD V0, V0, V1
+	WORD $0x4e62d400 // FADD V0, V0, V2
+	WORD $0x4e63d400 // FADD V0, V0, V3
+	WORD $0x6e60d400 // FADDP V0, V0, V0
+	WORD $0x4e60d484 // FADD V4, V4, V0
+	FMOVD F4, 0(R3)
+	MOVD dstRow+24(FP), R8
+	ADD R8, R1
+	MOVD srcRow+40(FP), R8
+	ADD R8, R2
+	ADD $8, R3
+	ADD $-1, R0
+	CMP $1, R0
 	BGE loop1
 done2:
 	RET
@@ -21623,8 +21912,8 @@ done4:
 DATA neonF64GateTable<>+0(SB)/8, $0x1
 GLOBL neonF64GateTable<>(SB), RODATA|NOPTR, $8
 
-// func neonF64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink float64)
-TEXT ·neonF64Adam(SB), NOSPLIT, $0-96
+// func neonF64Adam(n int, w, grad, mean, square *float64, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare float64)
+TEXT ·neonF64Adam(SB), NOSPLIT, $0-112
 	MOVD w+8(FP), R0
 	MOVD grad+16(FP), R1
 	MOVD mean+24(FP), R2
@@ -21635,6 +21924,18 @@ TEXT ·neonF64Adam(SB), NOSPLIT, $0-96
 loop1:
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	WORD $0x4ee0d442 // FSUB V2, V2, V0
+	WORD $0x4ee1d463 // FSUB V3, V3, V1
+	WORD $0x4e60f442 // FMAX V2, V2, V0
+	WORD $0x4e61f463 // FMAX V3, V3, V1
+	FMOVD least+96(FP), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x6ee2e482 // FCMGT V2, V4, V2
+	WORD $0x6ee3e483 // FCMGT V3, V4, V3
+	WORD $0x4e621c00 // BIC V0, V0, V2
+	WORD $0x4e631c21 // BIC V1, V1, V3
 	FMOVQ 0(R2), F2
 	FMOVQ 16(R2), F3
 	FMOVD beta1+40(FP), F4
@@ -21645,6 +21946,18 @@ loop1:
 	VDUP V4.D[0], V4.D2
 	WORD $0x4e60cc82 // FMLA V2, V4, V0
 	WORD $0x4e61cc83 // FMLA V3, V4, V1
+	WORD $0x6e241c84 // EOR V4, V4, V4
+	WORD $0x6e251ca5 // EOR V5, V5, V5
+	WORD $0x4ee2d484 // FSUB V4, V4, V2
+	WORD $0x4ee3d4a5 // FSUB V5, V5, V3
+	WORD $0x4e62f484 // FMAX V4, V4, V2
+	WORD $0x4e63f4a5 // FMAX V5, V5, V3
+	FMOVD least+96(FP), F6
+	VDUP V6.D[0], V6.D2
+	WORD $0x6ee4e4c4 // FCMGT V4, V6, V4
+	WORD $0x6ee5e4c5 // FCMGT V5, V6, V5
+	WORD $0x4e641c42 // BIC V2, V2, V4
+	WORD $0x4e651c63 // BIC V3, V3, V5
 	FMOVQ F2, 0(R2)
 	FMOVQ F3, 16(R2)
 	WORD $0x6e60dc00 // FMUL V0, V0, V0
@@ -21659,6 +21972,18 @@ loop1:
 	VDUP V6.D[0], V6.D2
 	WORD $0x4e60ccc4 // FMLA V4, V6, V0
 	WORD $0x4e61ccc5 // FMLA V5, V6, V1
+	WORD $0x6e261cc6 // EOR V6, V6, V6
+	WORD $0x6e271ce7 // EOR V7, V7, V7
+	WORD $0x4ee4d4c6 // FSUB V6, V6, V4
+	WORD $0x4ee5d4e7 // FSUB V7, V7, V5
+	WORD $0x4e64f4c6 // FMAX V6, V6, V4
+	WORD $0x4e65f4e7 // FMAX V7, V7, V5
+	FMOVD leastSquare+104(FP), F8
+	VDUP V8.D[0], V8.D2
+	WORD $0x6ee6e506 // FCMGT V6, V8, V6
+	WORD $0x6ee7e507 // FCMGT V7, V8, V7
+	WORD $0x4e661c84 // BIC V4, V4, V6
+	WORD $0x4e671ca5 // BIC V5, V5, V7
 	FMOVQ F4, 0(R3)
 	FMOVQ F5, 16(R3)
 	WORD $0x6ee1f884 // FSQRT V4, V4
@@ -21697,6 +22022,13 @@ done2:
 	BLT done4
 loop3:
 	FMOVQ 0(R1), F0
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x4ee0d421 // FSUB V1, V1, V0
+	WORD $0x4e60f421 // FMAX V1, V1, V0
+	FMOVD least+96(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x6ee1e441 // FCMGT V1, V2, V1
+	WORD $0x4e611c00 // BIC V0, V0, V1
 	FMOVQ 0(R2), F1
 	FMOVD beta1+40(FP), F2
 	VDUP V2.D[0], V2.D2
@@ -21704,6 +22036,13 @@ loop3:
 	FMOVD gain1+48(FP), F2
 	VDUP V2.D[0], V2.D2
 	WORD $0x4e60cc41 // FMLA V1, V2, V0
+	WORD $0x6e221c42 // EOR V2, V2, V2
+	WORD $0x4ee1d442 // FSUB V2, V2, V1
+	WORD $0x4e61f442 // FMAX V2, V2, V1
+	FMOVD least+96(FP), F3
+	VDUP V3.D[0], V3.D2
+	WORD $0x6ee2e462 // FCMGT V2, V3, V2
+	WORD $0x4e621c21 // BIC V1, V1, V2
 	FMOVQ F1, 0(R2)
 	WORD $0x6e60dc00 // FMUL V0, V0, V0
 	FMOVQ 0(R3), F2
@@ -21713,6 +22052,13 @@ loop3:
 	FMOVD gain2+64(FP), F3
 	VDUP V3.D[0], V3.D2
 	WORD $0x4e60cc62 // FMLA V2, V3, V0
+	WORD $0x6e231c63 // EOR V3, V3, V3
+	WORD $0x4ee2d463 // FSUB V3, V3, V2
+	WORD $0x4e62f463 // FMAX V3, V3, V2
+	FMOVD leastSquare+104(FP), F4
+	VDUP V4.D[0], V4.D2
+	WORD $0x6ee3e483 // FCMGT V3, V4, V3
+	WORD $0x4e631c42 // BIC V2, V2, V3
 	FMOVQ F2, 0(R3)
 	WORD $0x6ee1f842 // FSQRT V2, V2
 	FMOVD epsilon+80(FP), F3
@@ -21738,6 +22084,67 @@ loop3:
 	BGE loop3
 done4:
 	RET
+
+// func neonF64Unpack(n int, high, low, src *float64)
+TEXT ·neonF64Unpack(SB), NOSPLIT, $0-32
+	MOVD $neonF64UnpackTable<>(SB), R0
+	MOVD high+8(FP), R1
+	MOVD low+16(FP), R2
+	MOVD src+24(FP), R3
+	VLD1R (R0), [V0.D2]
+	WORD $0x6e211c21 // EOR V1, V1, V1
+	WORD $0x6ee1e400 // FCMGT V0, V0, V1
+	VSHL $32, V0.D2, V0.D2
+	MOVD n+0(FP), R4
+	CMP $8, R4
+	BLT done2
+loop1:
+	FMOVQ 0(R3), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 32(R3), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e201c46 // AND V6, V2, V0
+	WORD $0x4e201c67 // AND V7, V3, V0
+	WORD $0x4e201c88 // AND V8, V4, V0
+	WORD $0x4e201ca9 // AND V9, V5, V0
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	FMOVQ F9, 48(R1)
+	VSHL $32, V2.D2, V2.D2
+	VSHL $32, V3.D2, V3.D2
+	VSHL $32, V4.D2, V4.D2
+	VSHL $32, V5.D2, V5.D2
+	FMOVQ F2, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F4, 32(R2)
+	FMOVQ F5, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $-8, R4
+	CMP $8, R4
+	BGE loop1
+done2:
+	CMP $2, R4
+	BLT done4
+loop3:
+	FMOVQ 0(R3), F2
+	WORD $0x4e201c43 // AND V3, V2, V0
+	FMOVQ F3, 0(R1)
+	VSHL $32, V2.D2, V2.D2
+	FMOVQ F2, 0(R2)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $-2, R4
+	CMP $2, R4
+	BGE loop3
+done4:
+	RET
+
+DATA neonF64UnpackTable<>+0(SB)/8, $0x3ff0000000000000
+GLOBL neonF64UnpackTable<>(SB), RODATA|NOPTR, $8
 
 // func neonF64Gaussian(n int, value, src *float64, scale, floor float64)
 TEXT ·neonF64Gaussian(SB), NOSPLIT, $0-40

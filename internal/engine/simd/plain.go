@@ -9,27 +9,42 @@ func (plain[T]) Name() string  { return "go" }
 func (plain[T]) Lanes() int    { return 1 }
 func (plain[T]) TileCols() int { return 64 }
 
+func (r plain[T]) Products(c Matrix[T], a Factor[T], b Matrix[T], keep bool, batch Batch) {
+	for i := range batch.Count {
+		if i > 0 {
+			c.Data, a.Data, b.Data = c.Data[batch.C:], a.Data[batch.A:], b.Data[batch.B:]
+		}
+		r.Product(c, a, b, keep)
+	}
+}
+
 func (plain[T]) Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool) {
+	var sums [64]T
 	rowStep, colStep := a.steps()
 	for i := range c.Rows {
-		out := c.Row(i)
-		if !keep {
+		for col := 0; col < c.Cols; col += len(sums) {
+			dst := c.Row(i)[col:min(c.Cols, col+len(sums))]
+			out, b := sums[:len(dst)], b.Sub(0, col, b.Rows, len(dst))
 			clear(out)
-		}
-		k := 0
-		for ; k+4 <= b.Rows; k += 4 {
-			at := a.Data[i*rowStep+k*colStep:]
-			a0, a1, a2, a3 := at[0], at[colStep], at[2*colStep], at[3*colStep]
-			b0, b1, b2, b3 := b.Row(k)[:len(out)], b.Row(k + 1)[:len(out)], b.Row(k + 2)[:len(out)], b.Row(k + 3)[:len(out)]
-			for j := range out {
-				out[j] += a0*b0[j] + a1*b1[j] + a2*b2[j] + a3*b3[j]
+			k := 0
+			for ; k+4 <= b.Rows; k += 4 {
+				at := a.Data[i*rowStep+k*colStep:]
+				a0, a1, a2, a3 := at[0], at[colStep], at[2*colStep], at[3*colStep]
+				b0, b1, b2, b3 := b.Row(k)[:len(out)], b.Row(k + 1)[:len(out)], b.Row(k + 2)[:len(out)], b.Row(k + 3)[:len(out)]
+				for j := range out {
+					out[j] += a0*b0[j] + a1*b1[j] + a2*b2[j] + a3*b3[j]
+				}
 			}
-		}
-		for ; k < b.Rows; k++ {
-			factor := a.Data[i*rowStep+k*colStep]
-			for j, v := range b.Row(k) {
-				out[j] += factor * v
+			for ; k < b.Rows; k++ {
+				factor := a.Data[i*rowStep+k*colStep]
+				for j, v := range b.Row(k) {
+					out[j] += factor * v
+				}
 			}
+			for j := 0; keep && j < len(out); j++ {
+				out[j] += dst[j]
+			}
+			copy(dst, out)
 		}
 	}
 }
@@ -76,6 +91,17 @@ func (plain[T]) Scatter(packed Matrix[T], image []T, t Taps) {
 				pixels[x*t.PixelStep] += v
 			}
 		}
+	}
+}
+
+func (plain[T]) Center(dst, src Matrix[T], origin, norms []T) {
+	for i := range src.Rows {
+		out, norm := dst.Row(i), float64(norms[i])
+		for j, v := range src.Row(i) {
+			out[j] = v - origin[j]
+			norm += float64(out[j]) * float64(out[j])
+		}
+		norms[i] = T(norm)
 	}
 }
 
@@ -146,11 +172,32 @@ func (plain[T]) Gate(dst, src, x []T) {
 }
 
 func (plain[T]) Adam(w, grad, mean, square []T, c Adam[T]) {
+	least, leastSquare := negligible[T]()
 	for i, g := range grad {
-		mean[i] = c.Beta1*mean[i] + (1-c.Beta1)*g
-		square[i] = c.Beta2*square[i] + (1-c.Beta2)*g*g
+		g = flushed(g, least)
+		mean[i] = flushed(c.Beta1*mean[i]+(1-c.Beta1)*g, least)
+		square[i] = flushed(c.Beta2*square[i]+(1-c.Beta2)*g*g, leastSquare)
 		w[i] = c.Shrink*w[i] + c.Step*mean[i]/(T(math.Sqrt(float64(square[i])))+c.Epsilon)
 		grad[i] = 0
+	}
+}
+
+func flushed[T Float](v, least T) T {
+	if -least < v && v < least {
+		return 0
+	}
+	return v
+}
+
+func (plain[T]) Unpack(high, low, src []T) {
+	for i, v := range src {
+		if Size[T]() == 4 {
+			bits := math.Float32bits(float32(v))
+			high[i], low[i] = T(math.Float32frombits(bits>>16<<16)), T(math.Float32frombits(bits<<16))
+		} else {
+			bits := math.Float64bits(float64(v))
+			high[i], low[i] = T(math.Float64frombits(bits>>32<<32)), T(math.Float64frombits(bits<<32))
+		}
 	}
 }
 

@@ -2,7 +2,10 @@
 // maps that follow it. Each exists as generated assembly and as a plain Go twin.
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 //go:generate go -C gen run . ..
 
@@ -34,6 +37,9 @@ type Matern[T Float] struct{ Scale, V1, V2, S0, S1, Inverse T }
 // Adam holds the coefficients of one step: w = Shrink·w + Step·mean/(√square + Epsilon).
 type Adam[T Float] struct{ Beta1, Beta2, Step, Epsilon, Shrink T }
 
+// A Batch is some products of one shape. C, A and B are the elements from one's matrices to the next one's.
+type Batch struct{ Count, C, A, B int }
+
 // Routines is one implementation of the loops. The maps may work in place.
 //
 // A routine gives an element the same bits wherever it lies in a run of whole vectors.
@@ -46,8 +52,10 @@ type Routines[T Float] interface {
 	// TileCols is how many columns of a product are summed in registers at once.
 	TileCols() int
 
-	// Product sets c = a·b, or adds a·b to c if keep is set.
+	// Product sets c = a·b, or adds a·b to c if keep is set. That gives the same bits as adding it afterwards.
 	Product(c Matrix[T], a Factor[T], b Matrix[T], keep bool)
+	// Products is Product for each of a batch, of which the first is given.
+	Products(c Matrix[T], a Factor[T], b Matrix[T], keep bool, batch Batch)
 	// Transpose sets dst = srcᵀ.
 	Transpose(dst, src Matrix[T])
 	// Copy sets dst = src.
@@ -58,6 +66,8 @@ type Routines[T Float] interface {
 	Gather(packed Matrix[T], image []T, taps Taps)
 	// Scatter adds the rows of packed to the pixels of image.
 	Scatter(packed Matrix[T], image []T, taps Taps)
+	// Center sets each row of dst to that of src less origin, and adds its squared norm to norms.
+	Center(dst, src Matrix[T], origin, norms []T)
 	// Distances turns the inner products s into squared distances. Where the result is not above
 	// tolerance·(rowNorms[i] + colNorms[j]), cancellation has spoilt it: it is set to 0 and counted in near[i].
 	Distances(s Matrix[T], rowNorms, colNorms, near []T, tolerance T)
@@ -75,8 +85,10 @@ type Routines[T Float] interface {
 	Affine(dst, x []T, shift, scale, bias T)
 	// Gate copies src to dst where x is positive or NaN, and zeroes the rest.
 	Gate(dst, src, x []T)
-	// Adam updates the running mean and mean square of grad, moves w, and zeroes grad.
+	// Adam updates the running mean and mean square of grad, moves w, and zeroes grad. It flushes what is negligible to zero.
 	Adam(w, grad, mean, square []T, c Adam[T])
+	// Unpack makes the upper and the lower half of each element's bits into the upper half of an element of high and of low.
+	Unpack(high, low, src []T)
 
 	// Gaussian sets value = exp(scale·src), for exponents up to 0.
 	Gaussian(value, src []T, scale T)
@@ -109,6 +121,14 @@ func floor[T Float]() T {
 		return -43
 	}
 	return -350
+}
+
+// negligible returns the least gradient and mean square that Adam keeps. An idle weight's moments would decay to denormals.
+func negligible[T Float]() (gradient, square T) {
+	if Size[T]() == 4 {
+		return 0x1p-56, 0x1p-124
+	}
+	return T(math.Ldexp(1, -500)), T(math.Ldexp(1, -1020))
 }
 
 // paths lists implementations, the fastest first.

@@ -3,6 +3,7 @@ package simd
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
@@ -56,6 +57,15 @@ func calls[T Float]() map[string]func(Routines[T], *inputs[T]) {
 			}
 			r.Product(in.matrix(in.rows, in.cols), a, in.matrix(in.depth, in.cols), in.rng.IntN(2) == 0)
 		},
+		"Products": func(r Routines[T], in *inputs[T]) {
+			c, a, b := in.matrix(3*in.rows, in.cols), in.matrix(in.rows, in.depth), in.matrix(in.depth+2, in.cols)
+			c.Rows, b.Rows = in.rows, in.depth
+			r.Products(c, a.N(), b, in.rng.IntN(2) == 0, Batch{Count: 3, C: in.rows * c.Stride, B: b.Stride})
+		},
+		"Center": func(r Routines[T], in *inputs[T]) {
+			r.Center(in.matrix(in.rows, in.cols), in.matrix(in.rows, in.cols), in.vector(), in.slice(in.rows, 0, 1))
+		},
+		"Unpack": func(r Routines[T], in *inputs[T]) { r.Unpack(in.vector(), in.vector(), in.vector()) },
 		"Transpose": func(r Routines[T], in *inputs[T]) {
 			r.Transpose(in.matrix(in.cols, in.rows), in.matrix(in.rows, in.cols))
 		},
@@ -145,6 +155,26 @@ func TestAssemblyMatchesTwin(t *testing.T) {
 	for i := range len(all.single) - 1 {
 		t.Run(all.single[i].Name()+"/float32", func(t *testing.T) { matchesTwin(t, all.single[i], 3e-6) })
 		t.Run(all.double[i].Name()+"/float64", func(t *testing.T) { matchesTwin(t, all.double[i], 1e-14) })
+	}
+}
+
+func TestAnIdleWeightsMomentsAreNeverDenormal(t *testing.T) {
+	for _, r := range enabled.single {
+		w, grad, mean, square := make([]float32, 35), make([]float32, 35), make([]float32, 35), make([]float32, 35)
+		for i := range grad {
+			grad[i] = float32(math.Pow(-0.1, float64(i)))
+		}
+		for step := range 1000 {
+			r.Adam(w, grad, mean, square, Adam[float32]{0.9, 0.9, -0.1, 1e-8, 1})
+			for _, moment := range slices.Concat(mean, square) {
+				if moment != 0 && math.Abs(float64(moment)) < 0x1p-126 {
+					t.Fatalf("%s: a moment is %v at step %d", r.Name(), moment, step)
+				}
+			}
+		}
+		if !(w[0] < -0.1 && w[1] > 0.1) {
+			t.Errorf("%s: the weights moved to %v", r.Name(), w[:2])
+		}
 	}
 }
 

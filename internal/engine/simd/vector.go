@@ -34,14 +34,6 @@ func Multiply[T Float](dst, a, b []T) { For[T]().Multiply(dst, a, b) }
 // Accumulate adds src to dst.
 func Accumulate[T Float](dst, src []T) { For[T]().Combine(dst, 1, dst, 1, src) }
 
-// AddProducts adds a ⊙ b to sums.
-func AddProducts[T Float](sums, a, b []T) {
-	a, b = a[:len(sums)], b[:len(sums)]
-	for i := range sums {
-		sums[i] += a[i] * b[i]
-	}
-}
-
 // Extremes returns the least and the greatest of some finite values. It is several times faster than slices.Min and Max.
 func Extremes[T Float](x []T) (low, high T) {
 	low, high = x[0], x[0]

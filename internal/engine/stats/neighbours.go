@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -106,13 +107,11 @@ func takeNearest(distances []float32, free []int, count int) (taken, rest []int)
 
 func squaredDistances(a, b simd.Matrix[float32]) simd.Matrix[float32] {
 	r, distances, norms := simd.For[float32](), compute.Product(a.N(), b.T()), make([]float32, b.Rows)
-	for j := range norms {
-		norms[j] = r.Dot(b.Row(j), b.Row(j))
-	}
-	for i := range a.Rows {
+	parallel.Each(b.Rows, 16*b.Cols, func(j int) { norms[j] = r.Dot(b.Row(j), b.Row(j)) })
+	parallel.Each(a.Rows, 16*(a.Cols+b.Rows), func(i int) {
 		r.Affine(distances.Row(i), distances.Row(i), 0, -2, r.Dot(a.Row(i), a.Row(i)))
 		simd.Accumulate(distances.Row(i), norms)
-	}
+	})
 	return distances
 }
 

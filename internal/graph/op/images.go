@@ -65,10 +65,11 @@ func newPool[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
 
 // An Alteration says how training alters each image.
 type Alteration struct {
-	Mirror bool
-	Shift  int
-	Own    *func(pixels []float64, shape tensor.Shape, rng *rand.Rand) // a pointer, so that an op can be hashed
-	Source *rand.Rand
+	Mirror   bool
+	Shift    int
+	Own      *func(pixels []float64, shape tensor.Shape, rng *rand.Rand) // a pointer, so that an op can be hashed
+	Source   *rand.Rand
+	Mirrored *[]bool // decides for as many images as it holds
 }
 
 // Alter changes each image at random in training. Its gradient passes through Own as if that had changed nothing.
@@ -85,6 +86,9 @@ func newAlter[T simd.Float](shapes []tensor.Shape, a Alteration) function[T] {
 			for i := 0; p.training && i < len(moves); i++ {
 				shift := func() int { return a.Source.IntN(2*a.Shift+1) - a.Shift }
 				moves[i] = conv.Move{Mirror: a.Mirror && a.Source.IntN(2) == 0, Down: shift(), Right: shift()}
+				if a.Mirror && i < len(*a.Mirrored) {
+					moves[i].Mirror = (*a.Mirrored)[i]
+				}
 			}
 			conv.MoveImages(out, in[0], batch, moves)
 			for i := 0; p.training && *a.Own != nil && i < len(moves); i++ {

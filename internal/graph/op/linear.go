@@ -6,6 +6,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
 	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -26,11 +27,10 @@ func newLinear[T simd.Float](shapes []tensor.Shape, _ none) function[T] {
 	gemm, n, inputs, outputs := &compute.Gemm[T]{}, shapes[0][0], shapes[1][0], shapes[1][1]
 	return function[T]{
 		func(_ pass, in [][]T, out []T) {
-			clear(out)
 			for i := range n {
 				copy(out[i*outputs:], in[2])
 			}
-			gemm.Multiply(rowsOf(out, n), 1, rowsOf(in[0], n).N(), rowsOf(in[1], inputs).N(), 1)
+			gemm.Multiply(rowsOf(out, n), 1, rowsOf(in[0], n).N(), rowsOf(in[1], inputs).N(), T(min(1, len(in[2]))))
 		},
 		func(in [][]T, upstream []T, grads [][]T) {
 			if grads[0] != nil {
@@ -90,15 +90,18 @@ func Sum(terms ...*gorgonia.Node) (*gorgonia.Node, error) {
 func newWeightedSum[T simd.Float](_ []tensor.Shape, weights []float64) function[T] {
 	return function[T]{
 		func(_ pass, in [][]T, out []T) {
-			clear(out)
-			for i, term := range in {
-				simd.For[T]().Combine(out, 1, out, T(weights[i]), term)
-			}
+			parallel.Spans(len(out), len(in)*parallel.ElementCost/2, func(from, to int) {
+				sum := out[from:to]
+				clear(sum)
+				for i, term := range in {
+					simd.For[T]().Combine(sum, 1, sum, T(weights[i]), term[from:])
+				}
+			})
 		},
 		func(_ [][]T, upstream []T, grads [][]T) {
 			for i, grad := range grads {
 				if grad != nil {
-					simd.For[T]().Affine(grad, upstream, 0, T(weights[i]), 0)
+					elementwise.Scale(grad, upstream, T(weights[i]))
 				}
 			}
 		},

@@ -28,7 +28,7 @@ func newLeaveOneOut[T simd.Float](shapes []tensor.Shape, s leaveOneOutSettings) 
 	return function[T]{forward: func(_ pass, in [][]T, out []T) {
 		pairWithItself(&driver, rowsOf(in[0], n))
 		err := cholesky.Factor(n, func(gram simd.Matrix[T]) error {
-			driver.Forward(compute.Into(gram), false)
+			driver.Forward(compute.IntoLower(gram), false)
 			linalg.AddRidge(gram, T(s.ridge))
 			return nil
 		})

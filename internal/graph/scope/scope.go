@@ -19,6 +19,8 @@ import (
 type State struct {
 	// KernelInputs, if it is set, gets the input of each layer, under the field that holds its kernel.
 	KernelInputs map[*kernel.Kernel]*gorgonia.Node
+	// Mirrored, if a trainer fills it, says which rows of the batch an augmentation mirrors, in place of chance.
+	Mirrored []bool
 
 	graph    *gorgonia.ExprGraph
 	training bool

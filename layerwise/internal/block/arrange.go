@@ -145,7 +145,9 @@ func (t starter) cache(ctx context.Context, f *whiten.Features) (err error) {
 	if t.latest == f {
 		return nil
 	}
-	t.Forget()
+	if t.Forget(); f.Whitened() {
+		f.Computed = t.trainer.Halved(f.Computed)
+	}
 	if f.Cached, err = t.budget.Cache(ctx, t.Name, f.Computed, t.trainer.Stop); err == nil {
 		t.latest = f
 	}

@@ -77,11 +77,12 @@ func (b *Budget) FitsOrWarn(stage string, rowBytes int) bool {
 // If that does not fit, or stop is closed, it returns from.
 func (b *Budget) Cache(ctx context.Context, stage string, from *Source, stop <-chan struct{}) (*Source, error) {
 	const smallBytes = 4 << 20
-	if !b.FitsOrWarn(stage, from.RowBytes()) {
+	kept := cmp.Or(from.packed, from)
+	if !b.FitsOrWarn(stage, kept.RowBytes()) {
 		return from, nil
 	}
 	n := b.data.Len()
-	size, shape := n*from.RowBytes(), dense.Batch(n, from.Shape)
+	size, shape := n*kept.RowBytes(), dense.Batch(n, kept.Shape)
 	raw, free := []byte(nil), func([]byte) {}
 	if size <= smallBytes {
 		raw = dense.Zeros(from.Dtype, shape...).Raw
@@ -93,7 +94,11 @@ func (b *Budget) Cache(ctx context.Context, stage string, from *Source, stop <-c
 		free = offheap.Free
 	}
 	b.cached += int64(size)
-	cached := Stored(from.Dtype, dense.Over(from.Dtype, raw, shape...)).then(n, from.Read) // the means behind centres are read seldom
+	cached := Stored(from.Dtype, dense.Over(from.Dtype, raw, shape...))
+	if from.packed != nil {
+		cached = storedHalves(raw, from.Shape)
+	}
+	cached = cached.then(n, from.Read) // the means behind centres are read seldom
 	cached.release = func() {
 		free(raw)
 		b.cached -= int64(size)
@@ -104,7 +109,7 @@ func (b *Budget) Cache(ctx context.Context, stage string, from *Source, stop <-c
 			cached.Close()
 			return from, nil
 		}
-		if err := from.Read(ctx, raw[rows[0]*from.RowBytes():], rows); err != nil {
+		if err := kept.Read(ctx, raw[rows[0]*kept.RowBytes():], rows); err != nil {
 			return nil, err
 		}
 		b.monitor.Step(stage, rows[0]+len(rows), n)

@@ -20,7 +20,8 @@ type Source struct {
 	// Read fills dst with the given rows.
 	Read func(ctx context.Context, dst []byte, rows []int) error
 
-	release func() // frees its cache, if it has one
+	packed  *Source // if set, the same rows in the form that a cache keeps
+	release func()  // frees its cache, if it has one
 }
 
 // RowBytes returns the size of one row.

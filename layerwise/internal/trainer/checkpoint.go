@@ -49,7 +49,7 @@ func (c *Checkpoint) Next(fingerprint string) (resume []byte, save Saver, err er
 
 // fingerprint identifies a run of the epoch loop by its settings, its ops, and the weights that it starts from.
 func fingerprint(p train.Problem, c train.Config, penalty float64, o Objective) string {
-	settings := fmt.Appendln(nil, p.Seed, c.Epochs, c.BatchSize, c.Rate, c.Patience, c.WeightDecay, penalty, o.Traits().Fingerprint)
+	settings := fmt.Appendln(nil, p.Seed, c.Epochs, c.BatchSize, c.Rate, c.Patience, c.Overfit, c.WeightDecay, penalty, o.Traits().Fingerprint)
 	if c.Solver != nil {
 		settings = fmt.Appendf(settings, "%T", c.Solver())
 	}

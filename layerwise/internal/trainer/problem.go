@@ -8,6 +8,7 @@ import (
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
+	"github.com/mercer/mercer/internal/graph/scope"
 	"github.com/mercer/mercer/internal/random"
 	"github.com/mercer/mercer/nodes"
 	"github.com/mercer/mercer/train"
@@ -51,6 +52,7 @@ func (t Trainer) problem(ctx context.Context, p *Part, o Objective, batch int, p
 		}
 	}
 	seed, sampler := random.Seed(t.Seed, p.Name), t.Sampler(t.Training)
+	mirrored := simd.Resize(&(*scope.State)(weights).Mirrored, batch)
 	stepsPerEpoch := simd.CeilDiv(len(t.Training), batch)
 	return train.Problem{
 		Cost: cost, Weights: weights.Learnables(), Rows: len(t.Training), Seed: seed, Trained: p.Trained, Stop: t.Stop,
@@ -59,6 +61,8 @@ func (t Trainer) problem(ctx context.Context, p *Part, o Objective, batch int, p
 			offset := random.New(seed, random.Stream(step/stepsPerEpoch)).Float64()
 			for i := range batch {
 				fed[i] = sampler.Row(picks[i%len(picks)], offset)
+				// Two epochs then show both views of every image, which trains faster than chance does.
+				mirrored[i] = (random.Mix(seed, uint64(fed[i]))+uint64(step/stepsPerEpoch))%2 == 0
 			}
 			weights.Reseed(seed + uint64(step))
 			copy(targets.Raw, o.Targets(fed).Raw)

@@ -124,6 +124,8 @@ func (t Trainer) check(c train.Config, batch int, traits Traits, penalty float64
 		return setting.Invalid("Penalty", penalty, "be finite and not negative")
 	case c.Patience > 0 && len(t.Validation) == 0:
 		return setting.Errorf("{Patience} does not apply without validation rows: set {Holdout}")
+	case c.Overfit > 0 && len(t.Validation) == 0:
+		return setting.Errorf("{Overfit} does not apply without validation rows: set {Holdout}")
 	case traits.Pairwise && batch < 2:
 		return setting.Errorf("the loss compares the rows of a batch, so {BatchSize} must be at least 2")
 	}

@@ -3,13 +3,14 @@ package glm
 import (
 	"slices"
 
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
 // A Term puts each row into one of its cells, and has a coefficient for each cell.
 type Term struct {
 	Cells []int32 // of each row, from 1; 0 is none
-	// Rows, unless it is nil, gives the row of each of Cells. A row may then be in any number of cells, as a text has words.
+	// Rows, unless it is nil, gives the row of each of Cells, in ascending order. A row may then be in any number of cells, as a text has words.
 	Rows  []int32
 	Count int
 	// Ordered cells are the bins of a number. The prior is then on the steps between them, and has heavy tails,
@@ -71,18 +72,36 @@ func (t *term) row(entry int) int {
 
 func (t *term) own(m matrix) matrix { return m.Band(t.first, t.Count) }
 
+// eachTerm visits the terms on all cores. Each costs some passes over the rows.
+func (a *Additive) eachTerm(passes int, visit func(t *term)) {
+	parallel.Each(len(a.terms), (passes*a.Targets.Rows+a.Len()/max(1, len(a.terms)))*a.rowCost(), func(i int) { visit(&a.terms[i]) })
+}
+
+// entries returns the range of Cells that belongs to some rows.
+func (t *term) entries(from, to int) (first, end int) {
+	if t.Rows == nil {
+		return from, to
+	}
+	first, _ = slices.BinarySearch(t.Rows, int32(from))
+	end, _ = slices.BinarySearch(t.Rows, int32(to))
+	return first, end
+}
+
 func (a *Additive) forward(scores, penalty, coefficients matrix) error {
 	r, width := simd.For[float32](), scores.Cols
-	for _, t := range a.terms {
-		own := t.own(coefficients)
-		for i, cell := range t.Cells {
-			if cell > 0 {
-				row := scores.Data[t.row(i)*width:][:width]
-				r.Combine(row, 1, row, 1, own.Data[int(cell-1)*width:][:width])
+	parallel.Spans(scores.Rows, len(a.terms)*a.rowCost()/2, func(from, to int) {
+		for k := range a.terms {
+			t := &a.terms[k]
+			own := t.own(coefficients)
+			for i, end := t.entries(from, to); i < end; i++ {
+				if cell := t.Cells[i]; cell > 0 {
+					row := scores.Data[t.row(i)*width:][:width]
+					r.Combine(row, 1, row, 1, own.Data[int(cell-1)*width:][:width])
+				}
 			}
 		}
-		t.penalize(t.own(penalty), own)
-	}
+	})
+	a.eachTerm(0, func(t *term) { t.penalize(t.own(penalty), t.own(coefficients)) })
 	return a.Continue()
 }
 
@@ -113,16 +132,14 @@ func (t *term) total(sums, rows matrix) matrix {
 }
 
 func (a *Additive) backward(gradient, upstream matrix) error {
-	for _, t := range a.terms {
-		t.total(t.own(gradient), upstream)
-	}
+	a.eachTerm(1, func(t *term) { t.total(t.own(gradient), upstream) })
 	return a.Continue()
 }
 
 func (a *Additive) prepare(at point) error {
-	for _, t := range a.terms {
-		if err := a.Continue(); err != nil {
-			return err
+	a.eachTerm(2, func(t *term) {
+		if a.Continue() != nil {
+			return
 		}
 		own, curvatures := t.own(at.coefficients), t.total(t.pivots, at.curvature)
 		if a.Learn && !t.Fixed {
@@ -138,8 +155,8 @@ func (a *Additive) prepare(at point) error {
 		}
 		t.factor()
 		t.penalize(t.own(at.penalty), own)
-	}
-	return nil
+	})
+	return a.Continue()
 }
 
 // levelPrecision holds the first bin of a number loosely, since the terms share the constant.
@@ -162,7 +179,7 @@ func (t *term) factor() {
 
 func (a *Additive) precondition(dst, gradient matrix) {
 	copy(dst.Data, gradient.Data)
-	for _, t := range a.terms {
+	a.eachTerm(0, func(t *term) {
 		x, pivots, links, width := t.own(dst).Data, t.pivots.Data, t.precisions.Data, dst.Cols
 		for at := width; at < len(x) && t.Ordered; at++ {
 			x[at] += links[at] * x[at-width] / pivots[at-width]
@@ -173,7 +190,7 @@ func (a *Additive) precondition(dst, gradient matrix) {
 			}
 			x[at] /= pivots[at]
 		}
-	}
+	})
 }
 
 // Variance returns what a term's has come to in the fit that is kept.

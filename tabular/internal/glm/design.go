@@ -8,7 +8,7 @@ import (
 )
 
 // chunk is how many rows of a design matrix are computed at once.
-const chunk = 256
+const chunk = 1024
 
 // Points are some rows as a kernel machine sees them.
 type Points struct{ Radial, Linear matrix }
@@ -50,7 +50,7 @@ func NewDesign(
 	d := &Design{
 		centers: centers, sets: sets, rows: rows, read: read, proceed: proceed,
 		driver: compute.NewPairs(k, centers.Radial, centers.Radial), gram: zeros(m, m),
-		cache: simd.Dense(cache, len(cache)/stride, stride).Left(width), spare: zeros(chunk, stride).Left(width),
+		cache: simd.Dense(cache, len(cache)/stride, stride).Left(width), spare: zeros(min(chunk, rows), stride).Left(width),
 	}
 	d.driver.Forward(compute.Into(d.gram), false)
 	d.gemm.Multiply(d.gram, 1, centers.Linear.N(), centers.Linear.T(), 1)
@@ -92,7 +92,8 @@ func (d *Design) each(visit func(first int, block matrix)) error {
 // Unexplained returns the mean variance that the kernel gives the first rows, and that the centres cannot express.
 // To a fit on those centres it is noise.
 func (d *Design) Unexplained(k kernel.Kernel) (float64, error) {
-	points, err := d.read(0, min(chunk, d.rows))
+	const sample = 256
+	points, err := d.read(0, min(sample, d.rows))
 	if err != nil {
 		return 0, err
 	}

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/mercer/mercer/internal/engine/elementwise"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -23,7 +24,7 @@ type Problem struct {
 	Logistic bool
 	Weights  matrix // (rows, fits); the last fit is the one that is kept
 	Held     []Held
-	// Continue is asked often. Its error ends a solve.
+	// Continue is asked often, from any thread. Its error ends a solve, and must then persist.
 	Continue func() error
 }
 
@@ -44,6 +45,13 @@ func (p *Problem) Of(row []float32, fit int) []float32 {
 
 // Expect writes what some scores predict: themselves, or the classes' probabilities.
 func (p *Problem) Expect(expected, scores matrix) {
+	parallel.Spans(scores.Rows, p.rowCost(), func(from, to int) { p.expect(expected.Band(from, to-from), scores.Band(from, to-from)) })
+}
+
+// rowCost is that of a loop over one row of scores.
+func (p *Problem) rowCost() int { return 2 * p.Columns() * parallel.ElementCost }
+
+func (p *Problem) expect(expected, scores matrix) {
 	r, outputs := simd.For[float32](), p.Targets.Cols
 	switch {
 	case !p.Logistic:
@@ -81,35 +89,36 @@ func (p *Problem) Expect(expected, scores matrix) {
 
 // gradient writes that of the loss in the scores.
 func (p *Problem) gradient(dst, expected matrix) {
-	at := 0
-	for i := range dst.Rows {
-		targets := p.Targets.Row(i)
+	parallel.Each(dst.Rows, p.rowCost(), func(i int) {
+		targets, at := p.Targets.Row(i), i*dst.Cols
 		for _, weight := range p.Weights.Row(i) {
 			for _, target := range targets {
 				dst.Data[at] = weight * (expected.Data[at] - target)
 				at++
 			}
 		}
-	}
+	})
 }
 
 // curvature returns the diagonal of the loss's Hessian in the scores.
 func (p *Problem) curvature(expected matrix) matrix {
 	out := zeros(expected.Rows, expected.Cols)
-	for at, value := range expected.Data {
-		if out.Data[at] = p.Weights.Data[at/p.Targets.Cols]; p.Logistic {
-			out.Data[at] *= value * (1 - value)
+	parallel.Each(out.Rows, p.rowCost(), func(i int) {
+		row, weights := out.Row(i), p.Weights.Row(i)
+		for j, value := range expected.Row(i) {
+			if row[j] = weights[j/p.Targets.Cols]; p.Logistic {
+				row[j] *= value * (1 - value)
+			}
 		}
-	}
+	})
 	return out
 }
 
 // along returns, for each fit, the first two derivatives of the loss along a change of the scores.
 func (p *Problem) along(change, expected matrix) (slopes, curvatures []float64) {
-	slopes, curvatures = make([]float64, p.Weights.Cols), make([]float64, p.Weights.Cols)
-	at := 0
-	for i := range change.Rows {
-		targets := p.Targets.Row(i)
+	fits := p.Weights.Cols
+	both := parallel.Sum(change.Rows, p.rowCost(), 2*fits, func(i int, sums []float64) {
+		targets, at := p.Targets.Row(i), i*change.Cols
 		for fit, weight := range p.Weights.Row(i) {
 			var slope, square, mean float32
 			for _, target := range targets {
@@ -121,17 +130,17 @@ func (p *Problem) along(change, expected matrix) (slopes, curvatures []float64) 
 					square += step * step
 				}
 			}
-			slopes[fit] += float64(weight * slope)
-			curvatures[fit] += float64(weight * (square - mean*mean))
+			sums[fit] += float64(weight * slope)
+			sums[fits+fit] += float64(weight * (square - mean*mean))
 		}
-	}
-	return slopes, curvatures
+	})
+	return both[:fits], both[fits:]
 }
 
 // Validate returns the mean log loss of the held rows, or their mean squared error over all the outputs.
 func (p *Problem) Validate(scores matrix) float64 {
-	var sum, total float64
-	for _, h := range p.Held {
+	mean := parallel.Sum(len(p.Held), 16*p.Targets.Cols*parallel.ElementCost, 2, func(i int, sums []float64) {
+		h := p.Held[i]
 		own, targets, loss := p.Of(scores.Row(h.Row), h.Fit), p.Targets.Row(h.Row), 0.0
 		for j, score := range own {
 			if p.Logistic {
@@ -146,7 +155,7 @@ func (p *Problem) Validate(scores matrix) float64 {
 		if p.Logistic {
 			loss += elementwise.LogSumExp(own)
 		}
-		sum, total = sum+h.Weight*loss, total+h.Weight
-	}
-	return sum / total
+		sums[0], sums[1] = sums[0]+h.Weight*loss, sums[1]+h.Weight
+	})
+	return mean[0] / mean[1]
 }

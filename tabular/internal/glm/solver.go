@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -176,13 +177,13 @@ func (s *Solver) search(direction, curved matrix) (gain float64) {
 
 // dots returns the inner product of each fit's columns.
 func (s *Solver) dots(a, b matrix) []float64 {
-	columns, sums := make([]float64, a.Cols), make([]float64, s.Weights.Cols)
-	for i := range a.Rows {
+	sums := make([]float64, s.Weights.Cols)
+	columns := parallel.Sum(a.Rows, s.rowCost(), a.Cols, func(i int, columns []float64) {
 		other := b.Row(i)
 		for j, value := range a.Row(i) {
 			columns[j] += float64(value) * float64(other[j])
 		}
-	}
+	})
 	for j, sum := range columns {
 		sums[j/s.Targets.Cols] += sum
 	}
@@ -196,10 +197,13 @@ func (s *Solver) addScaled(dst matrix, factors []float64, m matrix) {
 		spread[j] = float32(factors[j/s.Targets.Cols])
 	}
 	const band = 64
-	r, spreads, products := simd.For[float32](), slices.Repeat(spread, band), make([]float32, band*m.Cols)
-	for at := 0; at < len(m.Data); at += len(products) {
-		n := min(len(products), len(m.Data)-at)
-		r.Multiply(products[:n], spreads[:n], m.Data[at:][:n])
-		r.Combine(dst.Data[at:][:n], 1, dst.Data[at:][:n], 1, products[:n])
-	}
+	r, spreads := simd.For[float32](), slices.Repeat(spread, band)
+	parallel.Spans(m.Rows, s.rowCost()/4, func(from, to int) {
+		products := make([]float32, len(spreads))
+		for at := from * m.Cols; at < to*m.Cols; at += len(products) {
+			n := min(len(products), to*m.Cols-at)
+			r.Multiply(products[:n], spreads[:n], m.Data[at:][:n])
+			r.Combine(dst.Data[at:][:n], 1, dst.Data[at:][:n], 1, products[:n])
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -22,21 +23,28 @@ func drawBatch(points matrix, gains []float32, size int, rng *rand.Rand) []int {
 		copy(seeds.Row(i), points.Row(order[len(order)-1-i]))
 	}
 	// A point's squared distance from a seed is, but for the seed's own norm, ‖point‖² − 2·point·seed.
-	r, squares, scaled := simd.For[float32](), make([]float32, len(gains)), make([]float32, len(gains))
+	r, squares := simd.For[float32](), make([]float32, len(gains))
 	r.Multiply(squares, gains, gains)
-	inner, norms := compute.Product(points.N(), seeds.ScaledColumns(squares).T()), make([]float32, points.Rows)
-	for row := range norms {
-		r.Multiply(scaled, points.Row(row), squares)
-		norms[row] = r.Dot(scaled, points.Row(row))
-	}
+	inner := compute.Product(points.N(), seeds.ScaledColumns(squares).T())
+	distanceOf := zeros(clusters, points.Rows) // in the order that breaks ties
+	parallel.Spans(points.Rows, (points.Cols+8*clusters)*parallel.ElementCost, func(from, to int) {
+		scaled := make([]float32, len(gains))
+		for at, row := range order[from:to] {
+			r.Multiply(scaled, points.Row(row), squares)
+			norm := r.Dot(scaled, points.Row(row))
+			for seed, product := range inner.Row(row) {
+				distanceOf.Row(seed)[from+at] = norm - 2*product
+			}
+		}
+	})
 	var batch []int
 	taken := make([]bool, points.Rows)
 	for seed := range clusters {
 		var nearest []int
 		var distances []float32
-		for _, row := range order {
-			distance := norms[row] - 2*inner.Row(row)[seed]
-			if taken[row] || len(nearest) == neighbours && distance >= distances[neighbours-1] {
+		for i, distance := range distanceOf.Row(seed) {
+			row := order[i]
+			if len(nearest) == neighbours && distance >= distances[neighbours-1] || taken[row] {
 				continue
 			}
 			at, _ := slices.BinarySearch(distances, distance)

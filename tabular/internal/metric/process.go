@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
@@ -73,9 +74,7 @@ func (v *lengthScales) apply(g *gorgonia.ExprGraph, s *nodes.Scope, rows int) (s
 
 func (v *lengthScales) feed(rows []int) {
 	batch := dense.Matrix[float32](v.batch)
-	for i, row := range rows {
-		simd.For[float32]().Multiply(batch.Row(i), v.features.Row(row), v.start)
-	}
+	parallel.Each(len(rows), batch.Cols*parallel.ElementCost, func(i int) { simd.Multiply(batch.Row(i), v.features.Row(rows[i]), v.start) })
 }
 
 // A process is a Gaussian process on a batch of rows. Its kernel is a·exp(−r) + exp(−s·r²) of their distances under some

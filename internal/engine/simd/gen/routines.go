@@ -9,11 +9,12 @@ var routines = []struct {
 	body            func(*program)
 }{
 	{"strip", "(strips, rows, cols, depth int, a *T, aRow, aCol int, b *T, bRow int, c *T, cRow, keep, lead, pace, walk int)", strip},
-	{"transpose", "(rows, cols int, dst *T, dstRow int, src *T, srcRow int)", transpose},
+	{"transpose", "(rows, cols int, dst *T, dstRow int, src *T, srcRow int, next *T, lead int)", transpose},
 	{"copyRows", "(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)", moveRows(false)},
 	{"addRows", "(rows, body, last int, dst *T, dstRow int, src *T, srcRow int)", moveRows(true)},
 	{"gather", "(taps, rows, body, last int, packed, image *T, offsets *int, tapRow, dstRow, srcRow int)", moveTaps(false)},
 	{"scatter", "(taps, rows, body, last int, packed, image *T, offsets *int, tapRow, srcRow, dstRow int)", moveTaps(true)},
+	{"center", "(rows, cols int, dst *T, dstRow int, src *T, srcRow int, origin, norms *T)", center},
 	{"distances", "(rows, cols int, s *T, sRow int, rowNorms, colNorms, near *T, tolerance T)", distances},
 	{"weigh", "(rows, cols int, w, slope *T, wRow int, rowSums, colSums *T, factor T)", weigh},
 	{"dot", "(n int, x, y *T) T", dot},
@@ -21,7 +22,8 @@ var routines = []struct {
 	{"multiply", "(n int, dst, x, y *T)", multiply},
 	{"affine", "(n int, dst, x *T, shift, scale, bias T)", affine},
 	{"gate", "(n int, dst, src, x *T)", gate},
-	{"adam", "(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink T)", adam},
+	{"adam", "(n int, w, grad, mean, square *T, beta1, gain1, beta2, gain2, step, epsilon, shrink, least, leastSquare T)", adam},
+	{"unpack", "(n int, high, low, src *T)", unpack},
 	{"gaussian", "(n int, value, src *T, scale, floor T)", gaussian},
 	{"matern", "(n int, value, slope, src *T, scale, floor, v1, v2, s0, s1, inverse T)", matern},
 	{"power", "(n int, value, slope, src *T, steps int, scale, offset T)", power},
@@ -33,11 +35,13 @@ var routines = []struct {
 	{"spin", "(n int)", spin},
 }
 
-// transpose works on blocks that are one vector high and 128 bits wide.
+// transpose works on blocks that are one vector high and 128 bits wide. Meanwhile it prefetches as much as it moves, from lead bytes past next.
 func transpose(p *program) {
 	width := 16 / p.size
 	rows, dst, src := p.arg("rows"), p.arg("dst"), p.arg("src")
 	dstRow, srcRow := p.arg("dstRow"), p.arg("srcRow")
+	ahead := p.arg("next")
+	p.addArg(ahead, "lead")
 	p.loop(rows, p.lanes(), func() {
 		to, corner := p.clone(dst), p.clone(src)
 		p.loop(p.arg("cols"), width, func() {
@@ -46,6 +50,10 @@ func transpose(p *program) {
 				p.loadSegment(block[i%width], i/width, at(from))
 				p.addInt(from, srcRow)
 			}
+			for line := 0; line < width*p.bytes; line += 64 {
+				p.prefetchFar(at(ahead).plus(line))
+			}
+			p.addConst(ahead, width*p.bytes)
 			for round := 1; round < width; round *= 2 {
 				for i := range width / 2 {
 					p.apply(zipLow, spare[2*i], block[i], block[i+width/2])
@@ -130,6 +138,27 @@ func moveTaps(scatter bool) func(*program) {
 			p.addConst(offsets, 8)
 		})
 	}
+}
+
+func center(p *program) {
+	rows, dst, src, norms := p.arg("rows"), p.arg("dst"), p.arg("src"), p.arg("norms")
+	p.loop(rows, 1, func() {
+		sum := p.zeros(4)
+		to, from, origin := p.clone(dst), p.clone(src), p.arg("origin")
+		p.sweep(p.arg("cols"), len(sum), []integer{to, from, origin}, func(n int) {
+			v := p.read(at(from), n)
+			p.do(sub, v, v, p.read(at(origin), n))
+			p.write(at(to), v)
+			p.do(mulAdd, sum[:n], v, v)
+		})
+		norm := p.group(1)
+		p.splat(norm[0], at(norms))
+		p.apply(add, norm[0], norm[0], p.total(sum))
+		p.storeLane(at(norms), norm[0])
+		p.advance("dstRow", dst)
+		p.advance("srcRow", src)
+		p.addConst(norms, p.size)
+	})
 }
 
 func distances(p *program) {
@@ -234,17 +263,28 @@ func gate(p *program) {
 func adam(p *program) {
 	w, grad, mean, square := p.arg("w"), p.arg("grad"), p.arg("mean"), p.arg("square")
 	p.sweep(p.arg("n"), 2, []integer{w, grad, mean, square}, func(n int) {
+		flush := func(v group, least string) {
+			p.scope(func() {
+				small := p.zeros(n)
+				p.do(sub, small, small, v)
+				p.do(maximum, small, small, v)
+				p.doArg(greater, small, least, small)
+				p.do(andNot, v, v, small)
+			})
+		}
 		g := p.read(at(grad), n)
-		average := func(state integer, beta, gain string) group {
+		flush(g, "least")
+		average := func(state integer, beta, gain, least string) group {
 			v := p.read(at(state), n)
 			p.doArg(mul, v, beta, v)
 			p.doArg(mulAdd, v, gain, g)
+			flush(v, least)
 			p.write(at(state), v)
 			return v
 		}
-		m := average(mean, "beta1", "gain1")
+		m := average(mean, "beta1", "gain1", "least")
 		p.do(mul, g, g, g)
-		v := average(square, "beta2", "gain2")
+		v := average(square, "beta2", "gain2", "leastSquare")
 		for _, r := range v {
 			p.sqrt(r, r)
 		}
@@ -255,6 +295,21 @@ func adam(p *program) {
 		p.doArg(mulAdd, weight, "step", m)
 		p.write(at(w), weight)
 		p.write(at(grad), p.zeros(n))
+	})
+}
+
+func unpack(p *program) {
+	p.useConstants()
+	high, low, src := p.arg("high"), p.arg("low"), p.arg("src")
+	mask := p.constant(1)
+	p.do(greater, mask, mask, p.zeros(1))
+	shift(p, mask, 4*p.size)
+	p.sweep(p.arg("n"), 4, []integer{high, low, src}, func(n int) {
+		v, upper := p.read(at(src), n), p.group(n)
+		p.do(and, upper, v, mask)
+		p.write(at(high), upper)
+		shift(p, v, 4*p.size)
+		p.write(at(low), v)
 	})
 }
 
