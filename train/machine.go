@@ -5,11 +5,11 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/elementwise"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/machine"
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 )
@@ -80,9 +80,9 @@ func (m *stepper) clearGrads() {
 func (m *stepper) shrink(factor float64) {
 	for _, t := range m.tensors[:len(m.weights)] {
 		if t.Dtype() == tensor.Float32 {
-			simd.For[float32]().Affine(dense.Floats[float32](t), dense.Floats[float32](t), 0, float32(factor), 0)
+			elementwise.Scale(dense.Floats[float32](t), dense.Floats[float32](t), float32(factor))
 		} else {
-			floats.Scale(factor, dense.Floats[float64](t))
+			elementwise.Scale(dense.Floats[float64](t), dense.Floats[float64](t), factor)
 		}
 	}
 }

@@ -99,6 +99,12 @@ type summand[T simd.Float] struct {
 	overwrites         bool // the sum's first terms take the place of c
 }
 
+// GemmWork returns what a product of this shape costs, in multiply-adds.
+func GemmWork(rows, cols, depth int) int {
+	const narrow = 32 // reading a factor takes as long as this many multiply-adds for each element
+	return max(rows, narrow) * max(cols, narrow) * depth
+}
+
 // Multiply sets c = alpha·a·b + beta·c. With beta = 0, c is not read.
 func (g *Gemm[T]) Multiply(c simd.Matrix[T], alpha T, a, b simd.Factor[T], beta T) {
 	g.MultiplyTriangles(c, alpha, a, b, beta, Triangles{})
@@ -119,8 +125,7 @@ func (g *Gemm[T]) MultiplyTriangles(c simd.Matrix[T], alpha T, a, b simd.Factor[
 	}
 	// A few last columns join the panel before them, since each panel costs a pass over a.
 	m.panels = simd.CeilDiv(c.Cols-m.width/4, m.width)
-	const narrow = 32 // reading a factor takes as long as this many multiply-adds for each element
-	workers := parallel.Threads(m.panels*simd.CeilDiv(c.Rows, 6), max(c.Rows, narrow)*max(c.Cols, narrow)*m.depth)
+	workers := parallel.Threads(m.panels*simd.CeilDiv(c.Rows, 6), GemmWork(c.Rows, c.Cols, m.depth))
 	m.height = bandHeight(c.Rows, m.panels, workers)
 	if len(g.scratch) < workers {
 		g.scratch = make([]gemmScratch[T], workers)

@@ -137,7 +137,11 @@ func (p *Pairs[T]) Forward(h Head[T], backwardFollows bool) {
 				if !wanted && !p.cached { // the backward pass reads every piece
 					return
 				}
-				if values, _, _ := p.apply(w, p.arguments(w, t, first, centers), false); wanted {
+				args := p.arguments(w, t, first, centers)
+				if !wanted && p.Map.rate == 0 { // only an exponential's values are cached
+					return
+				}
+				if values, _, _ := p.apply(w, args, false); wanted {
 					h.take(w, t, first, values)
 				}
 			})

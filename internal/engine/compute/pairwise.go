@@ -9,11 +9,9 @@ import (
 // Between writes the Gram matrix of a kernel that has to be called for each pair of rows.
 func Between[T simd.Float](k kernel.Pairwise, gram, x, y simd.Matrix[T]) {
 	rows, others := simd.CopyAs[float64](x), simd.CopyAs[float64](y)
-	parallel.Spans(x.Rows, y.Rows*x.Cols*parallel.ElementCost, func(from, to int) {
-		for i := from; i < to; i++ {
-			for j := range gram.Row(i) {
-				gram.Row(i)[j] = T(k.Between(rows.Row(i), others.Row(j), nil))
-			}
+	parallel.Each(x.Rows, y.Rows*x.Cols*parallel.ElementCost, func(i int) {
+		for j := range gram.Row(i) {
+			gram.Row(i)[j] = T(k.Between(rows.Row(i), others.Row(j), nil))
 		}
 	})
 }

@@ -61,7 +61,7 @@ func newMatMul[T simd.Float](shapes []tensor.Shape, f Form) function[T] {
 			sx, sy, x, y = sy.flipped(), sx.flipped(), y, x
 		}
 		threads := 1
-		if parallel.Threads(2, work) == 1 {
+		if _, depth := sx.extent(); parallel.Threads(2, compute.GemmWork(sz.rows, sz.cols, depth)) == 1 {
 			threads = parallel.Threads(sz.count, count*work*4)
 		}
 		for len(gemms) < threads {
