@@ -95,7 +95,7 @@ func TestASolvedStageResumes(t *testing.T) {
 		stop()
 		options.Stop, options.Progress = nil, nil
 		got := fit(t, solved(&resumed, 1e-4), options)
-		if resumed.Load() > whole.Load()-int64(3*60*rings.Len()) {
+		if resumed.Load() > whole.Load()-3*60*60 { // a step evaluates at least the centres' own matrix
 			t.Errorf("solved %s, a resumed fit took %d kernel values, and a whole one %d", name, resumed.Load(), whole.Load())
 		}
 		sameBits(t, got, want)

@@ -49,7 +49,7 @@ func Fit(ctx context.Context, data *dataset.Set, plan Plan, options Options) (*m
 		return nil, err
 	}
 	defer stack.Close()
-	if err := stack.checkPlan(plan); err != nil {
+	if err := stack.checkPlan(ctx, plan); err != nil {
 		return nil, err
 	}
 	err = stack.pushPlan(ctx, plan, func(stage Stage, next kernel.Kernel) (model.Stage, error) {
@@ -74,7 +74,7 @@ func (p Plan) kernelAbove(hidden int) *kernel.Kernel {
 }
 
 // checkPlan refuses a plan at once if one of its stages would be refused later. For memory it names the greatest need.
-func (s *Stack) checkPlan(plan Plan) error {
+func (s *Stack) checkPlan(ctx context.Context, plan Plan) error {
 	if plan.HiddenLoss != nil && !slices.ContainsFunc(plan.Hidden, func(stage Stage) bool { return openWidth(stage.Head) == nil }) {
 		return setting.Errorf("{HiddenLoss} does not apply: no hidden layer is trained on its own, or each has a head that predicts the labels")
 	}
@@ -97,7 +97,8 @@ func (s *Stack) checkPlan(plan Plan) error {
 	if plan.FineTune != nil {
 		runs = append(runs, s.run(plan.Prepare, below[len(plan.Prepare):], plan.FineTune.Train))
 	}
-	return s.budget.Reserve(slices.MaxFunc(runs, func(a, b memory.Run) int { return cmp.Compare(a.Need(), b.Need()) }))
+	greatest := slices.MaxFunc(runs, func(a, b memory.Run) int { return cmp.Compare(a.Need(), b.Need()) })
+	return cmp.Or(s.checkDevice(ctx, below), s.budget.Reserve(greatest))
 }
 
 // pushPlan pushes all of a plan but its output. Each layer gets the kernel under which the stage below it was trained.

@@ -9,6 +9,8 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
+	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
@@ -86,6 +88,11 @@ func (s *Stack) check() error {
 	return nil
 }
 
+// checkDevice refuses now what would fail only once it was trained.
+func (s *Stack) checkDevice(ctx context.Context, layers []nodes.Layer) error {
+	return forward.CheckDevice(device.From(ctx), s.trainer.Input.Dtype, layers)
+}
+
 // Prepare pushes layers that are fitted to the training rows and not trained, such as nodes.Standardize.
 func (s *Stack) Prepare(ctx context.Context, layers ...nodes.Layer) error {
 	if err := s.check(); err != nil || len(layers) == 0 {
@@ -122,7 +129,7 @@ func (s *Stack) start(ctx context.Context, name string, below *rows.Source, stag
 	if below == s.top {
 		frozen, settings.Replay = s.layers, s.replay
 	}
-	if err := cmp.Or(s.check(), stage.Train.Check(), s.budget.Reserve(s.run(frozen, stage.Layers, stage.Train))); err != nil {
+	if err := cmp.Or(s.check(), stage.Train.Check(), s.checkDevice(ctx, stage.Layers), s.budget.Reserve(s.run(frozen, stage.Layers, stage.Train))); err != nil {
 		return nil, err
 	}
 	return s.blocks.Start(ctx, below, settings)

@@ -56,7 +56,7 @@ func (r *run) poolFor(ctx context.Context, m *machine) (p pool, err error) {
 	if err != nil {
 		return p, err
 	}
-	points, rng := m.points(codes).Radial, random.New(r.options.Seed, random.Centers)
+	points, rng := m.radial(codes), random.New(r.options.Seed, random.Centers)
 	sets := stats.Neighbours(points, count)
 	random.Shuffle(sets, rng)
 	p.levels = []int{0}

@@ -11,7 +11,9 @@ import (
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/offheap"
+	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
 	"github.com/mercer/mercer/internal/monitor"
@@ -45,11 +47,14 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 	if err != nil {
 		return nil, err
 	}
+	if err := forward.CheckDevice(device.From(ctx), dense.Precision(data.X), nil); err != nil {
+		return nil, err
+	}
 	if err := r.openCheckpoint(); err != nil {
 		return nil, err
 	}
 	defer r.checkpoint.Close()
-	raw, err := offheap.Allocate(int(min(r.budget/cacheShare, glm.CacheBytes(r.all.Len(), r.mostCenters()+len(r.coding.Codes)))))
+	raw, err := offheap.Allocate(int(min(r.budget/cacheShare, glm.CacheBytes(r.all.Len(), r.mostCenters(), len(r.coding.Codes)))))
 	if err != nil {
 		return nil, err
 	}

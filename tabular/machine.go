@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/tabular/internal/coding"
 	"github.com/mercer/mercer/tabular/internal/glm"
@@ -28,15 +29,20 @@ type machine struct {
 	loss        float64 // of its least-squares fit
 }
 
-func (m *machine) points(codes matrix) glm.Points {
+func (m *machine) radial(codes matrix) matrix { return compute.Product(codes.N(), m.Projection.T()) }
+
+func (m *machine) linear(codes matrix) matrix {
 	used := coding.Used(m.Linear)
-	return glm.Points{Radial: compute.Product(codes.N(), m.Projection.T()), Linear: coding.Columns(codes, used).ScaledColumns(dense.Pick(m.Linear, used))}
+	return coding.Columns(codes, used).ScaledColumns(dense.Pick(m.Linear, used))
 }
 
 // solve fits a machine by least squares. It fits it again under the logistic loss if there are classes, or else if it is joint.
 func (f *fitting) solve(ctx context.Context, m *machine) ([]*member, error) {
 	const hopeless = 2 // times a machine's loss, at which the additive terms would add nothing to it
-	defer func() { m.design, m.folds = nil, folds{held: m.held} }()
+	defer func() {
+		m.design.Close()
+		m.design, m.folds = nil, folds{held: m.held}
+	}()
 	s, err := f.chooseCenters(ctx, m)
 	if err != nil {
 		return nil, err
@@ -92,7 +98,8 @@ func (f *fitting) chooseCenters(ctx context.Context, m *machine) (s *solving, er
 
 // setCenters gives a machine the first centres of a pool, and its matrix.
 func (f *fitting) setCenters(ctx context.Context, m *machine, p pool, count int) (err error) {
-	m.centers, m.levels = m.points(p.codes.Band(0, count)), p.levels
+	codes, k := p.codes.Band(0, count), compute.MixtureKernel(m.Shape)
+	m.centers, m.levels = glm.Points{Radial: m.radial(codes), Linear: m.linear(codes)}, p.levels
 	places, sets := make([]int, len(f.originals)), make([][]int, count)
 	for place, row := range f.rows.rows {
 		if row < len(places) {
@@ -102,15 +109,19 @@ func (f *fitting) setCenters(ctx context.Context, m *machine, p pool, count int)
 	for i := range sets {
 		sets[i] = dense.Pick(places, dense.Pick(f.originals, p.sets[i]))
 	}
-	read := func(from, to int) (glm.Points, error) {
-		if to <= f.sample.Rows {
-			return m.points(f.sample.Band(from, to-from)), nil
+	read := func(part func(codes matrix) matrix) func(from, to int) (matrix, error) {
+		return func(from, to int) (matrix, error) {
+			if to <= f.sample.Rows {
+				return part(f.sample.Band(from, to-from)), nil
+			}
+			codes, err := f.coding.OfRows(ctx, f.rows.x, f.rows.rows[from:to])
+			return part(codes), err
 		}
-		codes, err := f.coding.OfRows(ctx, f.rows.x, f.rows.rows[from:to])
-		return m.points(codes), err
 	}
-	if m.design, err = glm.NewDesign(compute.MixtureKernel(m.Shape), m.centers, sets, f.rows.Len(), read, f.cache, f.Continue(ctx)); err == nil {
-		m.unexplained, err = m.design.Unexplained(compute.MixtureKernel(m.Shape))
+	m.design.Close()
+	rows := glm.Rows{Len: f.rows.Len(), Radial: read(m.radial), Linear: read(m.linear)}
+	if m.design, err = glm.NewDesign(device.From(ctx), k, m.centers, sets, rows, f.cache, f.Continue(ctx)); err == nil {
+		m.unexplained, err = m.design.Unexplained(k)
 	}
 	return err
 }

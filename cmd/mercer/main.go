@@ -29,7 +29,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 	}
 	root.AddCommand(demoCommand(), trainCommand(), tuneCommand(), predictCommand(), evalCommand(), thresholdCommand(),
-		explainCommand(), exportCommand(), reportCommand(), workerCommand())
+		explainCommand(), reportCommand(), workerCommand())
+	for _, cmd := range root.Commands() {
+		addDevice(cmd)
+	}
+	root.AddCommand(exportCommand()) // which computes nothing
 	root.SetArgs(args)
 	root.SetOut(guard{stdout})
 	root.SetErr(guard{stderr})

@@ -251,7 +251,7 @@ func (s *settings) skn() (trainer, error) {
 			Method: s.method, HiddenLoss: s.hiddenLoss, OutputLoss: s.outputLoss,
 			Train: s.train, Penalty: s.orNone("penalty", s.penalty), Raw: s.raw, Unskew: s.unskew, LearnScales: s.learnScales, Options: options,
 		})
-	}, cmp.Or(formErr, depthErr, centersErr, refuse(s.flags, "to --model "+string(s.model), "channels", "augment", "prune"))
+	}, cmp.Or(formErr, depthErr, centersErr, s.checkDevice(), refuse(s.flags, "to --model "+string(s.model), "channels", "augment", "prune"))
 }
 
 func (s *settings) skcn() (trainer, error) {
@@ -267,5 +267,5 @@ func (s *settings) skcn() (trainer, error) {
 			Method: s.method, HiddenLoss: s.hiddenLoss, OutputLoss: s.outputLoss,
 			Train: s.train, Penalty: s.penalty, Raw: s.raw, Options: options,
 		})
-	}, cmp.Or(formErr, centersErr, s.checkAugment(), refuse(s.flags, "to --model "+string(s.model), "depth", "unskew", "learn-scales", "prune"))
+	}, cmp.Or(formErr, centersErr, s.checkAugment(), s.checkDevice(), refuse(s.flags, "to --model "+string(s.model), "depth", "unskew", "learn-scales", "prune"))
 }

@@ -54,6 +54,7 @@ func work(ctx context.Context, c client.Client, options WorkerOptions, evaluate 
 	r := &runner{WorkerOptions: options, evaluate: evaluate, identity: fmt.Sprintf("%d@%s", os.Getpid(), machine)}
 	w := worker.New(c, cmp.Or(options.Queue, defaultQueue), worker.Options{
 		Identity:                           r.identity,
+		BackgroundActivityContext:          context.WithoutCancel(ctx), // it may name a device
 		MaxConcurrentActivityExecutionSize: options.Slots,
 		MaxHeartbeatThrottleInterval:       heartbeatTimeout / beatsPerTimeout,
 		// A search waits this long for the worker that has it in memory, before another replays it.

@@ -26,7 +26,7 @@ import (
 const module = "github.com/mercer/mercer/"
 
 var (
-	public = []string{"dataset", "dataset/pendigits", "fastblas", "kernel", "kmlp", "layerwise", "machine", "model", "model/onnx", "nodes", "ops", "setting", "skcn", "skn", "tabular", "train", "tune", "tune/temporal"}
+	public = []string{"dataset", "dataset/pendigits", "fastblas", "kernel", "kmlp", "layerwise", "machine", "model", "model/onnx", "nodes", "opencl", "ops", "setting", "skcn", "skn", "tabular", "train", "tune", "tune/temporal"}
 	others = []string{"context", "database/sql", "fmt", "math", "math/rand/v2", "gorgonia.org/gorgonia", "gorgonia.org/tensor"}
 
 	snippets = regexp.MustCompile("(?ms)^```go\n(.*?)^```")

@@ -5,12 +5,13 @@ import (
 	"math"
 
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
 const (
-	// chunk is how many rows of the design matrix exist at once.
+	// chunk is how many rows of the design matrix are added to the preconditioner at once.
 	chunk = 256
 	// sampled is the fewest rows, for each centre, that the preconditioner is made from. More rows save whole passes,
 	// so it takes up to a twentieth of them all, within sampleWork multiply-adds.
@@ -35,12 +36,11 @@ type Descent[T simd.Float] struct {
 	// Continue is asked often, and its error ends the descent. Progress is told how many rows the steps have read and may read.
 	Continue func() error
 	Progress func(done, most int)
+	Device   device.Device // nil is the processor
 
-	centers  simd.Matrix[T]
-	driver   *compute.Pairs[T]
-	design   simd.Matrix[T]
+	centers  device.Rows[T]
+	design   device.Gram[T]
 	cholesky linalg.Cholesky[float64]
-	gemm     compute.Gemm[T]
 }
 
 // State is all that a step changes, with a row for each output. Setting it resumes a descent.
@@ -52,8 +52,13 @@ type State struct {
 }
 
 // Run steps until it is done. It calls stepped after each step.
-func (d *Descent[T]) Run(centers simd.Matrix[T], stepped func() error) error {
-	err := d.start(centers)
+func (d *Descent[T]) Run(centers simd.Matrix[T], stepped func() error) (err error) {
+	if d.design, err = device.NewGram(d.Device, d.Kernel, centers, nil); err != nil {
+		return err
+	}
+	defer d.design.Close()
+	d.centers, d.cholesky.Continue = device.RowsOf(centers), d.Continue
+	err = d.cholesky.Factor(centers.Rows, d.estimate)
 	for err == nil && !d.done() {
 		if err = d.step(); err == nil {
 			err = stepped()
@@ -62,52 +67,33 @@ func (d *Descent[T]) Run(centers simd.Matrix[T], stepped func() error) error {
 	return err
 }
 
-// start factors the preconditioner.
-func (d *Descent[T]) start(centers simd.Matrix[T]) error {
-	d.centers, d.cholesky.Continue = centers, d.Continue
-	d.driver, d.design = compute.NewPairs(d.Kernel, d.centers, d.centers), simd.Zeros[T](chunk, d.centers.Rows)
-	return d.cholesky.Factor(d.centers.Rows, d.estimate)
-}
-
-// rows returns some rows of the design matrix, which last until the next call.
-func (d *Descent[T]) rows(from, to int) (simd.Matrix[T], error) {
-	points, err := d.Read(from, to)
-	if err = cmp.Or(err, d.Continue()); err != nil {
-		return d.design, err
-	}
-	return d.kernelRows(points), nil
-}
-
-func (d *Descent[T]) kernelRows(points simd.Matrix[T]) simd.Matrix[T] {
-	design := d.design.Band(0, points.Rows)
-	d.driver.Source = &compute.Rows[T]{Matrix: points}
-	d.driver.Forward(compute.Into(design), false)
-	return design
-}
-
 // estimate writes the preconditioner. That squares the kernel matrix, which only float64 has the digits for.
 func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	var gemm compute.Gemm[float64]
-	n, m := d.Targets.Rows, d.centers.Rows
+	n, m := d.Targets.Rows, d.centers.Len
 	affordable := int(min(float64(n)/20, 2*sampleWork/float64(m)/float64(m)))
-	sample, wide := min(n, max(sampled*m, affordable)), simd.Zeros[float64](chunk, m)
-	for from := 0; from < m; from += chunk {
-		simd.Convert(normal.Band(from, min(chunk, m-from)), d.kernelRows(d.centers.Band(from, min(chunk, m-from))))
+	sample := device.Rows[T]{Len: min(n, max(sampled*m, affordable)), Read: d.Read}
+	values, wide := simd.Zeros[T](chunk, m), simd.Zeros[float64](chunk, m)
+	widen := func(dst simd.Matrix[float64], x device.Rows[T]) error {
+		err := d.design.Block(values.Band(0, x.Len), x)
+		simd.Convert(dst, values.Band(0, x.Len))
+		return cmp.Or(err, d.Continue())
 	}
-	normal.Scale(d.Ridge)
-	for from := 0; from < sample; from += chunk {
-		design, err := d.rows(from, min(sample, from+chunk))
-		if err != nil {
+	for x := range d.centers.Blocks(chunk) {
+		if err := widen(normal.Band(x.First, x.Len), x); err != nil {
 			return err
 		}
-		for i := range design.Rows {
-			root, out := math.Sqrt(d.Weights[from+i]), wide.Row(i)
-			for j, value := range design.Row(i) {
-				out[j] = root * float64(value)
-			}
+	}
+	normal.Scale(d.Ridge)
+	for x := range sample.Blocks(chunk) {
+		some := wide.Band(0, x.Len)
+		if err := widen(some, x); err != nil {
+			return err
 		}
-		some := wide.Band(0, design.Rows)
-		gemm.AddLower(normal, float64(n)/float64(sample), some.T(), some.N())
+		for i := range some.Rows {
+			some.Band(i, 1).Scale(math.Sqrt(d.Weights[x.First+i]))
+		}
+		gemm.AddLower(normal, float64(n)/float64(sample.Len), some.T(), some.N())
 	}
 	// K(C, C) has only T's digits. This much more on the diagonal hardly slows the descent, and spares a second factorisation.
 	for j := range normal.Rows {
@@ -116,24 +102,27 @@ func (d *Descent[T]) estimate(normal simd.Matrix[float64]) error {
 	return nil
 }
 
-// pass returns the transpose of AᵀW·U. For each chunk of rows, fill sets those of U.
-func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.Matrix[float64], error) {
-	n, outputs := d.Targets.Rows, d.Targets.Cols
-	total, part, buffer := simd.Zeros[float64](outputs, d.centers.Rows), simd.Zeros[T](outputs, d.centers.Rows), make([]T, outputs*chunk)
-	for from := 0; from < n; from += chunk {
-		d.Progress(d.Steps*n+from, mostSteps*n)
-		design, err := d.rows(from, min(n, from+chunk))
-		if err != nil {
+// pass returns the transpose of AᵀW·U. For each block of rows, fill sets those of U.
+func (d *Descent[T]) pass(fill func(u simd.Matrix[T], x device.Rows[T]) error) (simd.Matrix[float64], error) {
+	n, m, outputs := d.Targets.Rows, d.centers.Len, d.Targets.Cols
+	total, part := simd.Zeros[float64](outputs, m), simd.Zeros[T](m, outputs)
+	var buffer []T
+	for x := range (device.Rows[T]{Len: n, Read: d.Read, Recur: true}).Blocks(d.design.Height()) {
+		d.Progress(d.Steps*n+x.First, mostSteps*n)
+		u := simd.Reuse(&buffer, x.Len, outputs)
+		if err := cmp.Or(fill(u, x), d.Continue()); err != nil {
 			return total, err
 		}
-		u := simd.Dense(buffer, design.Rows, outputs)
-		fill(u, design, from)
 		for i := range u.Rows {
-			simd.For[T]().Affine(u.Row(i), u.Row(i), 0, T(d.Weights[from+i]), 0)
+			u.Band(i, 1).Scale(T(d.Weights[x.First+i]))
 		}
-		d.gemm.Multiply(part, 1, u.T(), design.N(), 0)
-		for at, value := range part.Data {
-			total.Data[at] += float64(value)
+		if err := d.design.TransposeTimes(part, x, u); err != nil {
+			return total, err
+		}
+		for j := range m {
+			for output, value := range part.Row(j) {
+				total.Data[output*m+j] += float64(value)
+			}
 		}
 	}
 	return total, nil
@@ -142,11 +131,12 @@ func (d *Descent[T]) pass(fill func(u, design simd.Matrix[T], from int)) (simd.M
 // begin sets the state to that of a solution of zero.
 func (d *Descent[T]) begin() error {
 	var objective float64
-	residual, err := d.pass(func(u, _ simd.Matrix[T], from int) {
-		simd.For[T]().Copy(u, d.Targets.Band(from, u.Rows))
+	residual, err := d.pass(func(u simd.Matrix[T], x device.Rows[T]) error {
+		simd.For[T]().Copy(u, x.Of(d.Targets))
 		for i := range u.Rows {
-			objective += d.Weights[from+i] * float64(simd.For[T]().Dot(u.Row(i), u.Row(i)))
+			objective += d.Weights[x.First+i] * float64(simd.For[T]().Dot(u.Row(i), u.Row(i)))
 		}
+		return nil
 	})
 	if err == nil {
 		zero := simd.Zeros[float64](residual.Rows, residual.Cols)
@@ -176,15 +166,14 @@ func columns[T simd.Float](rows simd.Matrix[float64]) simd.Matrix[T] {
 // times returns the system's matrix times the direction.
 func (d *Descent[T]) times() (simd.Matrix[float64], error) {
 	direction := columns[T](d.Direction)
-	product, err := d.pass(func(u, design simd.Matrix[T], _ int) {
-		d.gemm.Multiply(u, 1, design.N(), direction.N(), 0)
-	})
+	product, err := d.pass(func(u simd.Matrix[T], x device.Rows[T]) error { return d.design.Times(u, x, direction) })
 	if err != nil {
 		return product, err
 	}
 	penalty := simd.CopyAs[T](direction)
-	d.driver.Source = &compute.Rows[T]{Matrix: d.centers}
-	d.driver.Forward(compute.Expand(penalty, direction), false)
+	if err := d.design.Times(penalty, d.centers, direction); err != nil {
+		return product, err
+	}
 	for output := range product.Rows {
 		for j, value := range d.Direction.Row(output) {
 			product.Row(output)[j] += d.Ridge * (float64(penalty.Row(j)[output]) + jitter*value)

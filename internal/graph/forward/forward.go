@@ -8,6 +8,7 @@ import (
 
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/parallel"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/program"
@@ -102,8 +103,15 @@ func (n *Network) build(rows int) (in, out *gorgonia.Node, err error) {
 	return in, out, err
 }
 
-// Run writes the outputs for the rows in src to dst.
+// Run writes the outputs for the rows in src to dst. A frozen network uses the context's device.
 func (n *Network) Run(ctx context.Context, dst, src []byte) error {
+	var on device.Device
+	if n.constants != nil {
+		on = device.From(ctx)
+	}
+	if err := CheckDevice(on, n.dtype, n.layers); err != nil {
+		return err
+	}
 	width := int(n.dtype.Size())
 	inBytes, outBytes := width*dense.Size(n.in), width*dense.Size(n.out)
 	for len(src) > 0 {
@@ -111,7 +119,7 @@ func (n *Network) Run(ctx context.Context, dst, src []byte) error {
 			return errors.WithStack(err)
 		}
 		rows := min(n.Batch(), len(src)/inBytes)
-		if err := n.runBatch(dst[:rows*outBytes], src[:rows*inBytes], rows); err != nil {
+		if err := n.runBatch(on, dst[:rows*outBytes], src[:rows*inBytes], rows); err != nil {
 			return err
 		}
 		dst, src = dst[rows*outBytes:], src[rows*inBytes:]
@@ -119,7 +127,7 @@ func (n *Network) Run(ctx context.Context, dst, src []byte) error {
 	return nil
 }
 
-func (n *Network) runBatch(dst, src []byte, rows int) error {
+func (n *Network) runBatch(on device.Device, dst, src []byte, rows int) error {
 	power := bits.Len(uint(rows - 1))
 	g, ok := n.graphs[power].Get().(*graph)
 	if !ok {
@@ -137,6 +145,7 @@ func (n *Network) runBatch(dst, src []byte, rows int) error {
 	}
 	defer n.graphs[power].Put(g)
 	copyOnAllCores(g.padded.Raw, src)
+	g.program.Device = on
 	err := g.program.Execute(g.padded)
 	if err == nil {
 		copyOnAllCores(dst, g.program.Elements(0)[:len(dst)])

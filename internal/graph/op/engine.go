@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/simd"
 )
 
@@ -46,6 +47,8 @@ type Runner struct {
 	BackwardFollows bool
 	// Constants promises that every input but the first keeps its value for good.
 	Constants *Constants
+	// Device takes a kernel's products with such constants. Nil is the processor.
+	Device device.Device
 
 	op     *Op
 	engine engine
@@ -57,7 +60,7 @@ func (o *Op) Runner() *Runner { return &Runner{op: o, engine: o.newEngine()} }
 // Forward writes the op's result.
 func (r *Runner) Forward(training bool, in [][]byte, out []byte) (err error) {
 	defer r.op.explain(&err)
-	r.engine.forward(pass{training, r.BackwardFollows, r.Constants}, in, out)
+	r.engine.forward(pass{training, r.BackwardFollows, r.Constants, r.Device}, in, out)
 	return nil
 }
 

@@ -1,8 +1,7 @@
 package op
 
 import (
-	"slices"
-
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
 )
@@ -41,13 +40,8 @@ type keyedKernel struct {
 }
 
 func keyed(k kernel.Kernel) keyedKernel {
-	if k == nil || builtIn(k) {
+	if device.CheckKernel(k) == nil {
 		return keyedKernel{Kernel: k}
 	}
 	return keyedKernel{k, new(byte)}
-}
-
-func builtIn(k kernel.Kernel) bool {
-	parts := kernel.Parts(k)
-	return kernel.Name(k) != "" || parts != nil && !slices.ContainsFunc(parts, func(part kernel.Kernel) bool { return !builtIn(part) })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chewxy/hm"
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/internal/graph/mirror"
 	"gorgonia.org/gorgonia"
@@ -49,7 +50,8 @@ type none struct{}
 // A pass is the circumstances of one forward pass.
 type pass struct {
 	training, backwardFollows bool
-	constants                 *Constants // set if every input but the first keeps its value for good
+	constants                 *Constants    // set if every input but the first keeps its value for good
+	device                    device.Device // for the products of constant centres; nil is the processor
 }
 
 // An Operand is a node, or a tensor, that an op is made for.

@@ -2,10 +2,10 @@ package op
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 	"gorgonia.org/gorgonia"
@@ -104,6 +104,9 @@ type pairs[T simd.Float] struct {
 	// swapped says that the driver has the rows as its centres, and the centres as its rows. That gives the
 	// same Gram matrix, in pieces that need no transposing. Constant centres are better prepared once.
 	swapped bool
+
+	gram   device.Gram[T] // of constant centres, as of the last pass
+	gramOn device.Device
 }
 
 func newPairs[T simd.Float](_ []tensor.Shape, s pairsSettings) function[T] {
@@ -149,29 +152,24 @@ func (p *pairs[T]) bind(in [][]T, out []T) compute.Head[T] {
 
 func (p *pairs[T]) forward(now pass, in [][]T, out []T) {
 	const leastSwapped = 64 // centres, which then lie along the vectors
-	prepare := func(c *compute.Centers[T]) *compute.Centers[T] {
-		c.Set(p.driver.Map, p.centerRows(in[1]), in[phaseInput])
-		return c
+	plain := in[phaseInput] == nil && p.images.Count == 0
+	if now.constants != nil && plain && p.kernel.Kernel != nil {
+		if err := p.frozen(now, in, rowsOf(out, p.rows)); err != nil {
+			panic(failure{err})
+		}
+		return
 	}
-	p.swapped = now.constants == nil && in[weightsInput] == nil && in[phaseInput] == nil && p.images.Count == 0 && p.centers >= leastSwapped
+	p.swapped = now.constants == nil && in[weightsInput] == nil && plain && p.centers >= leastSwapped
 	switch {
 	case p.swapped:
 		// The origin stays among the true centres, so that an outlying row cannot spoil the others.
 		p.own.SetAround(p.driver.Map, simd.Dense(in[0], p.rows, p.dims).N(), nil, p.centerRows(in[1]).Matrix)
 		p.driver.Centers = &p.own
 	case now.constants == nil:
-		p.driver.Centers = prepare(&p.own)
-	case p.driver.Centers == nil:
-		key := constantKey[T]{centers: &in[1][0], radial: p.driver.Map.Radial(), transposed: p.kernel.Kernel == nil}
-		if in[phaseInput] != nil {
-			key.phase = &in[phaseInput][0]
-		}
-		once, _ := now.constants.prepared.LoadOrStore(key, sync.OnceValue(func() *compute.Centers[T] { return prepare(&compute.Centers[T]{}) }))
-		p.driver.Centers = once.(func() *compute.Centers[T])()
-	}
-	if p.rows == 1 && p.images.Count == 0 && in[weightsInput] != nil && now.constants != nil && p.driver.SuitsLone() {
-		p.driver.ExpandLone(out, in[0], simd.Dense(in[weightsInput], p.centers, p.outputs))
-		return
+		p.own.Set(p.driver.Map, p.centerRows(in[1]), in[phaseInput])
+		p.driver.Centers = &p.own
+	default:
+		p.shareCenters(now.constants, in)
 	}
 	p.driver.Forward(p.bind(in, out), now.backwardFollows)
 }
@@ -186,12 +184,4 @@ func (p *pairs[T]) backward(in [][]T, upstream []T, grads [][]T) {
 		}
 	}
 	p.driver.Backward(p.bind(in, upstream), g)
-}
-
-// Constants holds centres that have been made ready for the product, for all the graphs of one finished network.
-type Constants struct{ prepared sync.Map }
-
-type constantKey[T simd.Float] struct {
-	centers, phase     *T
-	radial, transposed bool
 }

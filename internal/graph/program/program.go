@@ -4,6 +4,7 @@ package program
 import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/graph/op"
 	"github.com/mercer/mercer/internal/graph/replay"
 	"github.com/mercer/mercer/internal/graph/term"
@@ -13,6 +14,9 @@ import (
 
 // A Program serves one goroutine.
 type Program struct {
+	// Device takes the products of kernels whose centres are constants. Nil is the processor.
+	Device device.Device
+
 	inputs, outputs []*term.Term
 	slots           map[*term.Term]*slot
 	steps           []*step

@@ -58,7 +58,10 @@ func (b builder) add(t *term.Term) {
 			runner.Constants = b.constants
 		}
 		b.runners[t] = runner
-		b.compute(t, func(in, out [][]byte) error { return runner.Forward(t.Training != nil && t.Training(), in, out[0]) })
+		b.compute(t, func(in, out [][]byte) error {
+			runner.Device = b.Device
+			return runner.Forward(t.Training != nil && t.Training(), in, out[0])
+		})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/linalg"
 	"github.com/mercer/mercer/internal/engine/ridge"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -74,7 +75,7 @@ func (s *solver[T]) solve(ctx context.Context, penalty float64, room int64) (lef
 	if exact {
 		leftOut, err = s.exactly(p, s.Continue(ctx))
 	} else {
-		err = s.descend(p, s.Continue(ctx))
+		err = s.descend(p, device.From(ctx), s.Continue(ctx))
 	}
 	if errors.Is(err, monitor.ErrStopped) {
 		return nil, s.hurry(p)
@@ -101,8 +102,9 @@ func (s *solver[T]) exactly(p ridge.Problem[T], proceed func() error) (*rows.Sou
 	return rows.Stored(s.below.Dtype, byRow), nil
 }
 
-func (s *solver[T]) descend(p ridge.Problem[T], proceed func() error) error {
-	d := &ridge.Descent[T]{Problem: p, State: s.state.Descent, Continue: proceed, Progress: func(done, most int) { s.Step(s.name, done, most) }}
+func (s *solver[T]) descend(p ridge.Problem[T], on device.Device, proceed func() error) error {
+	d := &ridge.Descent[T]{Problem: p, State: s.state.Descent, Device: on, Continue: proceed}
+	d.Progress = func(done, most int) { s.Step(s.name, done, most) }
 	err := d.Run(dense.Matrix[T](s.layer.Centers), func() error {
 		s.state.Descent = d.State
 		return s.save(s, false)
@@ -121,7 +123,7 @@ func (s *solver[T]) hurry(p ridge.Problem[T]) error {
 	l.Centers = dense.Clone(dense.Rows(l.Centers, 0, l.Count))
 	p.Targets, p.Weights = p.Targets.Band(0, n), p.Weights[:n]
 	s.state.Descent, s.save = ridge.State{}, func(encoding.BinaryMarshaler, bool) error { return nil }
-	return s.descend(p, func() error { return nil })
+	return s.descend(p, nil, func() error { return nil })
 }
 
 // resume takes the solve's place in the checkpoint. Its centres tell the layers below from others.

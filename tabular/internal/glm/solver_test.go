@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer/mercer/internal/dev/testkit"
 	"github.com/mercer/mercer/internal/engine/compute"
+	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 )
@@ -31,11 +32,9 @@ func solved(t *testing.T, outputs int, logistic bool, cache int) (*Solver, *Mach
 			p.Held = append(p.Held, Held{Row: i, Weight: 1})
 		}
 	}
-	read := func(from, to int) (Points, error) {
-		return Points{points.Radial.Band(from, to-from), points.Linear.Band(from, to-from)}, nil
-	}
-	first, _ := read(0, centers)
-	d, err := NewDesign(kernel.Laplacian{Sigma: 1}, first, slices.Repeat([][]int{{0}}, centers), rows, read, make([]float32, cache), p.Continue)
+	first := Points{points.Radial.Band(0, centers), points.Linear.Band(0, centers)}
+	all := Rows{rows, device.RowsOf(points.Radial).Read, device.RowsOf(points.Linear).Read}
+	d, err := NewDesign(nil, kernel.Laplacian{Sigma: 1}, first, slices.Repeat([][]int{{0}}, centers), all, make([]float32, cache), p.Continue)
 	testkit.Must(t, err)
 	m := &Machine{Design: d, Ridge: 0.5}
 	s := NewSolver(p, make([]float32, outputs), NewAdditive(p, []Term{line}), m)
@@ -67,7 +66,7 @@ func TestEachFitEndsWhereItsGradientVanishes(t *testing.T) {
 func TestTheCacheChangesNoBit(t *testing.T) {
 	without, _, _ := solved(t, 1, true, 0)
 	for _, cached := range []int{300, rows} {
-		with, _, _ := solved(t, 1, true, int(CacheBytes(cached, centers+1)/4))
+		with, _, _ := solved(t, 1, true, int(CacheBytes(cached, centers, 1)/4))
 		testkit.Equal(t, with.Coefficients.Data, without.Coefficients.Data)
 	}
 }
