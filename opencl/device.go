@@ -21,7 +21,7 @@ var ErrUnavailable = errors.New("OpenCL is not available")
 
 // Config chooses a device. Its zero value takes the best.
 type Config struct {
-	// Name is a device's number in [Devices], from 1, or else part of its description there, in either case.
+	// Name is a device's number in [Devices], from 1, or else part of its own or its driver's name, in either case.
 	Name string
 	// Memory is the most bytes to take on the device. 0 is three quarters of what it has, or a quarter if it shares the processor's.
 	// Rows and centres that do not fit are sent again for each pass.

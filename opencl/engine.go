@@ -44,16 +44,21 @@ type place struct {
 	side, first, len int
 }
 
-const floatBytes = 4
+const (
+	floatBytes = 4
+	// largest is the most bytes in a buffer, since the host has a copy of one for a moment.
+	largest = 128 << 20
+	// shares divides the memory among the scratch buffers, and leaves some for the blocks that stay.
+	shares = scratches + 2
+)
 
 func newEngine(d cl.Device, memory int64) (*engine, error) {
-	const largest = 128 << 20 // bytes in a buffer, of which the host has a copy for a moment
 	usual := d.Memory / 4 * 3
 	if d.Integrated {
 		usual = d.Memory / 4
 	}
 	memory = min(cmp.Or(memory, usual), d.Memory/10*9)
-	limit := min(largest, d.Buffer, memory/(scratches+2))
+	limit := min(largest, d.Buffer, memory/shares)
 	queue, err := d.Open()
 	e := &engine{info: d, limit: int(limit / floatBytes), queue: queue, resident: map[place]cl.Buffer{}, room: int((memory - scratches*limit) / floatBytes)}
 	return e, e.explain(err)

@@ -176,4 +176,6 @@ func TestWhatADeviceCannotComputeIsRefusedBeforeTraining(t *testing.T) {
 func TestTooLittleMemorySaysHowMuchIsNeeded(t *testing.T) {
 	_, err := solve(opencl.WithDevice(t.Context(), gpu.Open(t, cramped)), toy.Waves(600, 3000, 1))
 	testkit.Fails(t, err, "too little memory for rows of 3000 features", "Memory of 0.02 GiB")
+	_, err = open(t, 0).Gram(kernel.Linear{}, random(1, 1, 300000))
+	testkit.Fails(t, err, "at most 262128 features")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 
+	"github.com/pkg/errors"
 	"github.com/mercer/mercer/internal/engine/compute"
 	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/simd"
@@ -42,9 +43,12 @@ func (e *engine) Gram(k kernel.Kernel, centers matrix) (device.Gram[float32], er
 	// A buffer must hold a block's points, their outputs, or their values against a tile.
 	perPoint := max(g.depth+1, tile)
 	longest := min(e.limit/perPoint/tile*tile, tallest)
+	if widest := int(min(largest, e.info.Buffer))/floatBytes/tile - slab; centers.Cols > widest {
+		return nil, errors.Errorf("%s takes rows of at most %d features, and these have %d", e.info.Name, widest, centers.Cols)
+	}
 	if longest == 0 {
 		return nil, setting.Errorf("%s has too little memory for rows of %d features: they need {Memory} of %s",
-			e.info.Name, centers.Cols, host.GiB(float64((scratches+2)*floatBytes*perPoint*tile)))
+			e.info.Name, centers.Cols, host.GiB(float64(shares*floatBytes*perPoint*tile)))
 	}
 	g.width = min(longest, simd.RoundUp(centers.Rows, tile))
 	pairs := min(int64(e.limit)*run/(2*mostOutputs), int64(e.info.Units)*unitWork/int64(g.depth+pairWork))

@@ -39,7 +39,7 @@ func addDevice(cmd *cobra.Command) {
 		cmd.PrintErrln("device:", opened)
 		cmd.SetContext(ctx)
 		if err = run(cmd, args); err == nil && opened.Busy() == 0 {
-			cmd.PrintErrln("warning: this model has no kernel product that a device takes, so it all ran on the processor")
+			cmd.PrintErrln("warning: there was no kernel product that a device takes, so it all ran on the processor")
 		}
 		return err
 	}

@@ -17,16 +17,19 @@ type processor[T simd.Float] struct {
 	spared [2]int // the first row of the block in spare, and its height
 }
 
-// strideOf pads a row to an odd number of cache lines, which keeps the rows out of each other's way.
-func strideOf(centers int) int { return simd.RoundUp(centers, 16) | 16 }
+// CacheSize returns the elements of a [Cache] of this shape.
+// A row is padded to an odd number of cache lines, which keeps the rows out of each other's way.
+func CacheSize(rows, cols int) int { return rows * (simd.RoundUp(cols, 16) | 16) }
 
-// CacheSize returns the elements of a cache that holds a whole matrix.
-func CacheSize(rows, centers int) int { return rows * strideOf(centers) }
+// Cache views some memory as a matrix of as many rows as fit.
+func Cache[T simd.Float](memory []T, cols int) simd.Matrix[T] {
+	stride := CacheSize(1, cols)
+	return simd.Matrix[T]{Data: memory, Rows: len(memory) / stride, Cols: cols, Stride: stride}
+}
 
 // NewProcessor returns the Gram of a driver that has so many centres. The cache changes no result, and may be nil.
 func NewProcessor[T simd.Float](driver *compute.Pairs[T], centers int, cache []T) Gram[T] {
-	stride := strideOf(centers)
-	return &processor[T]{driver: driver, cache: simd.Matrix[T]{Data: cache, Rows: len(cache) / stride, Cols: centers, Stride: stride}}
+	return &processor[T]{driver: driver, cache: Cache(cache, centers)}
 }
 
 func (*processor[T]) Height() int { return 1024 }

@@ -35,7 +35,7 @@ func (c *Checkpoint) Next(fingerprint string) (resume []byte, save Saver, err er
 		c.State = append(c.State, Run{Fingerprint: fingerprint})
 	}
 	if c.State[index].Fingerprint != fingerprint {
-		return nil, nil, c.Foreign("other settings")
+		return nil, nil, c.Foreign("other settings, or on another device") // which rounds the starting weights otherwise
 	}
 	return c.State[index].State, func(state encoding.BinaryMarshaler, last bool) (err error) {
 		if last || c.Due() {

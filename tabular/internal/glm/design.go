@@ -38,16 +38,16 @@ type Design struct {
 
 // CacheBytes returns the size of a cache that holds a whole matrix.
 func CacheBytes(rows, centers, linear int) int64 {
-	return int64(simd.Size[float32]() * (device.CacheSize(rows, centers) + rows*linear))
+	return int64(simd.Size[float32]() * (device.CacheSize(rows, centers) + device.CacheSize(rows, linear)))
 }
 
 // NewDesign keeps as much in cache as fits, which changes no result. proceed is asked often, and its error ends the work.
 // The design must be closed.
 func NewDesign(on device.Device, k kernel.Kernel, centers Points, sets [][]int, rows Rows, cache []float32, proceed func() error) (*Design, error) {
 	const jitter = 1e-4 // centres may coincide
-	m, width := len(sets), centers.Linear.Cols
-	linear := simd.Dense(cache, min(rows.Len, len(cache)/width), width)
-	radial, err := device.NewGram(on, k, centers.Radial, cache[len(linear.Data):])
+	m, split := len(sets), min(len(cache), device.CacheSize(rows.Len, centers.Linear.Cols))
+	linear := device.Cache(cache[:split], centers.Linear.Cols)
+	radial, err := device.NewGram(on, k, centers.Radial, cache[split:])
 	if err != nil {
 		return nil, err
 	}
