@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/mercer/mercer/internal/dev/testkit"
+	"github.com/mercer/mercer/internal/dev/testkit/toy"
 	"github.com/mercer/mercer/layerwise"
+	"github.com/mercer/mercer/model"
 	"github.com/mercer/mercer/nodes"
 )
 
@@ -77,15 +79,21 @@ func TestACheckpointThatFailsIsAnErrorAtOnceAndAWarningLater(t *testing.T) {
 }
 
 func TestASolvedStageResumes(t *testing.T) {
+	rings := toy.Rings(1200, 3, 1) // more than one block, so that every pass evaluates the kernel
+	fit := func(t *testing.T, plan layerwise.Plan, options layerwise.Options) *model.Model {
+		m, err := layerwise.Fit(t.Context(), rings, plan, options)
+		testkit.Must(t, err)
+		return m
+	}
 	for name, count := range map[string]int{"exactly": 0, "by descent": 60} {
 		solved := func(calls *atomic.Int64, penalty float64) layerwise.Plan {
 			layer := &nodes.Expansion{Kernel: counting{calls}, Count: count}
 			return layerwise.Plan{Output: layerwise.Stage{Layers: []nodes.Layer{layer}, Solve: true, Penalty: penalty}}
 		}
 		var whole, resumed atomic.Int64
-		want := fit(t, solved(&whole, 1e-4), layerwise.Options{})
+		want := fit(t, solved(&whole, 1e-4), layerwise.Options{Holdout: -1})
 		ctx, stop := context.WithCancel(t.Context())
-		options := layerwise.Options{Checkpoint: filepath.Join(t.TempDir(), "state"), CheckpointEvery: time.Nanosecond, Stop: ctx.Done()}
+		options := layerwise.Options{Holdout: -1, Checkpoint: filepath.Join(t.TempDir(), "state"), CheckpointEvery: time.Nanosecond, Stop: ctx.Done()}
 		options.Progress = func(p layerwise.Progress) {
 			if p.Step > 2*rings.Len() {
 				stop()
@@ -95,7 +103,7 @@ func TestASolvedStageResumes(t *testing.T) {
 		stop()
 		options.Stop, options.Progress = nil, nil
 		got := fit(t, solved(&resumed, 1e-4), options)
-		if resumed.Load() > whole.Load()-3*60*60 { // a step evaluates at least the centres' own matrix
+		if resumed.Load() > whole.Load()-int64(3*60*rings.Len()) {
 			t.Errorf("solved %s, a resumed fit took %d kernel values, and a whole one %d", name, resumed.Load(), whole.Load())
 		}
 		sameBits(t, got, want)

@@ -55,7 +55,7 @@ func TestLeavingOutIsFittingWithout(t *testing.T) {
 func descend(t *testing.T, p Problem[float64], centers, steps int) *Descent[float64] {
 	d := &Descent[float64]{Problem: p, Continue: func() error { return nil }, Progress: func(int, int) {}}
 	first, _ := p.Read(0, centers)
-	testkit.Must(t, d.Run(first, func() error { return nil }))
+	testkit.Fails(t, d.Run(first, func() error { return errors.New("one step") }), "one step")
 	for d.Steps < steps {
 		testkit.Must(t, d.step())
 	}
