@@ -9,7 +9,6 @@ import (
 	"github.com/mercer/mercer/dataset"
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/holdout"
 	"github.com/mercer/mercer/internal/memory"
@@ -90,7 +89,7 @@ func (s *Stack) check() error {
 
 // checkDevice refuses now what would fail only once it was trained.
 func (s *Stack) checkDevice(ctx context.Context, layers []nodes.Layer) error {
-	return forward.CheckDevice(device.From(ctx), s.trainer.Input.Dtype, layers)
+	return forward.CheckDevice(ctx, s.trainer.Input.Dtype, layers)
 }
 
 // Prepare pushes layers that are fitted to the training rows and not trained, such as nodes.Standardize.

@@ -108,7 +108,7 @@ func better(a, b cl.Device) int {
 	return cmp.Or(cmp.Compare(class(b), class(a)), cmp.Compare(b.Units*b.MHz, a.Units*a.MHz))
 }
 
-// choose returns the first device that has a name. A number that is no device's place may be a model's, as in "RTX 4090".
+// choose returns the first device that has a name. A number of three digits or more is no place in the list, but part of a name such as "RTX 4090".
 func choose(all []cl.Device, name string) (cl.Device, error) {
 	if place, err := strconv.Atoi(name); err == nil && len(name) < 3 {
 		if place >= 1 && place <= len(all) {

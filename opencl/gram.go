@@ -37,7 +37,7 @@ func (e *engine) Gram(k kernel.Kernel, centers matrix) (device.Gram[float32], er
 		engine: e, program: newProgram(k), id: e.grams.Add(1),
 		centers: device.RowsOf(centers), origin: make([]float32, centers.Cols), depth: simd.RoundUp(centers.Cols, slab),
 	}
-	if g.centers.Recur = true; g.radial {
+	if g.centers.Recur = true; k.Radial() {
 		compute.ChooseOrigin(g.origin, centers)
 	}
 	// A buffer must hold a block's points, their outputs, or their values against a tile.

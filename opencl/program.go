@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/mercer/mercer/internal/engine/simd"
 	"github.com/mercer/mercer/kernel"
 )
 
@@ -21,26 +22,25 @@ const (
 
 // A program is product.cl for one kernel. Its numbers are passed to it, so another bandwidth needs no compiling.
 type program struct {
-	radial    bool
-	formula   string
 	constants []float32
+	sources   [mostOutputs/band + 1]string // by the bands of outputs
 }
 
 func newProgram(k kernel.Kernel) *program {
-	p := &program{radial: k.Radial(), constants: []float32{0}} // a buffer cannot be empty
-	p.formula = p.spell(k, "t")
+	p := &program{constants: []float32{0}} // a buffer cannot be empty
+	formula, radial := p.spell(k, "t"), 0
+	if k.Radial() {
+		radial = 1
+	}
+	for bands := range p.sources {
+		p.sources[bands] = fmt.Sprintf("#define MAP(t) %s\n#define RADIAL %d\n#define BANDS %d\n#define TILE %d\n#define SLAB %d\n%s",
+			formula, radial, bands, tile, slab, productSource)
+	}
 	return p
 }
 
 // source returns the program for so many outputs, or for 0 that which stores the kernel's values.
-func (p *program) source(outputs int) string {
-	radial := 0
-	if p.radial {
-		radial = 1
-	}
-	return fmt.Sprintf("#define MAP(t) %s\n#define RADIAL %d\n#define BANDS %d\n#define TILE %d\n#define SLAB %d\n%s",
-		p.formula, radial, (outputs+band-1)/band, tile, slab, productSource)
-}
+func (p *program) source(outputs int) string { return p.sources[simd.CeilDiv(outputs, band)] }
 
 // spell returns a built-in kernel of an argument t, in OpenCL C.
 func (p *program) spell(k kernel.Kernel, t string) string {

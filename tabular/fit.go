@@ -11,7 +11,6 @@ import (
 	"github.com/mercer/mercer/internal/checkpoint"
 	"github.com/mercer/mercer/internal/conformal"
 	"github.com/mercer/mercer/internal/engine/dense"
-	"github.com/mercer/mercer/internal/engine/device"
 	"github.com/mercer/mercer/internal/engine/offheap"
 	"github.com/mercer/mercer/internal/graph/forward"
 	"github.com/mercer/mercer/internal/holdout"
@@ -47,7 +46,7 @@ func Fit(ctx context.Context, data *dataset.Set, c Config) (_ *model.Model, err 
 	if err != nil {
 		return nil, err
 	}
-	if err := forward.CheckDevice(device.From(ctx), dense.Precision(data.X), nil); err != nil {
+	if err := forward.CheckDevice(ctx, dense.Precision(data.X), nil); err != nil {
 		return nil, err
 	}
 	if err := r.openCheckpoint(); err != nil {

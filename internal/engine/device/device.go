@@ -50,6 +50,11 @@ func (x Rows[T]) Blocks(height int) iter.Seq[Rows[T]] {
 	}
 }
 
+// Pass yields n rows that recur, in the blocks that suit a Gram.
+func Pass[T simd.Float](g Gram[T], n int, read func(from, to int) (simd.Matrix[T], error)) iter.Seq[Rows[T]] {
+	return Rows[T]{Len: n, Read: read, Recur: true}.Blocks(g.Height())
+}
+
 // Matrix reads all the rows.
 func (x Rows[T]) Matrix() (simd.Matrix[T], error) { return x.Read(x.First, x.First+x.Len) }
 

@@ -107,7 +107,7 @@ func (d *Descent[T]) pass(fill func(u simd.Matrix[T], x device.Rows[T]) error) (
 	n, m, outputs := d.Targets.Rows, d.centers.Len, d.Targets.Cols
 	total, part := simd.Zeros[float64](outputs, m), simd.Zeros[T](m, outputs)
 	var buffer []T
-	for x := range (device.Rows[T]{Len: n, Read: d.Read, Recur: true}).Blocks(d.design.Height()) {
+	for x := range device.Pass(d.design, n, d.Read) {
 		d.Progress(d.Steps*n+x.First, mostSteps*n)
 		u := simd.Reuse(&buffer, x.Len, outputs)
 		if err := cmp.Or(fill(u, x), d.Continue()); err != nil {

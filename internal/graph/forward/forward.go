@@ -32,6 +32,7 @@ type Network struct {
 	in, out   []int
 	constants *op.Constants
 	graphs    []sync.Pool
+	unsuited  func() error // says why no device can run it
 }
 
 type graph struct {
@@ -42,6 +43,7 @@ type graph struct {
 // New returns a network whose weights may change, in place, between runs.
 func New(layers []nodes.Layer, dt tensor.Dtype, rowShape []int) (*Network, error) {
 	n := &Network{layers: layers, dtype: dt, in: rowShape}
+	n.unsuited = sync.OnceValue(func() error { return checkForDevices(dt, layers) })
 	largest := 1.0
 	err := replay.Build(func() error {
 		in, out, err := n.build(1)
@@ -105,11 +107,8 @@ func (n *Network) build(rows int) (in, out *gorgonia.Node, err error) {
 
 // Run writes the outputs for the rows in src to dst. A frozen network uses the context's device.
 func (n *Network) Run(ctx context.Context, dst, src []byte) error {
-	var on device.Device
-	if n.constants != nil {
-		on = device.From(ctx)
-	}
-	if err := CheckDevice(on, n.dtype, n.layers); err != nil {
+	on, err := n.device(ctx)
+	if err != nil {
 		return err
 	}
 	width := int(n.dtype.Size())

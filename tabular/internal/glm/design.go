@@ -72,7 +72,7 @@ func (d *Design) Close() {
 
 // eachRadial visits the rows in blocks, for the kernel.
 func (d *Design) eachRadial(visit func(x device.Rows[float32]) error) error {
-	for x := range (device.Rows[float32]{Len: d.rows.Len, Read: d.rows.Radial, Recur: true}).Blocks(d.radial.Height()) {
+	for x := range device.Pass(d.radial, d.rows.Len, d.rows.Radial) {
 		if err := cmp.Or(d.proceed(), visit(x)); err != nil {
 			return err
 		}
@@ -119,8 +119,8 @@ func (d *Design) addTimes(scores, alpha matrix) error {
 	})
 }
 
-// transposeTimes sets dst to the transpose of the matrix, times b.
-func (d *Design) transposeTimes(dst, b matrix) error {
+// backward sets dst to the transpose of the matrix, times b.
+func (d *Design) backward(dst, b matrix) error {
 	slopes, part := zeros(d.linear.Cols, b.Cols), zeros(dst.Rows, dst.Cols)
 	err := d.eachLinear(func(first int, features matrix) {
 		d.gemm.Multiply(slopes, 1, features.T(), b.Band(first, features.Rows).N(), 1)

@@ -30,10 +30,6 @@ func (m *Machine) forward(scores, penalty, alpha matrix) error {
 	return m.addTimes(scores, alpha)
 }
 
-func (m *Machine) backward(gradient, upstream matrix) error {
-	return m.transposeTimes(gradient, upstream)
-}
-
 func (m *Machine) prepare(at point) error {
 	if m.applied > 0 {
 		at.penalty.Scale(float32(m.Ridge / m.applied))
